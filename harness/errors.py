@@ -1,0 +1,15 @@
+"""Errors that a user can fix. The command line prints them as one line, without a traceback."""
+
+
+class HarnessError(Exception):
+    """Bad usage, a bad suite, a missing file or an unusable set-up. The message names the cause and the fix."""
+
+
+class Unavailable(HarnessError):
+    """A tool or device is not on this machine, so the cases that need it are skipped."""
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

@@ -1,0 +1,42 @@
+"""Small helpers for text that comes from users and their programs."""
+
+import difflib
+import fnmatch
+import re
+from collections.abc import Iterable
+
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def without_colours(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text)
+
+
+def printable(text: str) -> str:
+    """Text that is safe on a terminal and legal in XML 1.0."""
+    return _UNPRINTABLE.sub("\ufffd", without_colours(text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def shorten(text: str, limit: int) -> str:
+    """Keeps both ends, where causes usually are."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]} [... {len(text) - limit} characters left out ...] {text[-(limit // 2) :]}"
+
+
+def matches(name: str, globs: Iterable[str]) -> bool:
+    """Only `*` and `?` are special, since the names of cases and kernels hold brackets."""
+    return any(fnmatch.fnmatchcase(name, glob.replace("[", "[[]")) for glob in globs)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The fix for a name that is not among the choices."""
+    known = sorted(choices)
+    if close := difflib.get_close_matches(word, known, n=1):
+        return f"did you mean '{close[0]}'?"
+    return f"choose from: {', '.join(known)}" if known else "none is defined"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
