@@ -5,6 +5,10 @@ class HarnessError(Exception):
     """Bad usage, a bad suite, a missing file or an unusable set-up. The message names the cause and the fix."""
 
 
+class Missing(HarnessError):
+    """The machine lacks something that no case can be skipped for, such as a compiler."""
+
+
 class Unavailable(HarnessError):
     """A tool or device is not on this machine, so the cases that need it are skipped."""
 

@@ -1,0 +1,26 @@
+"""What this machine has: compilers, an HSA runtime and GPUs. It only looks, and starts nothing."""
+
+import functools
+
+from harness.machine.gpus import Gpu, visible_gpus
+from harness.machine.runtime import NoRuntime, Runtime, find_runtime
+
+
+class Machine:
+    """Looks for each thing once, and only when a case needs it."""
+
+    @functools.cached_property
+    def runtime(self) -> Runtime:
+        return find_runtime()
+
+    @functools.cached_property
+    def rocm(self) -> str:
+        """The release, or nothing where there is no runtime or it does not tell."""
+        try:
+            return self.runtime.rocm
+        except NoRuntime:
+            return ""
+
+    @functools.cached_property
+    def gpus(self) -> list[Gpu]:
+        return visible_gpus()

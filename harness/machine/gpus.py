@@ -1,0 +1,76 @@
+"""Finds the AMD GPUs that this process may use, from the kernel driver's topology tree."""
+
+import os
+from pathlib import Path
+
+from harness.model import Data
+
+VISIBILITY_VARIABLES = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+
+
+class Gpu(Data, frozen=True):
+    index: int  # as ROCR_VISIBLE_DEVICES counts
+    uuid: str
+    arch: str
+    render_node: str
+
+
+def system_root() -> Path:
+    """Where /sys and /dev are. Tests point it at a tree of their own."""
+    return Path(os.environ.get("GPU_HARNESS_SYSROOT") or "/")
+
+
+def usable_gpus() -> list[Gpu]:
+    """Containers list devices that they cannot open, and the runtime does not count those."""
+    root = system_root()
+    if not _opens(root / "dev/kfd"):
+        return []
+    gpus: list[Gpu] = []
+    for node in sorted(root.glob("sys/class/kfd/kfd/topology/nodes/[0-9]*"), key=lambda node: int(node.name)):
+        try:
+            gpu_id = int((node / "gpu_id").read_text())
+            words = (node / "properties").read_text().split()
+            facts = dict(zip(words[::2], map(int, words[1::2]), strict=True))
+        except (OSError, ValueError):
+            continue  # a cgroup hides it, or it is being removed
+        render_node = root / f"dev/dri/renderD{facts.get('drm_render_minor')}"
+        if gpu_id and facts.get("simd_count") and _opens(render_node):
+            target = facts.get("gfx_target_version", 0)
+            arch = f"gfx{target // 10000}{target // 100 % 100:x}{target % 100:x}"
+            gpus.append(Gpu(len(gpus), f"GPU-{facts.get('unique_id', 0):016x}", arch, str(render_node)))
+    return gpus
+
+
+def visible_gpus() -> list[Gpu]:
+    """HIP's variable counts within what ROCr's leaves."""
+    rocr, hip, cuda = map(os.environ.get, VISIBILITY_VARIABLES)
+    return _pick(_pick(usable_gpus(), rocr), hip or cuda or None)
+
+
+def _pick(gpus: list[Gpu], selection: str | None) -> list[Gpu]:
+    """Like the runtime, stops at the first entry that names no device."""
+    if selection is None:
+        return gpus
+    picked: list[Gpu] = []
+    for entry in selection.lower().replace(" ", "").split(","):
+        by_uuid = [gpu for gpu in gpus if entry.startswith("gpu-") and gpu.uuid.lower().startswith(entry)]
+        named = gpus[int(entry) : int(entry) + 1] if entry.isdecimal() else by_uuid
+        if len(named) != 1:
+            break
+        if named[0] not in picked:
+            picked += named
+    return picked
+
+
+def _opens(device: Path) -> bool:
+    try:
+        os.close(os.open(device, os.O_RDWR))
+    except OSError:
+        return False
+    return True
+
+
+def main() -> None:
+    """The probe after a GPU fault. It is a process of its own, because opening a hung device can block."""
+    for gpu in usable_gpus():
+        print(gpu.render_node)
