@@ -1,0 +1,110 @@
+// An HSA API tracer. The runtime loads it through HSA_TOOLS_LIB, and it writes roctracer's line format to
+// $GPU_HARNESS_TRACE_DIR/PID_hsa_api_trace.txt, one write a line, so that a crash loses no finished call.
+#define AMD_INTERNAL_BUILD
+#include <hsa/hsa_api_trace.h>
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <ctime>
+#include <sstream>
+
+#include "printers.h"
+
+namespace {
+
+int trace_file = -1;
+std::atomic<uint64_t> last_call_id;
+
+// A trace with a hole in it must not pass for a whole one.
+[[noreturn]] void give_up() {
+  std::perror("gpu-harness tracer: cannot write the trace");
+  std::abort();
+}
+
+void write_line(const std::string& line) {
+  if (::write(trace_file, line.data(), line.size()) != static_cast<ssize_t>(line.size())) give_up();
+}
+
+// A second hsa_init loads the tracer again, and carries on in the same file.
+void open_trace() {
+  if (trace_file >= 0) return;
+  const char* folder = std::getenv("GPU_HARNESS_TRACE_DIR");
+  const std::string path = std::string(folder ? folder : ".") + '/' + std::to_string(getpid()) + "_hsa_api_trace.txt";
+  trace_file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+  if (trace_file < 0) give_up();
+  write_line("gpu-harness tracer (" + std::to_string(getpid()) + "):\n");
+}
+
+uint64_t now_ns() {
+  timespec time;
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
+}
+
+// Prints as roctracer does, quirks included, so that one golden holds under both.
+template <class T> void print(std::ostream& out, T value) {
+  if constexpr (std::is_same_v<T, const char*> || std::is_same_v<T, char*>) {
+    out << "0x" << std::hex << reinterpret_cast<uintptr_t>(value);  // the rest of the call stays hexadecimal
+  } else if constexpr (std::is_function_v<std::remove_pointer_t<T>>) {
+    out << (value != nullptr);
+  } else if constexpr (std::is_pointer_v<T>) {
+    out << const_cast<const void*>(static_cast<const volatile void*>(value));
+  } else if constexpr (std::is_class_v<T> || std::is_union_v<T>) {
+    out << value;
+  } else {
+    out << +value;
+  }
+}
+
+template <class Result, class... Arguments>
+void record(const char* name, uint64_t id, uint64_t begin, Result result, Arguments... arguments) {
+  const int apps_errno = errno;
+  std::ostringstream line;
+  line.imbue(std::locale::classic());
+  line << begin << ':' << now_ns() << ' ' << getpid() << ':' << syscall(SYS_gettid) << ' ' << name << '(';
+  [[maybe_unused]] const char* separator = "";
+  ((line << separator, print(line, arguments), separator = ", "), ...);
+  line << ") = " << result << " :" << std::dec << id << '\n';
+  write_line(line.str());
+  errno = apps_errno;
+}
+
+// Slot gives each table entry its own statics, even where signatures are equal.
+template <int Slot, class Result, class... Arguments> void hook(Result (*&entry)(Arguments...), const char* api) {
+  static Result (*original)(Arguments...);
+  static const char* name;
+  Result (*const wrapper)(Arguments...) = [](Arguments... arguments) -> Result {
+    const uint64_t id = ++last_call_id, begin = now_ns();
+    if constexpr (std::is_void_v<Result>) {
+      original(arguments...);
+      record(name, id, begin, "void", arguments...);
+    } else {
+      const Result result = original(arguments...);
+      record(name, id, begin, result, arguments...);
+      return result;
+    }
+  };
+  if (!entry || entry == wrapper) return;
+  name = api;
+  original = entry;
+  entry = wrapper;
+}
+
+}  // namespace
+
+// A table's minor version is its size, and the runtime may be older than the headers.
+#define HOOK(table, api)                                                                                  \
+  if (offsetof(std::remove_pointer_t<decltype(tables->table)>, api##_fn) < tables->table->version.minor_id) \
+    hook<__LINE__>(tables->table->api##_fn, #api);
+
+extern "C" __attribute__((visibility("default"))) bool OnLoad(HsaApiTable* tables, uint64_t, uint64_t,
+                                                              const char* const*) {
+  open_trace();
+#include "hooks.inc"
+  return true;
+}
