@@ -1,0 +1,1 @@
+"""Comparisons: records and expectations in, findings out. Nothing here starts a tool."""

@@ -1,0 +1,78 @@
+"""Compares what a program did with what it is expected to do."""
+
+from collections.abc import Iterator
+
+from harness.compare.behaviour import MODES, Behaviour, Event, Rules, named_by
+from harness.compare.order import first_difference
+from harness.errors import HarnessError
+from harness.model import Finding
+from harness.spec import Mode
+
+_MOST_LISTED = 20
+
+
+def require_mode(golden: Behaviour, recorded: Mode, wanted: Mode) -> None:
+    """A golden holds only what its mode compares."""
+    if MODES.index(recorded) < MODES.index(wanted):
+        raise HarnessError(
+            f"{golden.source} was blessed in mode '{recorded}' and holds too little for '{wanted}'; "
+            f"compare in mode '{recorded}', or bless it in mode '{wanted}'"
+        )
+
+
+def compare(golden: Behaviour, actual: Behaviour, rules: Rules) -> tuple[list[Finding], int]:
+    """The findings, and how many of the actual records were compared."""
+    shared = golden.kinds & actual.kinds
+    expected, seen = golden.narrowed(rules, shared), actual.narrowed(rules, shared)
+    compared = sum(actual.counts[event] or 1 for event in seen.counts)
+    differences = list(_count_differences(expected, seen, rules))
+    listed = differences[:_MOST_LISTED] + ["..."] * (len(differences) > _MOST_LISTED)
+    sides = [f"golden: {golden.source}", f"actual: {actual.source}"]
+
+    findings = []
+    if rules.is_ordered and (order := first_difference(expected.threads, seen.threads)):
+        totals = ["In total:", *(f"  {line}" for line in listed)] if listed else []
+        findings.append(Finding("golden", order.message, "\n".join([*order.lines, *totals])))
+    elif differences:
+        more = f" (and {len(differences) - 1} more)" if len(differences) > 1 else ""
+        findings.append(Finding("golden", differences[0] + more, "\n".join([*sides, *listed[1:]])))
+    else:
+        findings += [Finding("golden", problem, "\n".join(sides)) for problem in blind_spots(seen, rules)]
+    return [*findings, *_notes(golden, actual, rules)], compared
+
+
+def blind_spots(seen: Behaviour, rules: Rules) -> Iterator[str]:
+    """Ways in which a comparison would pass without looking."""
+    if not seen.counts:
+        yield "no records are left to compare, so nothing was checked; loosen `only` or `ignore`"
+        return
+    for glob in rules.only:
+        if not any(named_by(event, [glob]) for event in seen.counts):
+            yield f"'{glob}' in `only` matches no record; correct it or remove it"
+
+
+def _count_differences(expected: Behaviour, seen: Behaviour, rules: Rules) -> Iterator[str]:
+    def times(side: Behaviour, event: Event) -> str:
+        return str(side.counts[event] or "at least 1")
+
+    for event in sorted(expected.counts.keys() | seen.counts.keys()):
+        if event not in seen.counts:
+            yield f"{event} is missing: expected {times(expected, event)}, found none"
+        elif event not in expected.counts:
+            yield f"{event} is new: expected none, found {times(seen, event)}"
+        elif rules.counts(event) and expected.counts[event] is None:
+            yield f"{event} has no count in the golden; bless it again"
+        elif expected.counts[event] != seen.counts[event]:
+            yield f"{event}: expected {times(expected, event)}, found {times(seen, event)}"
+
+
+def _notes(golden: Behaviour, actual: Behaviour, rules: Rules) -> Iterator[Finding]:
+    events = golden.counts.keys() | actual.counts.keys()
+    if one_sided := sorted({event.kind for event in events} - (golden.kinds & actual.kinds)):
+        message = f"not compared, since only one side's tool delivers them: {', '.join(one_sided)} records"
+        yield Finding("golden", message, level="note")
+    for name, plain in sorted(golden.aliases.items() ^ actual.aliases.items()):
+        yield Finding("golden", f"{name} is compared as {plain}", level="note")
+    for glob in (*rules.ignore, *rules.any_count):
+        if not any(named_by(event, [glob]) for event in events):
+            yield Finding("golden", f"'{glob}' matches no record", level="note")
