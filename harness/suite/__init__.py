@@ -1,0 +1,1 @@
+"""From `suite.toml` to cases: finding, validating, expanding and selecting."""

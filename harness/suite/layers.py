@@ -1,0 +1,61 @@
+"""Merges defaults, templates, a case and its matrix rows into one table for each cell of the matrix."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from harness.errors import HarnessError
+from harness.spec import CaseSpec, Scalar
+from harness.suite.placeholders import as_text
+from harness.suite.validate import convert, within
+from harness.text import suggest
+
+Layer = dict[str, Any]
+
+MOST_CELLS = 10_000
+
+
+def merge(*layers: Layer) -> Layer:
+    """Tables merge, and other values replace."""
+    merged: Layer = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merge(merged[key], value) if both_tables else value
+    return merged
+
+
+def extended(layer: Layer, templates: Mapping[str, Layer], trail: tuple[str, ...] = ()) -> Layer:
+    if not (name := layer.get("extends")):
+        return layer
+    if name in trail:
+        raise HarnessError(f"templates extend each other in a circle: {' > '.join([*trail, name])}; break it")
+    if name not in templates:
+        raise HarnessError(f"`extends` names the unknown template '{name}'; {suggest(name, templates)}")
+    return merge(extended(templates[name], templates, (*trail, name)), layer, {"extends": ""})
+
+
+def cells(table: Layer, templates: Mapping[str, Layer]) -> Iterator[tuple[dict[str, str], Layer]]:
+    """Each cell's value on every axis, and its table."""
+    axes = table.get("matrix", {})
+    if (size := math.prod(map(len, axes.values()))) > MOST_CELLS:
+        raise HarnessError(f"the matrix has {size:,} cells, and the limit is {MOST_CELLS:,}; split the case")
+    rows = [[_row(axis, value, templates) for value in values] for axis, values in axes.items()]
+    for cell in itertools.product(*rows):
+        labels = dict(zip(axes, (label for label, _ in cell), strict=True))
+        yield labels, merge(table | {"matrix": {}}, *(layer for _, layer in cell))
+
+
+def _row(axis: str, value: Scalar | Layer, templates: Mapping[str, Layer]) -> tuple[str, Layer]:
+    if not isinstance(value, dict):
+        return as_text(value), {}
+    with within(f"matrix.{axis}"):
+        if not isinstance(value.get("id"), Scalar):
+            raise HarnessError('every row needs an id, such as { id = "plain" }')
+        layer = {key: item for key, item in value.items() if key != "id"}
+        convert(layer, CaseSpec)
+        layer = extended(layer, templates)
+        if reserved := {"name", "matrix"} & layer.keys():
+            raise HarnessError(f"a row cannot set `{min(reserved)}`; set it on the case")
+    return as_text(value["id"]), layer

@@ -1,0 +1,38 @@
+"""Finds a suite by its name or its folder."""
+
+import os
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.files import PACKAGE
+from harness.text import suggest
+
+SUITE_FILE = "suite.toml"
+INSTALLED = PACKAGE / "_bundled"
+BUNDLED = INSTALLED if INSTALLED.is_dir() else PACKAGE.parent
+
+
+def named_suites() -> dict[str, Path]:
+    """Those under ./suites go before the bundled ones."""
+    files = [*BUNDLED.glob(f"suites/*/{SUITE_FILE}"), *Path.cwd().glob(f"suites/*/{SUITE_FILE}")]
+    return dict(sorted({file.parent.name: file.parent for file in files}.items()))
+
+
+def locate(name_or_path: str) -> Path:
+    """The suite's folder."""
+    path = Path(os.path.normpath(Path(name_or_path).absolute()))
+    if (path / SUITE_FILE).is_file():
+        return path
+    if path.name == SUITE_FILE and path.is_file():
+        return path.parent
+    known = named_suites()
+    if name_or_path in known:
+        return known[name_or_path]
+    if path.exists() or "/" in name_or_path:
+        raise HarnessError(f"{name_or_path}: no {SUITE_FILE} there; give --suite the folder that holds one")
+    raise HarnessError(f"unknown suite '{name_or_path}'; {suggest(name_or_path, known)} (or give a suite's folder)")
+
+
+def default_golden_dir(folder: Path) -> Path:
+    is_bundled = folder.resolve().parent == BUNDLED / "suites"
+    return BUNDLED / "golden" / folder.name if is_bundled else folder / "golden"

@@ -1,0 +1,64 @@
+"""Turns a suite's `[build.NAME]` into the commands that make it."""
+
+import glob
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from harness.errors import HarnessError
+from harness.machine.compiler import describe_build, find_compiler, language_of
+from harness.machine.runtime import Runtime
+from harness.model import Build, Suite
+from harness.spec import BuildSpec
+from harness.suite.placeholders import fill
+from harness.suite.validate import within
+
+
+def recipe(suite: Suite, name: str, runtime: Runtime | None) -> Build:
+    """With a runtime, sources are compiled against it. Commands run in the suite's folder."""
+    with within(f"build.{name}"):
+        # The build's folder is named after its recipe, so it takes a first draft to learn {work}.
+        folder = _draft(suite, name, runtime, work="/{work}").folder
+        return replace(_draft(suite, name, runtime, work=folder), folder=folder, cwd=suite.folder)
+
+
+def _draft(suite: Suite, name: str, runtime: Runtime | None, work: str) -> Build:
+    spec = fill(suite.builds[name], suite.variables | {"work": work})
+    inputs = [_input_glob(suite, pattern) for pattern in spec.inputs]
+    if spec.command:
+        words = tuple(word for word in spec.command if isinstance(word, str))
+        steps = [step for step in spec.command if not isinstance(step, str)] or [words]
+        output, list_headers = str(Path(suite.folder, spec.output)), []
+    else:
+        compiler = find_compiler(language_of(spec.sources), spec.compiler, Path(suite.folder))
+        sources = [str(Path(suite.folder, source)) for source in spec.sources]
+        compile_ = [*compiler, *(runtime.compile_flags if runtime else []), *sources, *spec.flags]
+        output = f"{work}/{re.sub(r'[^A-Za-z0-9_-]', '_', name)}"
+        steps = [(*compile_, *(runtime.link_flags if runtime else []), "-o", output)]
+        list_headers = [*compile_, "-M", "-w"]
+        inputs += map(glob.escape, [compiler[0], *sources, *_files_among_flags(suite, spec)])
+    return describe_build(
+        name,
+        output,
+        steps,
+        inputs=inputs,
+        list_headers=list_headers,
+        env=spec.env,
+        timeout=spec.timeout,
+        owner=suite.folder,
+    )
+
+
+def _input_glob(suite: Suite, pattern: str) -> str:
+    relative = pattern.removeprefix(f"{suite.folder}/")
+    absolute = str(Path(glob.escape(suite.folder), relative))
+    if not any(glob.iglob(absolute, recursive=True)):  # noqa: PTH207
+        raise HarnessError(f"'{pattern}' in `inputs` matches no file, so it could never cause a rebuild; correct it")
+    return absolute
+
+
+def _files_among_flags(suite: Suite, spec: BuildSpec) -> list[str]:
+    """Archives, objects and linker scripts, which the compiler's list of headers leaves out."""
+    paths = [Path(suite.folder, flag) for flag in spec.flags if not flag.startswith("-")]
+    return [str(path) for path in paths if path.is_file()]

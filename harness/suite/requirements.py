@@ -1,0 +1,41 @@
+"""Holds a case's `requires` against the machine."""
+
+import shutil
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from harness.errors import HarnessError, Unavailable
+from harness.machine import Machine
+from harness.machine.gpus import Gpu
+from harness.spec import CaseSpec
+from harness.text import counted, matches
+
+
+def version_range(text: str) -> SpecifierSet:
+    try:
+        return SpecifierSet(text)
+    except InvalidSpecifier as error:
+        raise HarnessError(f"`requires.rocm`: cannot read '{text}'; write a range, such as \">=6.4,<7\"") from error
+
+
+def needs_gpu(spec: CaseSpec) -> bool:
+    return bool(spec.requires.gpu or spec.requires.arch or spec.gpus)
+
+
+def suitable_gpus(spec: CaseSpec, machine: Machine) -> list[Gpu]:
+    return [gpu for gpu in machine.gpus if matches(gpu.arch, [spec.requires.arch or "*"])]
+
+
+def require(spec: CaseSpec, machine: Machine) -> None:
+    """Raises Unavailable with the reason to skip the case."""
+    for program in spec.requires.programs:
+        if not shutil.which(program, path=spec.env.get("PATH")):
+            raise Unavailable(f"needs the program '{program}', which is not on PATH")
+    if needs_gpu(spec) and len(suitable_gpus(spec, machine)) < (wanted := spec.gpus or 1):
+        found = ", ".join(gpu.arch for gpu in machine.gpus) or "none"
+        kind = spec.requires.arch or "AMD"
+        raise Unavailable(f"needs {counted(wanted, f'{kind} GPU')}; found {found}")
+    if spec.requires.rocm:
+        release = machine.rocm
+        if not release or release not in version_range(spec.requires.rocm):
+            raise Unavailable(f"needs ROCm {spec.requires.rocm}; found {release or 'none that tells its version'}")

@@ -1,0 +1,22 @@
+"""Narrows the cases by name and tag."""
+
+from collections.abc import Sequence
+
+from harness.model import Case
+from harness.text import matches
+
+
+def select(cases: Sequence[Case], globs: Sequence[str], tags: Sequence[str], exclude_tags: Sequence[str]) -> list[Case]:
+    """A case is kept if it matches any glob, has any of `tags` and has none of `exclude_tags`."""
+
+    def is_named(case: Case) -> bool:
+        names = (case.name, case.spec.name)
+        return any(matches(name, globs) or matches(f"{case.suite.name}/{name}", globs) for name in names)
+
+    return [
+        case
+        for case in cases
+        if (not globs or is_named(case))
+        and (not tags or set(tags) & set(case.spec.tags))
+        and not set(exclude_tags) & set(case.spec.tags)
+    ]

@@ -1,0 +1,30 @@
+"""One file per tool. A tool only describes commands, and what they must deliver."""
+
+from collections.abc import Callable
+
+from harness.errors import HarnessError, Unavailable
+from harness.machine import Machine
+from harness.text import suggest
+from harness.tools.builtin import BuiltinTracer
+from harness.tools.roctracer import Roctracer
+from harness.tools.tool import Tool
+
+
+def _best_hsa_tracer(machine: Machine) -> Tool:
+    try:
+        return Roctracer(machine)
+    except Unavailable:
+        return BuiltinTracer(machine)
+
+
+TOOLS: dict[str, Callable[[Machine], Tool]] = {
+    "none": Tool,
+    "hsa-trace": _best_hsa_tracer,
+    "builtin": BuiltinTracer,
+    "roctracer": Roctracer,
+}
+
+
+def require_known(name: str) -> None:
+    if name not in TOOLS:
+        raise HarnessError(f"unknown tool '{name}'; {suggest(name, TOOLS)}")

@@ -1,0 +1,31 @@
+"""The built-in HSA tracer, which is generated from the runtime's own headers."""
+
+from pathlib import Path
+
+from harness import __version__
+from harness.cpu_agent import tracer_build
+from harness.formats import TRACE_FOLDER
+from harness.formats.record import Kind
+from harness.machine import Machine
+from harness.model import Run
+from harness.spec import CaseSpec
+from harness.tools.tool import Tool
+
+
+class BuiltinTracer(Tool):
+    name = "builtin"
+    version = __version__
+    needs_hsa = True
+
+    def __init__(self, machine: Machine) -> None:
+        self.builds = (tracer_build(machine.runtime),)
+
+    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
+        library = Path(self.builds[0].output)
+        env = {
+            "HSA_TOOLS_LIB": library.name,  # the runtime splits this at spaces, so it cannot hold the folder
+            "LD_LIBRARY_PATH": str(library.parent),
+            "HSA_TOOLS_DISABLE_REGISTER": "1",  # or rocprofiler-register may take our place
+            "GPU_HARNESS_TRACE_DIR": str(folder / TRACE_FOLDER),
+        }
+        return [Run(spec.run, env=env, trace_kinds=(Kind.HSA,))]

@@ -1,0 +1,50 @@
+"""The tool library of the roctracer that is installed beside the runtime."""
+
+from pathlib import Path
+
+from harness.errors import Unavailable
+from harness.formats import TRACE_FOLDER
+from harness.formats.record import Kind
+from harness.machine import Machine
+from harness.model import Run
+from harness.spec import CaseSpec
+from harness.tools.tool import Tool
+
+_PRELOADED = "libroctracer_tool.so"  # since ROCm 5.3
+_LOADED_BY_RUNTIME = "libtracer_tool.so"
+
+
+class Roctracer(Tool):
+    name = "roctracer"
+    needs_hsa = True
+
+    def __init__(self, machine: Machine) -> None:
+        lib, prefix = Path(machine.runtime.lib), Path(machine.runtime.prefix)
+        places = [
+            lib / "roctracer" / _PRELOADED,
+            lib / "roctracer" / _LOADED_BY_RUNTIME,
+            prefix / "roctracer/tool" / _LOADED_BY_RUNTIME,
+        ]
+        library = next((place for place in places if place.exists()), None)
+        if not library:
+            raise Unavailable(
+                f"roctracer is not installed: there is no {places[0]}; set ROCM_PATH to a ROCm that has it"
+            )
+        self._library = library
+        versions = [file.resolve().name.partition(".so.")[2] for file in lib.glob("libroctracer64.so.*")]
+        self.version = max(versions, key=len, default="")
+
+    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
+        loader = "LD_PRELOAD" if self._library.name == _PRELOADED else "HSA_TOOLS_LIB"
+        defaults = {
+            "ROCTRACER_DOMAIN": "hsa",
+            "ROCTRACER_BUFFER_SIZE": "4096",  # its own default costs gigabytes and seconds
+        }
+        env = {name: spec.env.get(name, value) for name, value in defaults.items()} | {
+            loader: self._library.name,  # both variables are split at spaces, so they cannot hold the folder
+            "LD_LIBRARY_PATH": str(self._library.parent),
+            "ROCP_OUTPUT_DIR": str(folder / TRACE_FOLDER),
+        }
+        domains = {"hsa": Kind.HSA, "sys": Kind.HSA, "hip": Kind.HIP, "roctx": Kind.MARKER}
+        kinds = {kind for domain, kind in domains.items() if domain in env["ROCTRACER_DOMAIN"]} or {Kind.HSA}
+        return [Run(spec.run, env=env, trace_kinds=tuple(sorted(kinds)))]

@@ -1,0 +1,25 @@
+"""What every tool provides. Used as it is, it runs the command untouched."""
+
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.machine import Machine
+from harness.model import Build, Run
+from harness.spec import CaseSpec
+
+
+class Tool:
+    name = "none"
+    version = ""
+    needs_hsa = False
+    builds: tuple[Build, ...] = ()
+
+    def __init__(self, machine: Machine) -> None:
+        """Raises Unavailable if the tool is not installed."""
+
+    def validate(self, spec: CaseSpec) -> None:
+        if spec.tool_args:
+            raise HarnessError(f"the tool '{self.name}' takes no `tool_args`; remove them, or set variables in `env`")
+
+    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
+        return [Run(spec.run)]
