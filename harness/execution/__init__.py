@@ -1,0 +1,1 @@
+"""Builds, supervision and scheduling. Only this package owns a case's processes and signals."""

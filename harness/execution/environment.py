@@ -1,0 +1,61 @@
+"""What a case inherits. Profilers copy the environment into files that CI publishes, so it is an allow-list."""
+
+import fnmatch
+import os
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+
+from harness.spec import Words
+
+_GROUPS = (
+    "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_* XDG_RUNTIME_DIR XDG_CACHE_HOME",
+    "LD_LIBRARY_PATH PYTHONPATH VIRTUAL_ENV CONDA_PREFIX",
+    "ROCM_* ROCR_* HSA_* HIP_* AMD_* GPU_MAX_* GPU_DEVICE_ORDINAL CUDA_VISIBLE_DEVICES OMP_*",
+    "OMPI_* OPAL_* PMI_* PMIX_* PRTE_* MPI_* MPICH_* I_MPI_* HYDRA_* UCX_* FI_* NCCL_* RCCL_*",
+    "SLURM_* PBS_* LSB_* LSF_* FLUX_*",
+)
+ALLOWED = tuple(name for group in _GROUPS for name in group.split())
+# A tool left over in the user's shell would displace the case's own.
+WITHHELD = ("HSA_TOOLS_LIB", "*TOKEN*", "*SECRET*", "*PASSW*", "*CREDENTIAL*", "*_KEY", "*_JWT")
+_SEARCH_PATHS = ("LD_PRELOAD", "LD_LIBRARY_PATH")
+
+
+def _select(globs: Iterable[str]) -> dict[str, str]:
+    pattern = re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)")
+    return {name: os.environ[name] for name in os.environ if pattern.match(name)}
+
+
+def inherited() -> dict[str, str]:
+    withheld = _select(WITHHELD)
+    allowed = {name: value for name, value in _select(ALLOWED).items() if name not in withheld}
+    return allowed | {"TERM": "dumb"}  # its stdout is a terminal, but one that nobody looks at
+
+
+def passed_on(globs: Words) -> dict[str, str]:
+    return _select(globs) if globs else {}
+
+
+def layered(env: Mapping[str, str], *layers: Mapping[str, str]) -> dict[str, str]:
+    """Each layer's values replace the earlier ones, except that libraries go in front of them."""
+    merged = dict(env)
+    for layer in layers:
+        for name, value in layer.items():
+            earlier = merged.get(name, "") if name in _SEARCH_PATHS else ""
+            merged[name] = f"{value}:{earlier}" if earlier else value
+    return merged
+
+
+def launch(
+    launcher: Words, command: Words, env: dict[str, str], for_app: Mapping[str, str]
+) -> tuple[Words, dict[str, str]]:
+    """A launcher must not be traced itself, and may start the app on another host, so a shell sets `for_app` there."""
+    full = layered(env, for_app)
+    if not launcher or not for_app:
+        return (*launcher, *command), full
+    exports = assignments({name: full[name] for name in for_app})
+    return (*launcher, "/bin/sh", "-c", f'export {" ".join(exports)}; exec "$@"', "sh", *command), env
+
+
+def assignments(env: Mapping[str, str]) -> Sequence[str]:
+    return [shlex.quote(f"{name}={value}") for name, value in sorted(env.items())]

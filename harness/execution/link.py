@@ -1,0 +1,51 @@
+"""A worker's view of its coordinator, and the messages that it sends there."""
+
+import contextlib
+import os
+import select
+import signal
+from multiprocessing.connection import Connection
+
+from harness.model import Data
+
+
+class Promise(Data, frozen=True):
+    """The worker will be heard from within `seconds`, or within `to_stop` of being told to stop."""
+
+    seconds: float
+    to_stop: float
+
+
+class Lost(Data, frozen=True):
+    """Stands in for the answer of a task that gave none."""
+
+    reason: str
+
+
+class Cancelled(Exception):
+    pass
+
+
+class Link:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.child_ended, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def promise(self, seconds: float, to_stop: float = 0) -> None:
+        self._connection.send(Promise(seconds, to_stop))
+
+    def is_cancelled(self, wait: float = 0) -> bool:
+        """While a task runs, the only thing that can arrive is the word to stop."""
+        return bool(select.select([self._connection], [], [], wait)[0])
+
+    def pause(self) -> None:
+        """One turn of waiting for something that another process holds."""
+        self.promise(1)
+        if self.is_cancelled(wait=0.02):
+            raise Cancelled
+
+    def clear_child_ended(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            os.read(self.child_ended, 4096)

@@ -1,0 +1,106 @@
+"""Where a run's output comes from and where it is kept."""
+
+import errno
+import os
+from collections import deque
+from pathlib import Path
+
+_BATCH = 1 << 18
+
+
+class CappedLog:
+    """Saves the head as it comes, and the tail when it is closed."""
+
+    def __init__(self, path: Path, limit: int) -> None:
+        self.path = path
+        self.is_cut = False
+        self._file = path.open("wb", buffering=0)
+        self._half = limit // 2
+        self._size = 0
+        self._tail: deque[bytes] = deque()
+        self._tail_size = 0
+
+    def write(self, data: bytes) -> None:
+        room = max(0, self._half - self._size)
+        self._size += len(data)
+        self._save(data[:room])
+        if rest := data[room:]:
+            if self._tail and len(self._tail[-1]) < 4096:
+                self._tail[-1] += rest  # many tiny pieces would take more memory than their bytes
+            else:
+                self._tail.append(rest)
+            self._tail_size += len(rest)
+            while self._tail_size - len(self._tail[0]) >= self._half:
+                self._tail_size -= len(self._tail.popleft())
+
+    def close(self) -> None:
+        with self._file:
+            if (dropped := self._size - 2 * self._half) > 0:
+                self.is_cut = True
+                self._save(f"\n[gpu-harness: {dropped} bytes left out here; see output_limit]\n".encode())
+                self._tail[0] = self._tail[0][self._tail_size - self._half :]
+            while self._tail:
+                self._save(self._tail.popleft())
+
+    def _save(self, data: bytes) -> None:
+        try:
+            while data:
+                data = data[self._file.write(data) :]
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path)) from error
+
+
+class Console:
+    """The reading end of a pipe or a pseudo-terminal."""
+
+    def __init__(self, name: str, fd: int, log: CappedLog) -> None:
+        self.name, self.fd, self.log = name, fd, log
+        self.is_open = True
+        os.set_blocking(fd, False)
+
+    def read(self) -> bytes:
+        """A terminal gives 4 KiB at a time, which is too little to search efficiently."""
+        data = bytearray()
+        while self.is_open and len(data) < _BATCH:
+            try:
+                piece = os.read(self.fd, _BATCH)
+            except BlockingIOError:
+                break
+            except OSError as error:
+                if error.errno != errno.EIO:  # a terminal's end of file
+                    raise
+                piece = b""
+            self.is_open = bool(piece)
+            data += piece
+        batch = bytes(data)
+        self.log.write(batch)
+        return batch
+
+
+class GrowingFile:
+    """A log that may appear late, or be replaced or emptied. What it held before the run is not the run's."""
+
+    def __init__(self, name: str, path: Path) -> None:
+        self.name, self.path = name, path
+        self._inode, self._position, self._seen = 0, 0, b""
+        if path.is_file():
+            status = path.stat()
+            self._inode, self._position = status.st_ino, max(0, status.st_size - _BATCH)
+            self.read()
+
+    def read(self) -> bytes:
+        if not self.path.is_file():
+            return b""
+        try:
+            file = self.path.open("rb", buffering=0)
+        except FileNotFoundError:
+            return b""
+        with file:
+            inode = os.fstat(file.fileno()).st_ino
+            behind = os.pread(file.fileno(), len(self._seen), self._position - len(self._seen))
+            if inode != self._inode or behind != self._seen:
+                self._inode, self._position, self._seen = inode, 0, b""
+            data = os.pread(file.fileno(), _BATCH, self._position)
+        self._position += len(data)
+        self._seen = (self._seen + data[-4096:])[-4096:]
+        return data

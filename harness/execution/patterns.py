@@ -1,0 +1,132 @@
+"""The built-in abort patterns. None is anchored, since fatal lines come after prefixes and unfinished text."""
+
+from typing import NamedTuple
+
+
+class Pattern(NamedTuple):
+    name: str
+    regex: str  # in the syntax that `re` and hyperscan share
+    meaning: str
+    on_gpu: bool = False  # the device may have gone down with it
+
+
+_FATAL_SIGNAL = r"(?:4|6|7|8|11)\b"
+
+ABORTS = (
+    Pattern(
+        "gpu-memory-fault",
+        r"Memory access fault by GPU node-|Memory critical error by agent node-",
+        "a kernel touched memory that is not mapped for it",
+        on_gpu=True,
+    ),
+    Pattern("gpu-hang", r"HW Exception by GPU node-", "the GPU hung or was reset", on_gpu=True),
+    Pattern(
+        "gpu-queue-error",
+        r"aborting with (?:error :|status: 0x)|queue error handling is not supported",
+        "a kernel raised an exception, and its queue was shut down",
+        on_gpu=True,
+    ),
+    Pattern("gpu-core-dump", r"GPU core dump (?:created|failed)", "a kernel crashed", on_gpu=True),
+    Pattern(
+        "hip-no-binary",
+        r"hipErrorNoBinaryForGpu: (?:Unable to|Coul?dn't) find|Cannot find Symbol with name",
+        "the app was not compiled for this GPU",
+    ),
+    Pattern(
+        "tool-not-loaded",
+        r'from LD_PRELOAD cannot be preloaded|Tool lib ".*" failed to load|aqlprofile API table load failed',
+        "a tool's library did not load, so the app ran without it",
+    ),
+    Pattern(
+        "tracer-error",
+        r"ROCtracer (?:fatal )?error:|gpu-harness tracer: cannot write the trace",
+        "the tracer gave up, so its trace is not whole",
+    ),
+    Pattern(
+        "rocprof-data",
+        r"Profiling (?:data corrupted|error found): '|tblextr\.py: .*bad record",
+        "rocprof could not process what it had recorded",
+    ),
+    Pattern(
+        "profiler-signal",
+        rf"rocprofv3\w* caught signal {_FATAL_SIGNAL}|\] Signal {_FATAL_SIGNAL} caught"
+        r"|\*\*\* SIG(?:SEGV|ABRT|BUS|ILL|FPE) \(@",
+        "the app or the profiler crashed, and the profiler caught the signal",
+    ),
+    Pattern(
+        "rocprof-sys-error",
+        r"### ERROR ###|address of faulting memory reference|calling abort.. in ",
+        "the app or rocprof-sys crashed",
+    ),
+    Pattern("rocprof-sys-hash", r"unknown-hash=", "rocprof-sys lost the name of a region"),
+    Pattern(
+        "child-exit-code",
+        r"exiting with non-zero exit code|Exit code: [1-9]",
+        "a wrapper saw its program fail",
+    ),
+    Pattern("rtl-assertion", r"%Error: \S+:\d+:", "an assertion in the Verilated RTL failed"),
+    Pattern(
+        "vortex-rtl-fault",
+        r"\d: \*\*\* \S+(?:-timeout: wid=|: invalid writeback register)",
+        "a unit of the RTL stalled for good or wrote to the wrong register",
+    ),
+    Pattern(
+        "vortex-memory-fault",
+        r"Memory access violation from ",
+        "a kernel accessed a buffer against its permissions; the simulator carries on with bad data",
+    ),
+    Pattern(
+        "vortex-kernel-fault",
+        r"Error: invalid CSR |divergent branch! PC=|IPDOM stack is (?:full|empty)!",
+        "a kernel used a CSR that does not exist, or diverged without a matching split and join",
+    ),
+    Pattern("vortex-wrong-result", r"\*\*\* error: \[\d+\] expected=", "a kernel computed a wrong value"),
+    Pattern(
+        "vortex-runtime-error",
+        r"\[VXDRV\] Error: |Error: '.*' returned -?\d+!|invalid caps id: ",
+        "a call into the Vortex or OpenCL runtime failed",
+    ),
+    Pattern(
+        "heap-corruption",
+        r"(?:free|malloc|realloc|munmap_chunk)\(\): (?:corrupted|invalid|double free|unaligned)"
+        r"|corrupted (?:double-linked list|size vs\. prev_size)|double free or corruption"
+        r"|\*\*\* (?:stack smashing|buffer overflow) detected \*\*\*",
+        "glibc found memory overwritten or freed twice",
+    ),
+    Pattern("assertion", r": Assertion [`'].*' failed\.", "an assert() failed"),
+    Pattern(
+        "uncaught-exception",
+        r"terminate called (?:after throwing an instance|without an active exception)",
+        "a C++ exception was not caught",
+    ),
+    Pattern(
+        "child-crashed",
+        r"(?:Aborted|Segmentation fault|Bus error|Illegal instruction|Floating point exception) +\(core dumped\)"
+        r"|line \d+: +\d+ (?:Aborted|Segmentation fault|Bus error)",
+        "a program that a script started has crashed",
+    ),
+    Pattern(
+        "make-error",
+        r"make(?:\[\d+\])?: \*\*\* \[.*\] (?:Error \d|Aborted|Segmentation fault)",
+        "a command that make started has failed; above 128, the number is 128 plus a signal",
+    ),
+    Pattern("python-fatal", r"Fatal Python error: ", "the Python interpreter crashed"),
+    Pattern(
+        "sanitizer",
+        r"(?:ERROR|WARNING): (?:Address|Leak|Thread|Memory)Sanitizer: |:\d+:\d+: runtime error: ",
+        "a sanitizer found a bad access, a leak, a race or undefined behaviour",
+    ),
+)
+
+WARNINGS = (
+    Pattern(
+        "swapped-times",
+        r"start time is after end time.*Swapping the values",
+        "the profiler repaired a record, so its file looks cleaner than the data was",
+    ),
+    Pattern("dangling-id", r"retiring dangling correlation ID \d", "an operation was still open at shut-down"),
+)
+
+
+def is_gpu_fault(name: str) -> bool:
+    return any(pattern.on_gpu for pattern in ABORTS if pattern.name == name)

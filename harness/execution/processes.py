@@ -1,0 +1,95 @@
+"""Finds, describes and ends the descendants of this process, and no others."""
+
+import contextlib
+import ctypes
+import os
+import shlex
+import signal
+import time
+
+import psutil
+
+from harness.text import shorten
+
+KILL_SECONDS = 5  # a process that outlasts this is stuck in a driver
+_PR_SET_CHILD_SUBREAPER = 36
+_SAMPLE_SECONDS = 0.1
+_MOST_DESCRIBED = 20
+
+
+def adopt_orphans() -> None:
+    """From now on a descendant stays one, even if it calls setsid or its parent ends."""
+    if ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
+        raise OSError(ctypes.get_errno(), "cannot become a child subreaper")
+
+
+class Reaper:
+    """Collects the children that have ended, and adds up what they used."""
+
+    def __init__(self) -> None:
+        self.exit_codes: dict[int, int] = {}
+        self.cpu_seconds = 0.0
+        self.peak_memory_bytes = 0
+
+    def any_left(self) -> bool:
+        while True:
+            try:
+                pid, status, usage = os.wait4(-1, os.WNOHANG)
+            except ChildProcessError:
+                return False
+            if not pid:
+                return True
+            self.exit_codes.setdefault(pid, os.waitstatus_to_exitcode(status))
+            self.cpu_seconds += usage.ru_utime + usage.ru_stime
+            self.peak_memory_bytes = max(self.peak_memory_bytes, usage.ru_maxrss * 1024)
+
+    def kill_all(self) -> tuple[str, ...]:
+        """Returns those that would not die. It takes several rounds when they fork meanwhile."""
+        deadline = time.monotonic() + KILL_SECONDS
+        while self.any_left():
+            if time.monotonic() > deadline:
+                return name_all()
+            signal_all(signal.SIGKILL)
+            time.sleep(0.002)
+        return ()
+
+
+def signal_all(*signals: signal.Signals) -> None:
+    """psutil checks that a process id has not been reused."""
+    for process in _descendants():
+        with contextlib.suppress(psutil.Error):
+            for number in signals:
+                process.send_signal(number)
+
+
+def name_all() -> tuple[str, ...]:
+    names = []
+    for process in _descendants()[:_MOST_DESCRIBED]:
+        with contextlib.suppress(psutil.Error):
+            names.append(_name(process))
+    return tuple(names)
+
+
+def describe_all() -> tuple[str, ...]:
+    """Samples CPU use for a moment, to tell a spin from a wait."""
+    processes = _descendants()[:_MOST_DESCRIBED]
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.cpu_percent()
+    time.sleep(_SAMPLE_SECONDS)
+    lines = []
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            percent, state = process.cpu_percent(), process.status()
+            activity = "spinning" if percent >= 20 or state == psutil.STATUS_RUNNING else "blocked"
+            used = sum(process.cpu_times()[:2])
+            lines.append(f"{_name(process)}: {activity} ({state}, {percent:.0f}% CPU now, {used:.1f} s in all)")
+    return tuple(lines)
+
+
+def _descendants() -> list[psutil.Process]:
+    return psutil.Process().children(recursive=True)
+
+
+def _name(process: psutil.Process) -> str:
+    return f"pid {process.pid} {shorten(shlex.join(process.cmdline()) or process.name(), 200)}"

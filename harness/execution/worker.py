@@ -1,0 +1,52 @@
+"""A job slot. It is two processes: one does the tasks, and its keeper cleans up, however stuck the first one is."""
+
+import contextlib
+import os
+import select
+import signal
+import sys
+from multiprocessing.connection import Connection
+
+from harness.errors import HarnessError, explain
+from harness.execution.link import Cancelled, Link, Lost
+from harness.execution.processes import Reaper, adopt_orphans
+
+
+def main(descriptor: str) -> None:
+    connection = Connection(int(descriptor))
+    os.set_inheritable(connection.fileno(), False)
+    # A signal to every process of a CI job is the coordinator's to act on. Handlers, unlike SIG_IGN, end at exec.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    adopt_orphans()
+    while_alive, held_by_child = os.pipe()
+    if os.fork() == 0:
+        try:
+            _serve(connection)
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+    else:
+        os.close(held_by_child)
+        watch = select.poll()
+        watch.register(connection, select.POLLHUP)
+        watch.register(while_alive, select.POLLHUP)
+        watch.poll()
+    Reaper().kill_all()
+    os._exit(0)
+
+
+def _serve(connection: Connection) -> None:
+    adopt_orphans()
+    link = Link(connection)
+    with contextlib.suppress(EOFError, ConnectionError):
+        while task := connection.recv():
+            function, arguments = task
+            try:
+                answer = function(link, *arguments)
+            except Cancelled:
+                answer = Lost("stopped while it waited for its turn")
+            except (HarnessError, OSError) as error:
+                answer = Lost(explain(error))
+            # A process that would not die must not be counted as the next case's.
+            is_spent = Reaper().any_left()
+            connection.send((answer, is_spent))
