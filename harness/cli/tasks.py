@@ -1,0 +1,210 @@
+"""The tasks and their help. Workflows are imported on use, so that a task starts without the others' libraries."""
+
+import functools
+import inspect as introspection
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from invoke import Collection, Context, Task
+
+from harness.cli import arguments
+from harness.errors import HarnessError, explain
+from harness.formats.record import BadTrace
+from harness.model import ExitCode
+from harness.text import printable
+
+namespace = Collection()
+
+_HELP = {
+    "suite": "A suite's name or folder. Required; repeat it for more.",
+    "match": "Only cases whose name matches this glob, with * and ?. Repeatable.",
+    "tag": "Only cases with this tag. Repeat it for any of several.",
+    "exclude_tag": "Leave out cases with this tag. Repeatable.",
+    "var": "NAME=VALUE for one of the suite's [vars]. Repeatable.",
+    "tool": "Trace with this tool in place of the one that a case names: builtin, roctracer or hsa-trace.",
+    "live": "Make it an error when a case would be skipped.",
+    "jobs": "How many cases run at once. Default: one per core.",
+    "out": "The folder for reports and logs. Default: build/results, or build/bless for bless.",
+    "junit": "Write a copy of junit.xml to this file.",
+    "retries": "Retry a failed case up to this many times. A pass on retry is reported as flaky.",
+    "repeat": "Run every case this many times.",
+    "failed": "Only the cases that failed or did not finish in the last run with this --out.",
+    "fail_fast": "Start no further case after the first failure.",
+    "max_time": "Stop the run after this many seconds. Unfinished cases are errors.",
+    "golden": "What is expected: a golden file, a raw trace or a run's folder.",
+    "actual": "What happened: a raw trace, a run's folder or a golden file.",
+    "mode": "events, count, order or exact. Default: order.",
+    "only": "Compare only events whose name matches this glob. Repeatable.",
+    "ignore": "Leave out events whose name matches this glob. Repeatable.",
+    "any_count": "Events that match this glob must occur, however often. Repeatable.",
+    "file": "A trace file, or a run's folder.",
+    "json": "Print JSON in place of a table.",
+}
+
+
+class _Task(Task[Callable[..., None]]):
+    def arg_opts(self, name: str, default: Any, taken_names: set[str]) -> dict[str, Any]:
+        """Invoke would convert each value of a repeatable flag to the type of its default, a tuple."""
+        given: Any = [] if default == () else default
+        return super().arg_opts(name, given, taken_names)
+
+
+def _task(function: Callable[..., int]) -> Callable[..., int]:
+    """Registers a task whose returned number is the exit code, and whose errors are one line."""
+
+    @functools.wraps(function)
+    def body(*positional: Any, **named: Any) -> None:
+        if code := _guarded(functools.partial(function, *positional, **named)):
+            sys.exit(int(code))
+
+    flags = list(introspection.signature(function).parameters.values())[1:]
+    task = _Task(
+        body,
+        help={flag.name: _HELP[flag.name] for flag in flags},
+        iterable=[flag.name for flag in flags if flag.default == ()],
+        auto_shortflags=False,
+    )
+    namespace.add_task(task)
+    return function
+
+
+def _guarded(work: Callable[[], int]) -> int:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        code = work()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BadTrace as damage:
+        print(printable(f"FAIL: {damage}"), file=sys.stderr)
+        return ExitCode.FAILED
+    except (HarnessError, OSError) as error:
+        print(printable(f"error: {explain(error)}").replace("\n", "\\n"), file=sys.stderr)
+        return ExitCode.UNUSABLE
+    return code
+
+
+@_task
+def regress(
+    _: Context,
+    suite: Sequence[str] = (),
+    match: Sequence[str] = (),
+    tag: Sequence[str] = (),
+    exclude_tag: Sequence[str] = (),
+    var: Sequence[str] = (),
+    tool: str = "",
+    live: bool = False,
+    jobs: str = "",
+    out: str = "build/results",
+    junit: str = "",
+    retries: str = "",
+    repeat: str = "1",
+    failed: bool = False,
+    fail_fast: bool = False,
+    max_time: str = "",
+) -> int:
+    """Build, run and check a suite's cases, and write junit.xml."""
+    from harness.workflows.options import Options
+    from harness.workflows.regress import regress
+
+    options = Options(
+        **arguments.selection(suite, match, tag, exclude_tag, var),
+        **arguments.running(jobs, out),
+        tool=tool,
+        live=live,
+        junit=Path(junit) if junit else None,
+        retries=arguments.whole_number("--retries", retries, 0) if retries else None,
+        repeat=arguments.whole_number("--repeat", repeat, 1),
+        failed=failed,
+        fail_fast=fail_fast,
+        max_time=arguments.seconds("--max-time", max_time) if max_time else None,
+    )
+    return regress(options)
+
+
+@_task
+def cases(
+    _: Context,
+    suite: Sequence[str] = (),
+    match: Sequence[str] = (),
+    tag: Sequence[str] = (),
+    exclude_tag: Sequence[str] = (),
+    var: Sequence[str] = (),
+    tool: str = "",
+    live: bool = False,
+) -> int:
+    """List what would run, and why something would be skipped."""
+    from harness.workflows.list_cases import list_cases
+    from harness.workflows.options import Options
+
+    return list_cases(Options(**arguments.selection(suite, match, tag, exclude_tag, var), tool=tool, live=live))
+
+
+@_task
+def bless(
+    _: Context,
+    suite: Sequence[str] = (),
+    match: Sequence[str] = (),
+    tag: Sequence[str] = (),
+    exclude_tag: Sequence[str] = (),
+    var: Sequence[str] = (),
+    tool: str = "",
+    live: bool = False,
+    jobs: str = "",
+    out: str = "build/bless",
+) -> int:
+    """Record or update goldens, and show what changes."""
+    from harness.workflows.bless import bless
+    from harness.workflows.options import Options
+
+    chosen = arguments.selection(suite, match, tag, exclude_tag, var)
+    return bless(Options(**chosen, **arguments.running(jobs, out), tool=tool, live=live, retries=0))
+
+
+@_task
+def compare(
+    _: Context,
+    golden: str,
+    actual: str,
+    mode: str = "order",
+    only: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    any_count: Sequence[str] = (),
+) -> int:
+    """Compare two traces, or a golden and a trace: compare GOLDEN ACTUAL."""
+    from harness.compare.behaviour import Rules
+    from harness.workflows.compare_traces import compare_traces
+
+    rules = Rules(arguments.mode(mode), tuple(only), tuple(ignore), tuple(any_count))
+    return compare_traces(Path(golden), Path(actual), rules)
+
+
+@_task
+def inspect(_: Context, file: str, json: bool = False) -> int:
+    """Say what a trace holds: inspect FILE."""
+    from harness.workflows.inspect_trace import inspect_trace
+
+    return inspect_trace(Path(file), json)
+
+
+@_task
+def setup(_: Context) -> int:
+    """Get the HSA runtime, without root, unless there is one."""
+    from harness.workflows.setup import setup
+
+    return setup()
+
+
+@_task
+def doctor(_: Context) -> int:
+    """Say what this machine has, and how to get the rest."""
+    from harness.workflows.doctor import doctor
+
+    return doctor()

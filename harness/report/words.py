@@ -1,0 +1,32 @@
+"""The wording that all reports share."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from harness.model import Result, Verdict
+from harness.text import counted, printable
+
+
+def cause(result: Result) -> str:
+    """One line, and never an empty one."""
+    reasons = (finding.message for finding in result.findings if finding.level not in ("warning", "note"))
+    return printable(next(reasons, "")).replace("\n", " ").strip() or result.verdict.value
+
+
+def explanation(result: Result) -> str:
+    lines = []
+    for finding in result.findings:
+        label = f"{finding.level}: " if finding.level in ("warning", "note") else ""
+        lines += [label + finding.message, *(f"  {line}" for line in finding.detail.splitlines())]
+    return printable("\n".join(lines))
+
+
+def what_ran(result: Result) -> str:
+    checks = [f"{check.check}: {counted(check.records, 'record')}" for check in result.checks]
+    return "; ".join(filter(None, [str(result.platform), *checks]))
+
+
+def totals(results: Sequence[Result]) -> str:
+    counts = Counter(result.verdict for result in results)
+    words = {Verdict.ERROR: "error" if counts[Verdict.ERROR] == 1 else "errors"}
+    return ", ".join(f"{counts[verdict]} {words.get(verdict, verdict)}" for verdict in Verdict if counts[verdict])

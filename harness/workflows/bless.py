@@ -1,0 +1,115 @@
+"""Records goldens from cases that ran cleanly, and shows what changes."""
+
+import difflib
+from pathlib import Path
+
+from harness.compare import golden_file
+from harness.compare.behaviour import Behaviour
+from harness.compare.golden import blind_spots
+from harness.errors import HarnessError
+from harness.execution.pool import Pool
+from harness.files import short_path, write_atomically
+from harness.model import ExitCode, Verdict
+from harness.report.console import Console
+from harness.report.words import cause
+from harness.spec import GoldenCheck
+from harness.suite.locate import INSTALLED
+from harness.text import counted, shorten
+from harness.workflows.goldens import golden_checks, rules_of
+from harness.workflows.judge import read_evidence
+from harness.workflows.options import Options
+from harness.workflows.out_folder import OutFolder
+from harness.workflows.plan import make_plans
+from harness.workflows.regress import exit_code
+from harness.workflows.session import Entry, Session
+from harness.workflows.traces import Traces
+
+_MOST_DIFF_LINES = 200
+
+
+class _Refused(Exception):
+    pass
+
+
+def bless(options: Options) -> int:
+    with OutFolder(options.out) as out, Pool(options.jobs) as pool, Console() as console:
+        cases = [case for case in options.cases() if case.spec.check]
+        # Their goldens describe the healthy behaviour that they are known not to have.
+        for case in (case for case in cases if case.spec.xfail or case.spec.expect_failure):
+            console.say(f"left alone: {case.suite.name}/{case.name} is meant to fail")
+        cases = [case for case in cases if not case.spec.xfail and not case.spec.expect_failure]
+        if not cases:
+            console.say("Nothing to bless: no selected case has a golden check.")
+            return ExitCode.NOTHING_RAN
+        for case in cases:
+            if Path(case.suite.golden_dir).is_relative_to(INSTALLED):
+                raise HarnessError(f"{case.suite.golden_dir} is part of the installed package; bless in a checkout")
+
+        session = Session(options, out, pool, console, task="bless")
+        session.run(make_plans(cases, options))
+        if pool.signals:
+            console.say(f"No golden was written: {pool.stop_reason}.")
+            return exit_code(session.results, pool)
+        refused = _write_goldens(session.entries, console)
+        return ExitCode.FAILED if refused else exit_code(session.results, pool)
+
+
+def _write_goldens(entries: list[Entry], console: Console) -> int:
+    """Returns how many cases were refused."""
+    texts: dict[Path, str] = {}
+    refusals = []
+    for entry in entries:
+        try:
+            if entry.result.verdict.is_red:
+                console.failure(entry.result)
+                raise _Refused(cause(entry.result))
+            if entry.result.verdict is not Verdict.SKIPPED:
+                texts |= _goldens_of(entry, texts)
+        except _Refused as reason:
+            refusals.append(f"refused: {entry.result.suite}/{entry.name}: {reason}")
+    console.say("")
+    changed = sum(_write(path, text, console) for path, text in texts.items())
+    for refusal in refusals:
+        console.say(refusal)
+    console.say(f"{counted(changed, 'golden')} written, {len(texts) - changed} unchanged, {len(refusals)} refused")
+    return len(refusals)
+
+
+def _goldens_of(entry: Entry, others: dict[Path, str]) -> dict[Path, str]:
+    case, folder, platform = entry.job.case, Path(entry.job.folder), entry.job.platform
+    traces = Traces(case, folder, read_evidence(folder))
+    texts = {}
+    for check, path in golden_checks(case, platform):
+        if path.exists() and path.suffix != ".golden" and not (path.is_file() and golden_file.is_golden(path)):
+            raise _Refused(f"{short_path(path)} is not a golden file, and would be lost; name another in `golden`")
+        text = _render(traces.behaviour(check.file), check, platform.tool)
+        if _substance(others.get(path, text)) != _substance(text):
+            raise _Refused(f"it shares {short_path(path)} with a case that behaves differently")
+        texts[path] = text
+    return texts
+
+
+def _render(behaviour: Behaviour, check: GoldenCheck, tool: str) -> str:
+    rules = rules_of(check)
+    for problem in blind_spots(behaviour.narrowed(rules, behaviour.kinds), rules):
+        raise _Refused(problem)
+    return golden_file.render(behaviour, rules, tool)
+
+
+def _write(path: Path, text: str, console: Console) -> bool:
+    old = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else None
+    if old is not None and _substance(old) == _substance(text):
+        return False
+    write_atomically(path, text.encode())
+    console.say(f"{'new' if old is None else 'changed'}: {short_path(path)}")
+    diff = list(difflib.unified_diff((old or "").splitlines(), text.splitlines(), lineterm=""))[2:]
+    more = [f"... and {len(diff) - _MOST_DIFF_LINES} more lines"] * (len(diff) > _MOST_DIFF_LINES)
+    console.say("\n".join(f"  {shorten(line, 300)}" for line in [*diff[:_MOST_DIFF_LINES], *more]))
+    return True
+
+
+def _substance(golden: str) -> list[str]:
+    """Comments and the tool's name are no reason to rewrite a file."""
+    return [
+        line.strip() for line in golden.splitlines() if line.strip() and not line.strip().startswith(("#", "tool "))
+    ]

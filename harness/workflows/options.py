@@ -1,0 +1,58 @@
+"""What the user asked of a run."""
+
+import functools
+import os
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.files import short_path
+from harness.model import Case
+from harness.spec import Words
+from harness.suite.load import load_suites
+from harness.suite.select import select
+
+DEFAULT_OUT = Path("build/results")
+
+
+@dataclass(frozen=True)
+class Options:
+    suites: Words
+    match: Words = ()
+    tags: Words = ()
+    exclude_tags: Words = ()
+    variables: dict[str, str] = field(default_factory=dict)
+    tool: str = ""
+    live: bool = False
+    jobs: int = field(default_factory=lambda: len(os.sched_getaffinity(0)))
+    out: Path = DEFAULT_OUT
+    junit: Path | None = None
+    retries: int | None = None
+    repeat: int = 1
+    failed: bool = False
+    fail_fast: bool = False
+    max_time: float | None = None
+
+    def cases(self) -> list[Case]:
+        return select(load_suites(self.suites, self.variables), self.match, self.tags, self.exclude_tags)
+
+    def command_for(self, task: str, case: Case) -> str:
+        """What to type to run a task on this one case."""
+        suite = case.suite.name if case.suite.name in self.suites else short_path(case.suite.folder)
+        words = [task, "--suite", suite, "--match", case.name]
+        for name, value in self.variables.items():
+            words += ["--var", f"{name}={value}"] if name in case.suite.variables else []
+        words += ["--tool", self.tool] if self.tool and case.spec.tool != "none" else []
+        return shlex.join([*own_command(), *words, *(["--live"] if self.live else [])])
+
+
+@functools.cache
+def own_command() -> Words:
+    """It must work in the user's shell, where the environment that runs us may not be active."""
+    script = Path(sys.executable).with_name("gpu-harness")
+    if not script.exists():
+        return (sys.executable, "-m", "harness")
+    is_on_path = shutil.which(script.name) == str(script) and "GPU_HARNESS_BOOTSTRAP" not in os.environ
+    return (script.name if is_on_path else short_path(script),)

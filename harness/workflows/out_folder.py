@@ -1,0 +1,109 @@
+"""The folder that a run writes to: locked against a second run, and cleared of only what an earlier run wrote."""
+
+import fcntl
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from harness.errors import HarnessError, explain
+from harness.files import short_path, write_atomically
+from harness.model import Result
+from harness.report import junit, results_json
+
+_MANIFEST = ".gpu-harness"
+_JUNIT, _RESULTS, _OBITUARY = "junit.xml", "results.json", "gpu-lost.txt"
+_SECONDS_BETWEEN_SAVES = 0.8
+
+
+class OutFolder:
+    def __init__(self, path: Path, extra_junit: Path | None = None) -> None:
+        self.path = Path(os.path.normpath(path.absolute()))
+        self.obituary = self.path / _OBITUARY
+        self._junit_files = [self.path / _JUNIT, *([extra_junit.absolute()] if extra_junit else [])]
+        self._started = datetime.now().astimezone().isoformat(timespec="seconds")
+        self._next_save = 0.0
+
+    def __str__(self) -> str:
+        return ", ".join(map(short_path, dict.fromkeys([*self._junit_files, self.path / _RESULTS])))
+
+    def __enter__(self) -> Self:
+        """Old reports are set aside first, so that none stands in for this run's, however early it ends."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._manifest = (self.path / _MANIFEST).open("a+b", buffering=0)
+        except OSError as error:
+            raise HarnessError(f"cannot write to {explain(error)}; choose another --out") from error
+        try:
+            fcntl.flock(self._manifest, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            self._manifest.close()
+            raise HarnessError(
+                f"another run is writing to {self.path}; wait for it, or choose another --out"
+            ) from error
+        for report in (*self._junit_files, self.path / _RESULTS):
+            if report.is_file():
+                report.replace(_previous(report))
+            elif report.exists():
+                raise HarnessError(f"{report} is not a regular file; name a file for the report")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._manifest.close()
+
+    def previous_results(self) -> Sequence[Result]:
+        if not (file := _previous(self.path / _RESULTS)).exists():
+            raise HarnessError(f"--failed needs an earlier run's {_RESULTS} in {self.path}; run once without it")
+        return results_json.load(file)
+
+    def clear(self) -> None:
+        self._manifest.seek(0)
+        for line in self._manifest.read().split(b"\n")[:-1]:  # a kill can cut the last line
+            path = self.path / json.loads(line)
+            if path.resolve().is_relative_to(self.path.resolve()) and path.is_dir() and not path.is_symlink():
+                _remove_tree(path)
+        for leftover in (self.obituary, *self.path.glob(f".{_JUNIT}.*.tmp"), *self.path.glob(f".{_RESULTS}.*.tmp")):
+            leftover.unlink(missing_ok=True)
+        self._manifest.truncate(0)
+
+    def claim(self, folders: Iterable[Path]) -> None:
+        """Notes the folders as ours before they are made."""
+        entries = []
+        for folder in folders:
+            if folder.exists() or folder.is_symlink():
+                raise HarnessError(f"{folder} was not written by a run; move it, or choose another --out")
+            entries.append(json.dumps(str(folder.relative_to(self.path))) + "\n")
+        try:
+            self._manifest.write("".join(entries).encode())
+        except OSError as error:
+            raise HarnessError(f"cannot write {self.path / _MANIFEST}: {error.strerror}") from error
+
+    @property
+    def is_save_due(self) -> bool:
+        return time.monotonic() >= self._next_save
+
+    def save(self, results: Sequence[Result]) -> None:
+        began = time.monotonic()
+        xml = junit.render(results, self._started)
+        for file in self._junit_files:
+            write_atomically(file, xml)
+        write_atomically(self.path / _RESULTS, results_json.render(results, self._started))
+        # Large reports are saved less often, so that they never take more than a tenth of the time.
+        self._next_save = began + max(_SECONDS_BETWEEN_SAVES, 10 * (time.monotonic() - began))
+
+
+def _previous(report: Path) -> Path:
+    return report.with_name(f"{report.name}.previous")
+
+
+def _remove_tree(path: Path) -> None:
+    """Cases leave read-only folders behind, which only root could delete as they are."""
+    for parent, folders, _ in os.walk(path):
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.is_symlink():
+                folder.chmod(0o700)
+    shutil.rmtree(path)

@@ -1,0 +1,68 @@
+"""The main job: load, select, plan, build, run, judge and report."""
+
+import time
+from collections.abc import Sequence
+
+from harness.errors import HarnessError
+from harness.execution.pool import Pool
+from harness.files import short_path
+from harness.model import Case, ExitCode, Result, Verdict
+from harness.report.console import Console
+from harness.suite.validate import within
+from harness.workflows.goldens import golden_checks
+from harness.workflows.options import Options
+from harness.workflows.out_folder import OutFolder
+from harness.workflows.plan import Plan, make_plans, place_of
+from harness.workflows.session import Session
+
+
+def regress(options: Options) -> int:
+    began = time.monotonic()
+    with (
+        OutFolder(options.out, options.junit) as out,
+        Pool(options.jobs, options.max_time) as pool,
+        Console() as console,
+    ):
+        cases = options.cases()
+        if options.failed:
+            cases = _failed_before(cases, out.previous_results())
+        if not cases:
+            console.say(nothing_selected(options))
+            return ExitCode.NOTHING_RAN
+        plans = make_plans(cases, options)
+        for plan in plans:
+            _require_goldens(plan, options)
+
+        session = Session(options, out, pool, console)
+        session.run(plans)
+        console.summary(session.results, time.monotonic() - began, str(out))
+        return exit_code(session.results, pool)
+
+
+def exit_code(results: Sequence[Result], pool: Pool) -> int:
+    if pool.signals:
+        return 128 + pool.signals[0]
+    if any(result.verdict.is_red for result in results):
+        return ExitCode.FAILED
+    return ExitCode.NOTHING_RAN if all(result.verdict is Verdict.SKIPPED for result in results) else ExitCode.PASSED
+
+
+def nothing_selected(options: Options) -> str:
+    if options.failed:
+        return "Nothing ran: none of the selected cases failed in the last run."
+    return "Nothing ran: no case is selected. The `cases` task lists a suite's cases and their tags."
+
+
+def _failed_before(cases: Sequence[Case], results: Sequence[Result]) -> list[Case]:
+    failed = {(result.suite, result.case) for result in results if result.verdict.is_red or result.is_unfinished}
+    return [case for case in cases if (case.suite.name, case.name) in failed]
+
+
+def _require_goldens(plan: Plan, options: Options) -> None:
+    if plan.obstacle:
+        return
+    with within(place_of(plan.case)):
+        for _, path in golden_checks(plan.filled(), plan.platform):
+            if not path.exists():
+                fix = options.command_for("bless", plan.case)
+                raise HarnessError(f"the golden {short_path(path)} is missing; record it with: {fix}")
