@@ -14,6 +14,7 @@
 # ///
 """A session for each suite, and the project's own checks. Flags for a session go after `--`."""
 
+import logging
 import sys
 from pathlib import Path
 
@@ -23,6 +24,7 @@ ROOT = Path(__file__).resolve().parent
 sys.path.insert(0, str(ROOT))
 
 nox.options.default_venv_backend = "none"
+logging.getLogger("invoke").setLevel(logging.WARNING)  # Nox would show its debug log
 
 
 def add_suite(name: str) -> None:
