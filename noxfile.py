@@ -46,7 +46,7 @@ for suite_file in sorted(ROOT.glob("suites/*/suite.toml")):
 @nox.session(default=False)
 def tests(session: nox.Session) -> None:
     """Test the harness itself."""
-    session.run(sys.executable, "-m", "pytest", "-q", "--numprocesses=4", *session.posargs)
+    session.run(sys.executable, "-m", "pytest", "-q", "--numprocesses=4", "--dist=loadfile", *session.posargs)
 
 
 @nox.session(default=False)

@@ -1,0 +1,36 @@
+import os
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from harness.files import cache_dir  # noqa: E402
+from tests.support import ROOT, Project  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_machine(tmp_path_factory):
+    """Builds go to a cache of the tests' own, and no case waits for another test's lock on the machine."""
+    root = tmp_path_factory.mktemp("machine")
+    (root / "dev").mkdir()
+    (root / "cache").mkdir()
+    (root / "cache/runtime").symlink_to(cache_dir() / "runtime")
+    os.environ.update(GPU_HARNESS_CACHE=str(root / "cache"), GPU_HARNESS_SYSROOT=str(root))
+    os.environ.pop("VORTEX_BUILD", None)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def fault(tmp_path_factory):
+    program = tmp_path_factory.mktemp("fault") / "fault"
+    subprocess.run(["cc", ROOT / "tests/fault.c", "-o", program], check=True)
+    return program
