@@ -63,22 +63,23 @@ def _diff(golden: Thread, actual: Thread) -> Difference:
     lines = [f"--- golden {_place(golden, at)}", f"+++ actual {_place(actual, at)}"]
     lines += [_row(" ", step) for step in actual.steps[max(0, at - _CONTEXT) : at]]
     lines += _changed_rows(expected, found)
-    return Difference(f"{actual.label}, call {at + 1}: {_what_happened(expected, found)}", lines)
+    is_reordered = Counter(golden.steps) == Counter(actual.steps)
+    return Difference(f"{actual.label}, call {at + 1}: {_what_happened(expected, found, is_reordered)}", lines)
 
 
-def _what_happened(expected: list[Step], found: list[Step]) -> str:
+def _what_happened(expected: list[Step], found: list[Step], is_reordered: bool) -> str:
     if not found:
         return f"{expected[0].event} is missing: the thread ends here"
     if not expected:
         return f"{found[0].event} is new: the thread should end here"
     if expected[0].event == found[0].event:
         return f"expected {shorten(str(expected[0]), 200)}, found {shorten(str(found[0]), 200)}"
+    if is_reordered:
+        return f"wrong order: {found[0].event} came before {expected[0].event}"
     if expected[1 : 1 + _CONTEXT] == found[:_CONTEXT]:
         return f"{expected[0].event} is missing before {found[0].event}"
     if found[1 : 1 + _CONTEXT] == expected[:_CONTEXT]:
         return f"{found[0].event} is new before {expected[0].event}"
-    if Counter(expected) == Counter(found):
-        return f"wrong order: {found[0].event} came before {expected[0].event}"
     return f"expected {expected[0].event}, found {found[0].event}"
 
 

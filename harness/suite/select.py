@@ -8,10 +8,14 @@ from harness.text import matches
 
 def select(cases: Sequence[Case], globs: Sequence[str], tags: Sequence[str], exclude_tags: Sequence[str]) -> list[Case]:
     """A case is kept if it matches any glob, has any of `tags` and has none of `exclude_tags`."""
+    # A case's own name means that case alone, even if it holds a `*`.
+    exact = set(globs) & {case.name for case in cases if case.name != case.spec.name}
+    loose = [glob for glob in globs if glob not in exact]
 
     def is_named(case: Case) -> bool:
         names = (case.name, case.spec.name)
-        return any(matches(name, globs) or matches(f"{case.suite.name}/{name}", globs) for name in names)
+        full_names = (f"{case.suite.name}/{name}" for name in names)
+        return case.name in exact or any(matches(name, loose) for name in (*names, *full_names))
 
     return [
         case
