@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -132,7 +134,7 @@ def test_lookalikes_do_not_abort():
 def test_where_reads_end_makes_no_difference(line, cuts):
     text = f"{HARMLESS}{line}\nFatal Python error: later\n"
     ends = [0, *sorted(cuts), len(text)]
-    assert scan(*(text[start:end] for start, end in zip(ends, ends[1:], strict=False))).fault == scan(text).fault
+    assert scan(*(text[start:end] for start, end in itertools.pairwise(ends))).fault == scan(text).fault
 
 
 @pytest.mark.parametrize("kept", [1, 10])

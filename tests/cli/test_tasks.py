@@ -1,0 +1,77 @@
+import json
+import os
+import sys
+import tomllib
+
+import pytest
+
+from harness.cli import namespace
+from tests.support import DATA, HARNESS, ROOT, finish
+
+FRONTS = {
+    "gpu-harness": HARNESS,
+    "invoke": [sys.executable, "-m", "invoke", "--search-root", str(ROOT)],
+}
+GOOD, DROPPED, EMPTY = (DATA / f"roctracer/{name}.txt" for name in ("good_1", "dropped_call", "crash"))
+
+
+def test_every_task_and_flag_has_help():
+    for task in namespace.tasks.values():
+        assert task.__doc__
+        assert all(argument.help for argument in task.get_arguments())
+
+
+@pytest.mark.parametrize(
+    ("front", "words", "fix"),
+    [
+        ("invoke", ["regress", "--suite", ""], "--suite needs a value"),
+        ("invoke", ["regress", "--suite", "hsa_trace", "--job", "2"], "did you mean '--jobs'?"),
+        ("invoke", ["regress", "--suite", "hsa-trace"], "did you mean 'hsa_trace'?"),
+        ("gpu-harness", ["regress", "--suite", "--live"], "--suite needs a value"),
+        ("gpu-harness", ["regress"], "--suite is required"),
+        ("gpu-harness", ["regres"], "did you mean 'regress'?"),
+        ("gpu-harness", ["regress", "--suite", "hsa_trace", "--jobs", "0"], "at least 1"),
+        ("gpu-harness", ["regress", "--suite", "hsa_trace", "--tool", "rocktracer"], "did you mean 'roctracer'?"),
+        ("gpu-harness", ["compare", GOOD, "absent.txt"], "absent.txt: No such file"),
+    ],
+)
+def test_bad_usage_is_one_line_and_exit_2(project, front, words, fix):
+    project.run(*words, command=FRONTS[front]).assert_refused(fix)
+
+
+def test_compare(project):
+    pairs = [(GOOD, GOOD), (GOOD, DROPPED), (GOOD, DROPPED, "--mode", "events"), (EMPTY, EMPTY)]
+    assert [project.run("compare", *pair).code for pair in pairs] == [0, 1, 0, 1]
+
+
+def test_inspect(project):
+    facts = json.loads(project.run("inspect", GOOD, "--json").stdout)
+    assert (facts["format"], facts["records"], facts["names"]["hsa_amd_memory_pool_free"]) == ("roctracer", 22, 4)
+
+
+def test_doctor_says_how_to_get_what_is_missing(project):
+    done = project.run("doctor", env={"CXX": "no-such-compiler"})
+    assert done.code == 2
+    assert "install g++" in done.stdout and "cpu-agent" in done.stdout
+
+
+def test_a_nox_session_passes_flags_and_the_exit_code_on(project):
+    nox = [sys.executable, "-m", "nox", "--noxfile", str(ROOT / "noxfile.py")]
+    done = project.run("-s", "hsa_trace", "--", "--match", "nothing", command=nox)
+    assert done.code == 3
+    assert "invoke >" not in done.stderr
+
+
+def test_the_noxfile_asks_for_the_projects_dependencies():
+    header = (ROOT / "noxfile.py").read_text().split("# ///")[1].removeprefix(" script").replace("\n# ", "\n")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert tomllib.loads(header)["dependencies"] == project["dependencies"]
+
+
+def test_a_terminal_gets_live_progress(project):
+    project.suite('case = [{ name = "slow", run = ["sleep", "0.2"] }]')
+    ours, theirs = os.openpty()
+    assert finish(project.start("regress", "--suite", "s", stdout=theirs, env={"TERM": "xterm"})).code == 0
+    assert b"[0/1] slow" in os.read(ours, 1 << 16)
+    os.close(ours)
+    os.close(theirs)
