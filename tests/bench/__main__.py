@@ -1,0 +1,28 @@
+"""Runs the benchmarks that are named, or all. docs/performance.md has their latest figures."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench import supervision
+from tests.support import ROOT, Project
+
+BENCHMARKS = {function.__name__: function for function in supervision.BENCHMARKS}
+
+
+def main(names):
+    if unknown := set(names) - BENCHMARKS.keys():
+        sys.exit(f"unknown benchmark {min(unknown)}; choose from: {', '.join(BENCHMARKS)}")
+    missed = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        fault = Path(scratch, "fault")
+        subprocess.run(["cc", "-O2", ROOT / "tests/fault.c", "-o", fault], check=True)
+        for name in names or BENCHMARKS:
+            for figure, is_on_target in BENCHMARKS[name](Project(Path(scratch, name)), fault):
+                print(f"{'ok' if is_on_target else 'MISSED':7}{name}: {figure}", flush=True)
+                missed += not is_on_target
+    sys.exit(bool(missed))
+
+
+main(sys.argv[1:])
