@@ -15,6 +15,7 @@ class Kind(enum.StrEnum):
     MARKER = "marker"
     COPY = "copy"
     KERNEL = "kernel"
+    INSTRUCTION = "instruction"
     SAMPLE = "sample"  # statistical, so never compared
     CALLBACK = "callback"  # these two are what a program prints from its own roctracer callbacks and buffers
     ACTIVITY = "activity"
@@ -36,9 +37,11 @@ class BadTrace(Exception):
 
 
 class Reader(Protocol):
-    format: str
     path: Path
     kinds: frozenset[Kind]  # what its writer can deliver; final once it has been read
+
+    @property
+    def format(self) -> str: ...
 
     def __iter__(self) -> Iterator[Record]: ...
 

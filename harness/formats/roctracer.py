@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from harness.files import short_path
-from harness.formats.record import BadTrace, Kind, Record, kind_of_call
-from harness.text import shorten
+from harness.formats.record import Kind, Record, kind_of_call
+from harness.formats.source import damage, open_text
 
 _BUILTIN_BANNER = "gpu-harness tracer ("
 _BUILTIN_KINDS = frozenset({Kind.HSA, Kind.LIFECYCLE})
-_ROCTRACER_KINDS = frozenset(Kind) - {Kind.LIFECYCLE}
+_ROCTRACER_KINDS = frozenset(Kind) - {Kind.LIFECYCLE, Kind.INSTRUCTION}
 _MARKER_ENDS = {"2": "roctxRangePop", "4": "roctxRangeStop"}
 _DEVICE_COPY = re.compile(r"Copy(?:Host|Device|Buffer|Image)\w*|FillBuffer|FillImage")
 
@@ -81,22 +80,19 @@ class RoctracerReader:
 
     def __iter__(self) -> Iterator[Record]:
         shares_console = not _TRACERS_OWN_FILE.fullmatch(self.path.name)
-        with self.path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
+        with open_text(self.path) as file:
             for number, raw in enumerate(file, 1):
                 line = raw.rstrip()
                 if record := _parse(line, number):
                     if flaw := _flaw(record, raw):
-                        raise self._damage(number, flaw, line)
+                        raise damage(self.path, number, flaw, line)
                     if record.kind is Kind.LIFECYCLE:
                         self.kinds = _BUILTIN_KINDS  # roctracer never sees these calls
                     yield record
                 elif line.startswith(_BUILTIN_BANNER):
                     self.kinds = _BUILTIN_KINDS
                 elif _PIECE_OF_A_RECORD.search(line) or (line and not shares_console) or raw.isdecimal():
-                    raise self._damage(number, "not a whole record", line)
-
-    def _damage(self, number: int, flaw: str, line: str) -> BadTrace:
-        return BadTrace(f"{short_path(self.path)}:{number}: damaged trace, {flaw}: {shorten(line, 200)}")
+                    raise damage(self.path, number, "not a whole record", line)
 
 
 def _parse(line: str, number: int) -> Record | None:

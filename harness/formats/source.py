@@ -1,0 +1,40 @@
+"""Opens a trace file, compressed or not."""
+
+import contextlib
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, cast
+
+from harness.files import short_path
+from harness.formats.record import BadTrace
+from harness.text import shorten
+
+
+@contextlib.contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    with path.open("rb") as raw:
+        magic = raw.peek(6)
+        try:
+            if magic.startswith(b"\xfd7zXZ\0"):
+                yield lzma.LZMAFile(raw)  # noqa: SIM115
+            elif magic.startswith(b"\x1f\x8b"):
+                yield cast(IO[bytes], gzip.GzipFile(fileobj=raw))
+            else:
+                yield raw
+        except (lzma.LZMAError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise BadTrace(f"{short_path(path)} cannot be unpacked: {error}") from error
+
+
+@contextlib.contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """Only a line feed ends a line, so that line numbers are those of grep."""
+    with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace", newline="\n") as text:
+        yield text
+
+
+def damage(path: Path, number: int, flaw: str, line: str) -> BadTrace:
+    return BadTrace(f"{short_path(path)}:{number}: damaged trace, {flaw}: {shorten(line.strip(), 200)}")

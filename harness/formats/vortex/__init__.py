@@ -1,0 +1,77 @@
+"""Reads the logs of Vortex's two simulators, in the dialects of 2.2, late 2.x and 3.0."""
+
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.files import short_path
+from harness.formats.record import BadTrace, Kind, Record
+from harness.formats.source import open_text
+from harness.formats.vortex import rtlsim, simx
+from harness.formats.vortex.instruction import Instruction
+from harness.formats.vortex.lines import Lines
+
+_SIGNS = re.compile(
+    rb"^(?:CONFIGS: num_threads=|\[VXDRV\] |PERF: instrs=|DEBUG Fetch: )|\d: cluster\d+-socket\d+-", re.M
+)
+_HEADER = re.compile(r"CONFIGS: (num_threads=.*)")
+_SIMX_INSTRUCTION = re.compile(r"DEBUG Instr(?:(?P<oldest> 0x\w+:)|: .*(?P<middle>, cid=).* \(#\d+\)|: .* \(#\d+\))")
+_RTLSIM_GENERATIONS = {"decode:": "2.2", "decode decode:": "3.0"}
+
+
+class Dialect(NamedTuple):
+    driver: str = ""  # empty for a log with no instructions
+    generation: str = ""
+    shape: dict[str, int] = {}  # the header's num_threads, num_warps and so on
+
+
+class VortexLog:
+    kinds = frozenset({Kind.INSTRUCTION})
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return bool(_SIGNS.search(head))
+
+    @property
+    def format(self) -> str:
+        return f"vortex-{self.dialect.driver}"
+
+    @functools.cached_property
+    def dialect(self) -> Dialect:
+        shape: dict[str, int] = {}
+        with open_text(self.path) as file:
+            for _, line in Lines(self.path, file):
+                if header := _HEADER.search(line):
+                    shape = {name: int(value) for name, value in re.findall(r"(\w+)=([1-9]\d{0,8})\b", header[1])}
+                elif found := _SIMX_INSTRUCTION.match(line):
+                    return Dialect("simx", "2.2" if found["oldest"] else "2.x" if found["middle"] else "3.0", shape)
+                elif (stage := rtlsim.STAGE.search(line)) and stage["decode"]:
+                    return Dialect("rtlsim", _RTLSIM_GENERATIONS.get(stage["decode"], "2.x"), shape)
+        return Dialect(shape=shape)
+
+    def instructions(self) -> Iterator[Instruction]:
+        """In the order that they began, with those that never committed. Raises BadTrace."""
+        driver, _, shape = self.dialect
+        if driver == "rtlsim" and not {"num_cores", "socket_size"} <= shape.keys():
+            raise BadTrace(f"{short_path(self.path)} lacks its 'CONFIGS:' line, so its cores cannot be numbered")
+        is_empty = True
+        with open_text(self.path) as file:
+            lines = Lines(self.path, file)
+            for instruction in rtlsim.read(lines, shape) if driver == "rtlsim" else simx.read(lines) if driver else ():
+                is_empty = False
+                yield instruction
+        if is_empty:
+            raise BadTrace(
+                f"{short_path(self.path)} holds no instructions: no kernel ran, or the simulator was not built to "
+                "trace; use --debug=3 (instructions need level 1, and simx's values level 2)"
+            )
+
+    def __iter__(self) -> Iterator[Record]:
+        for instruction in self.instructions():
+            thread = f"{instruction.core}:{instruction.warp}"
+            yield Record(Kind.INSTRUCTION, instruction.opcode, instruction.line, thread, arguments=instruction.pc)
