@@ -1,6 +1,7 @@
 """Reads the logs of Vortex's two simulators, in the dialects of 2.2, late 2.x and 3.0."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +20,7 @@ _SIGNS = re.compile(
 _HEADER = re.compile(r"CONFIGS: (num_threads=.*)")
 _SIMX_INSTRUCTION = re.compile(r"DEBUG Instr(?:(?P<oldest> 0x\w+:)|: .*(?P<middle>, cid=).* \(#\d+\)|: .* \(#\d+\))")
 _RTLSIM_GENERATIONS = {"decode:": "2.2", "decode decode:": "3.0"}
+_MOST_WITHOUT_VALUES = 1000
 
 
 class Dialect(NamedTuple):
@@ -70,6 +72,14 @@ class VortexLog:
                 f"{short_path(self.path)} holds no instructions: no kernel ran, or the simulator was not built to "
                 "trace; use --debug=3 (instructions need level 1, and simx's values level 2)"
             )
+
+    def valued_instructions(self) -> Iterator[Instruction]:
+        """For comparisons, which a log without register values would let pass on too little."""
+        instructions = self.instructions()
+        head = list(itertools.islice(instructions, _MOST_WITHOUT_VALUES))
+        if any(first.is_committed for first in head) and not any(first.destination for first in head):
+            raise BadTrace(f"{short_path(self.path)} holds no register values; use --debug=3 (simx needs level 2)")
+        return itertools.chain(head, instructions)
 
     def __iter__(self) -> Iterator[Record]:
         for instruction in self.instructions():

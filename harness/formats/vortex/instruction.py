@@ -6,6 +6,8 @@ import msgspec
 
 IDLE = "-"  # the value of a lane that the thread mask leaves out
 
+Home = tuple[int, int, int]  # launch, core and warp
+
 _LAG = 64  # simx 3.0 prints a result just after its commit
 _MOST_IN_FLIGHT = 20_000
 
@@ -29,7 +31,7 @@ class Instruction(msgspec.Struct, gc=False):
     launch: int = 0
 
     @property
-    def home(self) -> tuple[int, int, int]:
+    def home(self) -> Home:
         return self.launch, self.core, self.warp
 
     @property

@@ -19,6 +19,7 @@ class Report(NamedTuple):
     """The PERF lines up to and including a device's total."""
 
     line: int  # of the total
+    text: str
     counters: dict[str, float]  # such as `cycles`, `core1.instrs` and `stalls.fetch`
 
 
@@ -39,7 +40,7 @@ def summarise(path: Path) -> Summary:
             if perf := _PERF.match(line):
                 counters.update(_counters(*perf.groups()))
                 if "instrs" in counters:
-                    reports.append(Report(number, counters))
+                    reports.append(Report(number, words[-1], counters))
                     counters = {}
     return Summary(reports, "\n".join(words))
 

@@ -1,0 +1,38 @@
+"""Blessed numbers, and how far a measurement may stray from them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from harness.compare.stored import entries, header
+from harness.files import short_path
+from harness.model import Finding
+
+_KIND = "baseline"
+_ENTRY = re.compile(r"(\S.*?) +(-?\d{1,30}(?:\.\d+)?(?:e[-+]\d{1,2})?)")
+
+
+def render(metrics: Mapping[str, float], tool: str) -> str:
+    return "\n".join([*header(_KIND, tool), *(f"{name} {metrics[name]:.15g}" for name in sorted(metrics)), ""])
+
+
+def load(path: Path) -> dict[str, float]:
+    return {entry[1]: float(entry[2]) for _, entry in entries(path, _KIND, _ENTRY)}
+
+
+def compare(path: Path, metrics: Mapping[str, float], tolerance: float) -> Iterator[Finding]:
+    """A gain fails too: unless it is blessed, it would hide a later loss of the same size."""
+    baseline, where = load(path), f"baseline: {short_path(path)}"
+    for name, value in metrics.items():
+        if name not in baseline:
+            yield Finding("perf", f"{name} has no baseline; bless the case again", where, "error")
+        elif change := drift(value, baseline[name], tolerance):
+            yield Finding("perf", f"{name} is {value:.15g}, {change} its baseline of {baseline[name]:.15g}", where)
+
+
+def drift(value: float, reference: float, tolerance: float) -> str:
+    """Such as `3.1% above`, or nothing within the tolerance."""
+    if abs(value - reference) <= tolerance * abs(reference):
+        return ""
+    size = f"{abs(value / reference - 1):.1%} " if reference else ""
+    return f"{size}{'above' if value > reference else 'below'}"

@@ -1,0 +1,1 @@
+"""Comparisons of what Vortex's simulators executed and measured."""
