@@ -13,6 +13,10 @@ class Unavailable(HarnessError):
     """A tool or device is not on this machine, so the cases that need it are skipped."""
 
 
+class NotApplicable(Unavailable):
+    """The case is not meant for this version of its tool, so even --live skips it."""
+
+
 def explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"

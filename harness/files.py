@@ -1,7 +1,9 @@
 """Where the harness keeps its own files, and how it writes them."""
 
+import contextlib
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -15,18 +17,27 @@ def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gpu-harness"
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """A reader, or a kill at any moment, finds either the whole old file or the whole new one."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft to write. A reader, or a kill at any moment, finds the whole old file or the whole new one."""
+    if str(path.parent) in ("/dev", "/dev/fd") or path.is_fifo():
+        yield path  # such as /dev/stdout, which must not be replaced
+        return
+    draft = path.parent / f".{path.name}.{os.getpid()}.tmp"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            draft.write_bytes(data)
+            yield draft
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise HarnessError(f"cannot write {path}: {error.strerror}") from error
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(data)
 
 
 def short_path(path: Path | str) -> str:

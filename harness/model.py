@@ -7,10 +7,12 @@ from typing import Literal
 
 import msgspec
 
-from harness.spec import BuildSpec, CaseSpec, Words
+from harness.spec import BuildSpec, CaseSpec, Recording, Words
 
 EVIDENCE_FILE = "run.json"
 WORK_FOLDER = "work"
+REPLAY = "replay"  # the device of a case that ran on none
+REPLAY_LABEL = f" [{REPLAY}]"
 
 StopReason = Literal["", "timeout", "idle_timeout", "fault", "cancel"]
 
@@ -99,6 +101,13 @@ class Platform(Data, frozen=True):
         return ", ".join(filter(None, [tool, self.runtime, self.device, self.arch]))
 
 
+class BuildPhase(Data, frozen=True):
+    """The start of a run, in which a tool rebuilds itself. The case's own limits begin when it ends."""
+
+    timeout: float
+    ends_at: str = ""  # a pattern for stdout; without one, the whole run is a build
+
+
 class Run(Data, frozen=True):
     """One supervised command of a case."""
 
@@ -108,6 +117,9 @@ class Run(Data, frozen=True):
     env: dict[str, str] = {}  # what the tool needs in the app's process
     logs: Words = ()  # files to watch like the console
     trace_kinds: Words = ()  # the kinds of record that the tool was asked for
+    build: BuildPhase | None = None
+    waveforms: Words = ()  # where it may leave one; they are large, so only a red case keeps them
+    recording: Recording | None = None  # how the run that it replays had ended
 
 
 class Finding(Data, frozen=True):
@@ -115,6 +127,10 @@ class Finding(Data, frozen=True):
     message: str  # one line
     detail: str = ""
     level: Literal["error", "failure", "skip", "warning", "note"] = "failure"
+    run: str = ""
+
+    def of_run(self, name: str) -> "Finding":
+        return msgspec.structs.replace(self, message=f"{name}: {self.message}", run=name) if name else self
 
 
 class Hit(Data, frozen=True):
@@ -133,6 +149,7 @@ class Outcome(Data, frozen=True):
     exit_code: int | None = None  # minus the signal's number after a crash
     stopped_by: StopReason = ""
     trouble: str = ""  # why it could not be started or watched
+    was_building: bool = False
     fault: Hit | None = None
     skip: Hit | None = None
     unmatched: Words = ()  # pass patterns that never appeared
@@ -175,6 +192,7 @@ class Result(Data, frozen=True):
     cpu_seconds: float = 0
     peak_memory_bytes: int = 0
     earlier_attempts: "tuple[Result, ...]" = ()
+    metrics: dict[str, float] = {}
 
     @property
     def is_unfinished(self) -> bool:

@@ -2,8 +2,6 @@
 
 import functools
 import inspect as introspection
-import os
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,10 +10,8 @@ from typing import Any
 from invoke import Collection, Context, Task
 
 from harness.cli import arguments
-from harness.errors import HarnessError, explain
-from harness.formats.record import BadTrace
-from harness.model import ExitCode
-from harness.text import printable
+from harness.errors import HarnessError
+from harness.workflows.guard import guarded
 
 namespace = Collection()
 
@@ -26,7 +22,7 @@ _HELP = {
     "exclude_tag": "Leave out cases with this tag. Repeatable.",
     "var": "NAME=VALUE for one of the suite's [vars]. Repeatable.",
     "tool": "Trace with this tool in place of the one that a case names: builtin, roctracer or hsa-trace.",
-    "live": "Make it an error when a case would be skipped.",
+    "live": "Make it an error when a case would be skipped or replayed.",
     "jobs": "How many cases run at once. Default: one per core.",
     "out": "The folder for reports and logs. Default: build/results, or build/bless for bless.",
     "junit": "Write a copy of junit.xml to this file.",
@@ -42,6 +38,8 @@ _HELP = {
     "ignore": "Leave out events whose name matches this glob. Repeatable.",
     "any_count": "Events that match this glob must occur, however often. Repeatable.",
     "file": "A trace file, or a run's folder.",
+    "to": "The format to write: csv.",
+    "output": "The file to write.",
     "json": "Print JSON in place of a table.",
 }
 
@@ -58,7 +56,7 @@ def _task(function: Callable[..., int]) -> Callable[..., int]:
 
     @functools.wraps(function)
     def body(*positional: Any, **named: Any) -> None:
-        if code := _guarded(functools.partial(function, *positional, **named)):
+        if code := guarded(functools.partial(function, *positional, **named)):
             sys.exit(int(code))
 
     flags = list(introspection.signature(function).parameters.values())[1:]
@@ -70,25 +68,6 @@ def _task(function: Callable[..., int]) -> Callable[..., int]:
     )
     namespace.add_task(task)
     return function
-
-
-def _guarded(work: Callable[[], int]) -> int:
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    try:
-        code = work()
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except BadTrace as damage:
-        print(printable(f"FAIL: {damage}"), file=sys.stderr)
-        return ExitCode.FAILED
-    except (HarnessError, OSError) as error:
-        print(printable(f"error: {explain(error)}").replace("\n", "\\n"), file=sys.stderr)
-        return ExitCode.UNUSABLE
-    return code
 
 
 @_task
@@ -178,7 +157,7 @@ def compare(
     ignore: Sequence[str] = (),
     any_count: Sequence[str] = (),
 ) -> int:
-    """Compare two traces, or a golden and a trace: compare GOLDEN ACTUAL."""
+    """Compare two traces, or a golden and a trace: compare GOLDEN ACTUAL. Vortex logs go in lockstep."""
     from harness.compare.behaviour import Rules
     from harness.workflows.compare_traces import compare_traces
 
@@ -192,6 +171,16 @@ def inspect(_: Context, file: str, json: bool = False) -> int:
     from harness.workflows.inspect_trace import inspect_trace
 
     return inspect_trace(Path(file), json)
+
+
+@_task
+def convert(_: Context, file: str, to: str = "csv", output: str = "") -> int:
+    """Write a trace as a table: convert FILE --to csv --output FILE."""
+    from harness.workflows.convert import convert
+
+    if not output:
+        raise HarnessError("--output is required; name the file to write")
+    return convert(Path(file), to, Path(output))
 
 
 @_task

@@ -6,10 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.compare.behaviour import MODES, Behaviour, Event, Rules, Step, Thread
+from harness.compare.behaviour import MODES, Behaviour, Event, Rules, Step, Thread, observe
+from harness.compare.golden import require_mode
+from harness.compare.stored import holds
 from harness.errors import HarnessError
 from harness.files import short_path
+from harness.formats import trace_files
 from harness.formats.record import Kind, kind_of_call
+from harness.spec import Mode
 from harness.text import shorten
 
 _MAGIC = "gpu-harness golden"
@@ -22,9 +26,13 @@ _STEP = re.compile(
 )
 
 
-def is_golden(path: Path) -> bool:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.read(4096).lstrip().startswith(_MAGIC)
+def read_side(path: Path, mode: Mode) -> tuple[Behaviour, Rules | None]:
+    """A golden file with the rules that it was blessed under, or a raw trace, or a run's folder."""
+    if holds(path):
+        behaviour, rules = load(path)
+        require_mode(behaviour, rules.mode, mode)
+        return behaviour, rules
+    return observe(trace_files(path), short_path(path), mode), None
 
 
 def render(behaviour: Behaviour, rules: Rules, tool: str) -> str:

@@ -19,7 +19,7 @@ def holds(path: Path, kind: str = "") -> bool:
     if not path.is_file():
         return False
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return bool(re.match(rf"\s*(?:#.*\s*)*gpu-harness {kind or '[a-z]+'} \d", file.read(4096)))
+        return bool(re.match(rf"\s*(?:#.*\n\s*)*gpu-harness {kind or '[a-z]+'} \d", file.read(4096)))
 
 
 def entries(path: Path, kind: str, shape: re.Pattern[str]) -> list[tuple[int, re.Match[str]]]:

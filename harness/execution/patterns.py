@@ -8,6 +8,7 @@ class Pattern(NamedTuple):
     regex: str  # in the syntax that `re` and hyperscan share
     meaning: str
     on_gpu: bool = False  # the device may have gone down with it
+    is_symptom: bool = False  # it says that something failed, but not what
 
 
 _FATAL_SIGNAL = r"(?:4|6|7|8|11)\b"
@@ -80,7 +81,15 @@ ABORTS = (
         r"Error: invalid CSR |divergent branch! PC=|IPDOM stack is (?:full|empty)!",
         "a kernel used a CSR that does not exist, or diverged without a matching split and join",
     ),
-    Pattern("vortex-wrong-result", r"\*\*\* error: \[\d+\] expected=", "a kernel computed a wrong value"),
+    Pattern(
+        "vortex-wrong-result", r"\*\*\* error: \[\d+\] expected=", "a kernel computed a wrong value", is_symptom=True
+    ),
+    Pattern(
+        "vortex-no-counters",
+        r"PERF: (?:core\d+: )?instrs=(?:-\d|\d+, cycles=-\d)",
+        "a kernel never finished, so its counters still hold the fill pattern 0xbaadf00d",
+        is_symptom=True,
+    ),
     Pattern(
         "vortex-runtime-error",
         r"\[VXDRV\] Error: |Error: '.*' returned -?\d+!|invalid caps id: ",
@@ -109,6 +118,7 @@ ABORTS = (
         "make-error",
         r"make(?:\[\d+\])?: \*\*\* \[.*\] (?:Error \d|Aborted|Segmentation fault)",
         "a command that make started has failed; above 128, the number is 128 plus a signal",
+        is_symptom=True,
     ),
     Pattern("python-fatal", r"Fatal Python error: ", "the Python interpreter crashed"),
     Pattern(
@@ -130,3 +140,7 @@ WARNINGS = (
 
 def is_gpu_fault(name: str) -> bool:
     return any(pattern.on_gpu for pattern in ABORTS if pattern.name == name)
+
+
+def names_a_cause(name: str) -> bool:
+    return any(not pattern.is_symptom for pattern in ABORTS if pattern.name == name)

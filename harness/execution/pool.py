@@ -31,6 +31,7 @@ class Task(Generic[Key]):
     label: str
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
+    resource: str = ""  # tasks with the same one take turns, and leave the other slots to other tasks
 
 
 class _Worker:
@@ -113,10 +114,14 @@ class Pool:
 
     def _hand_out(self, queue: deque[Task[Key]]) -> None:
         while queue and len(self._busy) < self._size:
+            taken = {task.resource for task in self._busy.values()} - {""}
+            if (position := next((at for at, task in enumerate(queue) if task.resource not in taken), None)) is None:
+                return
             if not self._idle:
                 self._all.append(_Worker())
                 self._idle.append(self._all[-1])
-            worker, task = self._idle.pop(), queue.popleft()
+            worker, task = self._idle.pop(), queue[position]
+            del queue[position]
             worker.deadline, worker.to_stop = time.monotonic() + _MARGIN_SECONDS, 0
             worker.send((task.function, task.arguments))
             self._busy[worker] = task

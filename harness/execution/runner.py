@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.execution import environment
-from harness.execution.leases import lease
+from harness.execution.leases import lease, locked
 from harness.execution.link import Link
 from harness.execution.patterns import is_gpu_fault
 from harness.execution.repro import Invocation, write_repro
@@ -18,9 +19,10 @@ from harness.files import module_command, write_atomically
 from harness.formats import TRACE_FOLDER
 from harness.machine.gpus import VISIBILITY_VARIABLES, Gpu
 from harness.model import EVIDENCE_FILE, WORK_FOLDER, Case, Data, Evidence, Outcome, Platform, Run
-from harness.spec import CaseSpec
+from harness.spec import CaseSpec, Recording
 
 _PROBE = CaseSpec(timeout=10, grace=0, abort_patterns=False)
+_REPLAY_SECONDS = 600
 
 
 class Job(Data, frozen=True):
@@ -33,6 +35,7 @@ class Job(Data, frozen=True):
     env: dict[str, str]  # what the runtime needs, in every command
     gpus: tuple[Gpu, ...]  # all that the harness may use
     obituary: str  # a file, shared by the whole run, that says when a GPU went missing
+    shared_folder: str = ""  # locked while the case runs
 
 
 def run_job(link: Link, job: Job) -> None:
@@ -42,7 +45,10 @@ def run_job(link: Link, job: Job) -> None:
     outcomes: list[tuple[Run, Outcome]] = []
     lost = _lost_gpu(job)
     if not lost:
-        with lease(link, job.gpus if uses_gpu else (), spec.gpus, spec.exclusive) as gpus:
+        with (
+            locked(link, Path(job.shared_folder)) if job.shared_folder else contextlib.nullcontext(),
+            lease(link, job.gpus if uses_gpu else (), spec.gpus, spec.exclusive) as gpus,
+        ):
             if not (lost := _lost_gpu(job)):
                 outcomes = list(_run_all(link, job, gpus))
                 is_culprit = _probe_after_fault(link, job, [outcome for _, outcome in outcomes])
@@ -62,22 +68,47 @@ def _run_all(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Run, O
 
     invocations = []
     for run in job.runs:
-        launcher = () if run.is_setup else spec.launcher
+        launcher = () if run.is_setup or run.recording else spec.launcher
         command, full_env = environment.launch(launcher, run.command, env, environment.layered(job.env, run.env))
         invocations.append(Invocation(command, full_env, cwd))
     traces = [folder / run.name / TRACE_FOLDER for run in job.runs if run.trace_kinds]
     unsaved = private.keys() - spec.env.keys() - job.env.keys() - {name for run in job.runs for name in run.env}
-    write_repro(folder, invocations, [folder / WORK_FOLDER, *traces], unsaved)
+    logs = [folder / run.name for run in job.runs if run.logs]
+    write_repro(folder, invocations, [folder / WORK_FOLDER, *traces, *logs], unsaved)
     for made in (*traces, *(folder / run.name for run in job.runs)):
         made.mkdir(parents=True, exist_ok=True)
 
     for run, (command_, env_, _) in zip(job.runs, invocations, strict=True):
-        watched = replace(spec, watch=(*spec.watch, *run.logs))
-        outcome = supervise(link, command_, watched, cwd=cwd, env=env_, folder=folder / run.name)
-        yield run, outcome
+        # A recording is played to its end, however tight the limits of the live run are.
+        limits = {"timeout": _REPLAY_SECONDS, "idle_timeout": None, "grace": _REPLAY_SECONDS} if run.recording else {}
+        watched = replace(spec, watch=(*spec.watch, *run.logs), **limits)
+        outcome = supervise(link, command_, watched, cwd=cwd, env=env_, folder=folder / run.name, build=run.build)
+        _collect_waveforms(run, folder)
+        yield run, _as_recorded(outcome, run.recording) if run.recording else outcome
         is_bad_setup = run.is_setup and (outcome.exit_code != 0 or outcome.fault or outcome.skip or outcome.stopped_by)
         if is_bad_setup or outcome.trouble or outcome.stopped_by == "cancel":
             return
+
+
+def _collect_waveforms(run: Run, folder: Path) -> None:
+    """A script that is stopped leaves its waveform in the user's tree. One from before this case is theirs."""
+    for waveform in map(Path, run.waveforms):
+        if waveform.is_file() and waveform.stat().st_mtime_ns >= (folder / "repro.sh").stat().st_mtime_ns:
+            shutil.move(waveform, folder / run.name / waveform.name)
+
+
+def discard_waveforms(job: Job) -> None:
+    for run in job.runs:
+        for waveform in run.waveforms:
+            Path(job.folder, run.name, Path(waveform).name).unlink(missing_ok=True)
+
+
+def _as_recorded(outcome: Outcome, recording: Recording) -> Outcome:
+    if outcome.trouble or outcome.stopped_by == "cancel":
+        return outcome
+    if outcome.exit_code:
+        return replace(outcome, trouble=f"cannot replay {recording.log}; see stderr.log")
+    return replace(outcome, exit_code=recording.exit_code, stopped_by="timeout" if recording.timed_out else "")
 
 
 def _probe_after_fault(link: Link, job: Job, outcomes: Sequence[Outcome]) -> bool:

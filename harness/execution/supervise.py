@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import select
 import signal
 import subprocess
@@ -17,7 +18,7 @@ from harness.execution import processes
 from harness.execution.link import Link
 from harness.execution.output import CappedLog, Console, GrowingFile
 from harness.execution.scanner import Scanner, SlowPattern
-from harness.model import Outcome, StopReason
+from harness.model import BuildPhase, Outcome, StopReason
 from harness.spec import CaseSpec
 
 _TICK = 0.05
@@ -26,22 +27,33 @@ _LAST_OUTPUT_BYTES = 16 << 10
 
 
 def supervise(
-    link: Link, command: Sequence[str], spec: CaseSpec, *, cwd: Path, env: Mapping[str, str], folder: Path
+    link: Link,
+    command: Sequence[str],
+    spec: CaseSpec,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    folder: Path,
+    build: BuildPhase | None = None,
 ) -> Outcome:
     """Takes limits, patterns and watched files from `spec`, and saves the console in `folder`."""
     stopping = spec.grace + processes.KILL_SECONDS
-    link.promise(spec.timeout + spec.grace + stopping, to_stop=stopping)
+    link.promise((build.timeout if build else 0) + spec.timeout + spec.grace + stopping, to_stop=stopping)
     try:
         with contextlib.ExitStack() as cleanup:
-            supervisor = _Supervisor(link, spec, cwd, cleanup)
+            supervisor = _Supervisor(link, spec, cwd, cleanup, build)
             return supervisor.run(command, env, folder)
     except (OSError, SlowPattern) as error:
         return Outcome(trouble=explain(error))
 
 
 class _Supervisor:
-    def __init__(self, link: Link, spec: CaseSpec, cwd: Path, cleanup: contextlib.ExitStack) -> None:
+    def __init__(
+        self, link: Link, spec: CaseSpec, cwd: Path, cleanup: contextlib.ExitStack, build: BuildPhase | None
+    ) -> None:
         self.link, self.spec, self.cwd, self.cleanup = link, spec, cwd, cleanup
+        self.build = build  # for as long as it lasts
+        self.build_seconds = 0.0
         self.scanner = Scanner(spec)
         self.reaper = processes.Reaper()
         self.consoles: list[Console] = []
@@ -64,6 +76,7 @@ class _Supervisor:
         return Outcome(
             exit_code=self.reaper.exit_codes.get(pid),
             stopped_by=stopped_by,
+            was_building=bool(self.build),
             fault=self.scanner.fault,
             skip=self.scanner.skip,
             unmatched=tuple(self.scanner.unmatched),
@@ -118,7 +131,10 @@ class _Supervisor:
             if self.scanner.fault:
                 if now >= self.faulted + max(self.spec.grace, 0 if self.scanner.is_certain else _TICK):
                     return "fault"
-            elif now >= self.started + self.spec.timeout:
+            elif self.build:
+                if now >= self.started + self.build.timeout:
+                    return "timeout"
+            elif now >= self.started + self.build_seconds + self.spec.timeout:
                 return "timeout"
             elif now >= self.heard + (self.spec.idle_timeout or math.inf):
                 return "idle_timeout"
@@ -160,10 +176,17 @@ class _Supervisor:
         heard_any = False
         for source in sources:
             if data := source.read():
+                self._notice_end_of_build(data)
                 self.last_output = (self.last_output + data[-_LAST_OUTPUT_BYTES:])[-_LAST_OUTPUT_BYTES:]
                 self.scanner.feed(source.name, data)
                 self.heard, heard_any = time.monotonic(), True
         return heard_any
+
+    def _notice_end_of_build(self, data: bytes) -> None:
+        """After a fault it never ends, since a script that goes on regardless runs a stale simulator."""
+        is_open = self.build and self.build.ends_at and not self.scanner.fault
+        if self.build and is_open and re.search(self.build.ends_at.encode(), self.last_output + data):
+            self.build, self.build_seconds = None, time.monotonic() - self.started
 
     def _drain(self) -> None:
         """Reads all that has been written. A writer that is still alive may never let that end."""

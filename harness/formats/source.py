@@ -4,6 +4,8 @@ import contextlib
 import gzip
 import io
 import lzma
+import shutil
+import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,3 +40,12 @@ def open_text(path: Path) -> Iterator[IO[str]]:
 
 def damage(path: Path, number: int, flaw: str, line: str) -> BadTrace:
     return BadTrace(f"{short_path(path)}:{number}: damaged trace, {flaw}: {shorten(line.strip(), 200)}")
+
+
+def main(recording: str, log: str) -> None:
+    """The command of a replayed run."""
+    try:
+        with open_bytes(Path(recording)) as source, Path(log).open("wb") as target:
+            shutil.copyfileobj(source, target)
+    except (BadTrace, OSError) as error:
+        sys.exit(str(error))

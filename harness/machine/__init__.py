@@ -1,9 +1,10 @@
-"""What this machine has: compilers, an HSA runtime and GPUs. It only looks, and starts nothing."""
+"""What this machine has: compilers, an HSA runtime, GPUs and a Vortex tree. It only looks, and starts nothing."""
 
 import functools
 
 from harness.machine.gpus import Gpu, visible_gpus
 from harness.machine.runtime import NoRuntime, Runtime, find_runtime
+from harness.machine.vortex import VortexTree, find_tree
 
 
 class Machine:
@@ -24,3 +25,7 @@ class Machine:
     @functools.cached_property
     def gpus(self) -> list[Gpu]:
         return visible_gpus()
+
+    @functools.cached_property
+    def vortex(self) -> VortexTree | None:
+        return find_tree()

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.errors import HarnessError
-from harness.spec import CaseSpec, Scalar
+from harness.spec import Scalar
 from harness.suite.placeholders import as_text
-from harness.suite.validate import convert, within
+from harness.suite.validate import check_layer, within
 from harness.text import suggest
 
 Layer = dict[str, Any]
@@ -54,7 +54,7 @@ def _row(axis: str, value: Scalar | Layer, templates: Mapping[str, Layer]) -> tu
         if not isinstance(value.get("id"), Scalar):
             raise HarnessError('every row needs an id, such as { id = "plain" }')
         layer = {key: item for key, item in value.items() if key != "id"}
-        convert(layer, CaseSpec)
+        check_layer(layer)
         layer = extended(layer, templates)
         if reserved := {"name", "matrix"} & layer.keys():
             raise HarnessError(f"a row cannot set `{min(reserved)}`; set it on the case")

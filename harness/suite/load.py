@@ -9,12 +9,12 @@ from pathlib import Path
 from harness.errors import HarnessError
 from harness.files import short_path
 from harness.model import Case, Suite
-from harness.spec import BuildSpec, CaseSpec, SuiteSpec
-from harness.suite import layers, variables
+from harness.spec import BuildSpec, CaseSpec, SuiteSpec, VortexSpec
+from harness.suite import layers, variables, vortex
 from harness.suite.locate import SUITE_FILE, default_golden_dir, locate
 from harness.suite.placeholders import as_text, fill, fill_text
 from harness.suite.requirements import version_range
-from harness.suite.validate import convert, within
+from harness.suite.validate import check_layer, convert, within
 from harness.text import suggest
 
 _BUILD_MARK = re.compile("\ue000(.*?)\ue000")  # stands for a build's output until it has one
@@ -58,7 +58,7 @@ def _cases(spec: SuiteSpec, folder: Path, overrides: Mapping[str, str]) -> list[
     shared = {"defaults": spec.defaults} | {f"template.{name}": table for name, table in spec.template.items()}
     for place, table in shared.items():
         with within(place):
-            convert(table, CaseSpec)
+            check_layer(table)
     for place, table in shared.items():
         with within(place):
             layers.extended(table, spec.template)
@@ -88,14 +88,17 @@ def _build(table: layers.Layer, values: Mapping[str, str]) -> BuildSpec:
 
 
 def _expand(suite: Suite, suite_spec: SuiteSpec, table: layers.Layer) -> Iterator[Case]:
-    convert(table, CaseSpec)
+    check_layer(table)
     merged = layers.merge(*(layers.extended(layer, suite_spec.template) for layer in (suite_spec.defaults, table)))
     for labels, cell in layers.cells(merged, suite_spec.template):
         spec = convert(cell, CaseSpec)
+        if is_vortex := spec.tool == "vortex":
+            plain = {axis: label for axis, label in labels.items() if not isinstance(merged["matrix"][axis][0], dict)}
+            spec = convert(vortex.with_defaults(cell, plain), CaseSpec)
         own = {name: variables.anchored(as_text(value), Path(suite.folder)) for name, value in spec.vars.items()}
         for name in (*own, *labels):
             variables.require_free(name)
-        values = suite.variables | own | labels
+        values = ({"driver": "{driver}"} if is_vortex else {}) | suite.variables | own | labels
         marks = {f"build.{name}": f"\ue000{name}\ue000" for name in suite.builds}
         trial = fill(spec, values | marks | {"work": "work"})
         _check(trial)
@@ -107,7 +110,11 @@ def _expand(suite: Suite, suite_spec: SuiteSpec, table: layers.Layer) -> Iterato
 def _check(spec: CaseSpec) -> None:
     if not spec.name.strip() or not spec.name.isprintable():
         raise HarnessError('it needs a `name` of printable characters, such as name = "copy"')
-    if not spec.run:
+    if spec.tool == "vortex":
+        vortex.check(spec)
+    elif spec.replay or spec.vortex != VortexSpec():
+        raise HarnessError(f'`{"replay" if spec.replay else "vortex"}` has no effect without tool = "vortex"; set it')
+    elif not spec.run:
         raise HarnessError('it needs a command, such as run = ["./app", "--flag"]')
     if spec.xfail and spec.expect_failure:
         raise HarnessError("`xfail` and `expect_failure` contradict each other; keep one")

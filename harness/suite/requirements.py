@@ -4,7 +4,7 @@ import shutil
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from harness.errors import HarnessError, Unavailable
+from harness.errors import HarnessError, NotApplicable, Unavailable
 from harness.machine import Machine
 from harness.machine.gpus import Gpu
 from harness.spec import CaseSpec
@@ -35,6 +35,11 @@ def require(spec: CaseSpec, machine: Machine) -> None:
         found = ", ".join(gpu.arch for gpu in machine.gpus) or "none"
         kind = spec.requires.arch or "AMD"
         raise Unavailable(f"needs {counted(wanted, f'{kind} GPU')}; found {found}")
+    if (spec.requires.vortex or spec.requires.vortex_compiler) and (tree := machine.vortex):
+        if spec.requires.vortex and tree.generation not in spec.requires.vortex:
+            raise NotApplicable(f"is for Vortex {' or '.join(spec.requires.vortex)}; found {tree.generation}")
+        if spec.requires.vortex_compiler and not tree.compiler.exists():
+            raise NotApplicable(f"is for trees that have Vortex's kernel compiler; there is no {tree.compiler}")
     if spec.requires.rocm:
         release = machine.rocm
         if not release or release not in version_range(spec.requires.rocm):

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from harness.model import Case
+from harness.model import REPLAY_LABEL, Case
 from harness.text import matches
 
 
 def select(cases: Sequence[Case], globs: Sequence[str], tags: Sequence[str], exclude_tags: Sequence[str]) -> list[Case]:
     """A case is kept if it matches any glob, has any of `tags` and has none of `exclude_tags`."""
+    globs = [glob.removesuffix(REPLAY_LABEL) for glob in globs]
     # A case's own name means that case alone, even if it holds a `*`.
     exact = set(globs) & {case.name for case in cases if case.name != case.spec.name}
     loose = [glob for glob in globs if glob not in exact]

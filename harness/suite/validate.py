@@ -9,6 +9,7 @@ import msgspec
 import msgspec.inspect
 
 from harness.errors import HarnessError
+from harness.spec import CaseSpec
 from harness.text import suggest
 
 Spec = TypeVar("Spec")
@@ -31,7 +32,17 @@ def convert(table: object, kind: type[Spec]) -> Spec:
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
         path = path.removesuffix("`").lstrip(".")
-        raise HarnessError(_explain(problem, path, _type_at(kind, path))) from error
+        raise HarnessError(_explain(problem, path, _type_at(kind, table, path))) from error
+
+
+def check_layer(table: dict[str, Any]) -> None:
+    """A key that a layer lacks may come from another, so only the merged case must have them all."""
+    for key, value in table.items():
+        try:
+            convert({key: value}, CaseSpec)
+        except HarnessError as error:
+            if not str(error.__cause__).startswith("Object missing required field"):
+                raise
 
 
 def _explain(problem: str, path: str, expected: msgspec.inspect.Type | None) -> str:
@@ -51,12 +62,24 @@ def _in_toml_words(types: str) -> str:
     return " or ".join(_TOML_WORDS.get(name, name) for name in types.split(" | ") if name != "null")
 
 
-def _type_at(kind: type, path: str) -> Any:
+def _type_at(kind: type, value: Any, path: str) -> Any:
     found: Any = msgspec.inspect.type_info(kind)
     for step in re.findall(r"\[[^]]*\]|\w+", path):
+        if step == "kind" and (tags := [member.tag for member in getattr(found, "types", ())]):
+            return msgspec.inspect.LiteralType(tuple(tags))
         if step.startswith("["):
             found = getattr(found, "item_type", None) or getattr(found, "value_type", None)
+            value = value[int(step[1:-1])] if isinstance(value, list | tuple) else None
         else:
             found = next((field.type for field in getattr(found, "fields", ()) if field.name == step), None)
-        found = getattr(found, "types", [found])[0]  # an optional table
+            value = value.get(step) if isinstance(value, dict) else None
+        found = _member_for(found, value)
     return found
+
+
+def _member_for(union: Any, value: Any) -> Any:
+    """The member of a union that the value was meant as. Tables whose `kind` is unknown stay a union."""
+    members = getattr(union, "types", [union])
+    if getattr(members[0], "tag", None):
+        return next((one for one in members if isinstance(value, dict) and one.tag == value.get("kind")), union)
+    return next((one for one in members if hasattr(one, "item_type") == isinstance(value, list)), members[0])

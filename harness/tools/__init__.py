@@ -6,8 +6,10 @@ from harness.errors import HarnessError, Unavailable
 from harness.machine import Machine
 from harness.text import suggest
 from harness.tools.builtin import BuiltinTracer
+from harness.tools.replay import Replay
 from harness.tools.roctracer import Roctracer
 from harness.tools.tool import Tool
+from harness.tools.vortex import Vortex
 
 
 def _best_hsa_tracer(machine: Machine) -> Tool:
@@ -22,6 +24,7 @@ TOOLS: dict[str, Callable[[Machine], Tool]] = {
     "hsa-trace": _best_hsa_tracer,
     "builtin": BuiltinTracer,
     "roctracer": Roctracer,
+    "vortex": lambda machine: Vortex(machine.vortex) if machine.vortex else Replay(),
 }
 
 

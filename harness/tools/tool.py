@@ -13,6 +13,7 @@ class Tool:
     version = ""
     needs_hsa = False
     builds: tuple[Build, ...] = ()
+    shared_folder = ""  # only one case at a time may work there
 
     def __init__(self, machine: Machine) -> None:
         """Raises Unavailable if the tool is not installed."""
@@ -20,6 +21,17 @@ class Tool:
     def validate(self, spec: CaseSpec) -> None:
         if spec.tool_args:
             raise HarnessError(f"the tool '{self.name}' takes no `tool_args`; remove them, or set variables in `env`")
+
+    def device_for(self, spec: CaseSpec) -> str:
+        """Empty unless the tool brings its own."""
+        return ""
+
+    def version_for(self, spec: CaseSpec) -> str:
+        return self.version
+
+    def configuration(self, spec: CaseSpec) -> str:
+        """Cases with the same one run in a row, since a change costs a rebuild."""
+        return ""
 
     def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
         return [Run(spec.run)]

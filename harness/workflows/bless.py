@@ -3,32 +3,27 @@
 import difflib
 from pathlib import Path
 
-from harness.compare import golden_file
-from harness.compare.behaviour import Behaviour
-from harness.compare.golden import blind_spots
+from harness.compare.stored import holds
 from harness.errors import HarnessError
 from harness.execution.pool import Pool
 from harness.files import short_path, write_atomically
+from harness.formats.record import BadTrace
 from harness.model import ExitCode, Verdict
 from harness.report.console import Console
 from harness.report.words import cause
-from harness.spec import GoldenCheck
 from harness.suite.locate import INSTALLED
 from harness.text import counted, shorten
-from harness.workflows.goldens import golden_checks, rules_of
+from harness.workflows.checks import checkers_of
+from harness.workflows.checks.checker import Refused
+from harness.workflows.checks.trial import Trial
 from harness.workflows.judge import read_evidence
 from harness.workflows.options import Options
 from harness.workflows.out_folder import OutFolder
 from harness.workflows.plan import make_plans
 from harness.workflows.regress import exit_code
 from harness.workflows.session import Entry, Session
-from harness.workflows.traces import Traces
 
 _MOST_DIFF_LINES = 200
-
-
-class _Refused(Exception):
-    pass
 
 
 def bless(options: Options) -> int:
@@ -62,10 +57,10 @@ def _write_goldens(entries: list[Entry], console: Console) -> int:
         try:
             if entry.result.verdict.is_red:
                 console.failure(entry.result)
-                raise _Refused(cause(entry.result))
+                raise Refused(cause(entry.result))
             if entry.result.verdict is not Verdict.SKIPPED:
                 texts |= _goldens_of(entry, texts)
-        except _Refused as reason:
+        except (Refused, BadTrace) as reason:
             refusals.append(f"refused: {entry.result.suite}/{entry.name}: {reason}")
     console.say("")
     changed = sum(_write(path, text, console) for path, text in texts.items())
@@ -76,24 +71,19 @@ def _write_goldens(entries: list[Entry], console: Console) -> int:
 
 
 def _goldens_of(entry: Entry, others: dict[Path, str]) -> dict[Path, str]:
-    case, folder, platform = entry.job.case, Path(entry.job.folder), entry.job.platform
-    traces = Traces(case, folder, read_evidence(folder))
+    case, folder = entry.job.case, Path(entry.job.folder)
+    trial = Trial(case, folder, read_evidence(folder))
     texts = {}
-    for check, path in golden_checks(case, platform):
-        if path.exists() and path.suffix != ".golden" and not (path.is_file() and golden_file.is_golden(path)):
-            raise _Refused(f"{short_path(path)} is not a golden file, and would be lost; name another in `golden`")
-        text = _render(traces.behaviour(check.file), check, platform.tool)
+    for checker in checkers_of(case, entry.job.platform):
+        if not (path := checker.golden):
+            continue
+        if path.exists() and path.suffix not in (".golden", ".baseline") and not holds(path):
+            raise Refused(f"{short_path(path)} is not a golden file, and would be lost; name another in `golden`")
+        text = checker.record(trial)
         if _substance(others.get(path, text)) != _substance(text):
-            raise _Refused(f"it shares {short_path(path)} with a case that behaves differently")
+            raise Refused(f"it shares {short_path(path)} with a case that behaves differently")
         texts[path] = text
     return texts
-
-
-def _render(behaviour: Behaviour, check: GoldenCheck, tool: str) -> str:
-    rules = rules_of(check)
-    for problem in blind_spots(behaviour.narrowed(rules, behaviour.kinds), rules):
-        raise _Refused(problem)
-    return golden_file.render(behaviour, rules, tool)
 
 
 def _write(path: Path, text: str, console: Console) -> bool:

@@ -10,6 +10,7 @@ from harness.files import cache_dir
 from harness.machine import Machine
 from harness.machine.compiler import find_compiler
 from harness.machine.gpus import system_root, usable_gpus
+from harness.machine.vortex import HOW_TO_GO_LIVE
 from harness.model import ExitCode
 from harness.suite.locate import named_suites
 from harness.tools import TOOLS
@@ -25,6 +26,7 @@ def doctor() -> int:
         "GPU": lambda: _gpus(machine),
         "roctracer": lambda: TOOLS["roctracer"](machine).version or "installed",
         "hsa-trace": lambda: f"uses {TOOLS['hsa-trace'](machine).name}",
+        "Vortex": lambda: _vortex(machine),
         "suites": lambda: ", ".join(named_suites()),
         "cache": lambda: str(cache_dir()),
     }
@@ -38,6 +40,12 @@ def doctor() -> int:
             state, answer, is_usable = "MISSING", str(problem), False
         print(f"{state:8}{topic:14}{answer}")
     return ExitCode.PASSED if is_usable else ExitCode.UNUSABLE
+
+
+def _vortex(machine: Machine) -> str:
+    if not machine.vortex:
+        raise Unavailable(f"Vortex cases replay recordings; to run them, {HOW_TO_GO_LIVE}")
+    return str(machine.vortex)
 
 
 def _gpus(machine: Machine) -> str:

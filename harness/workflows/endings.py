@@ -1,20 +1,30 @@
 """Says what was wrong with the way a command ended. The first finding is the first cause."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from harness.execution.patterns import names_a_cause
 from harness.model import Finding, Hit, Outcome, Run
 from harness.spec import CaseSpec
 
 
-def findings_for(spec: CaseSpec, run: Run, outcome: Outcome) -> list[Finding]:
-    prefix = f"{run.name}: " if run.name else ""
+def findings_for(spec: CaseSpec, runs: Sequence[tuple[Run, Outcome]]) -> list[Finding]:
+    """A run that names its fault goes before one that only shows a wrong result."""
     findings = []
-    for found in (*_causes(spec, run, outcome), *_remarks(outcome)):
-        # A case whose set-up failed was never tried, so that is neither its known bug nor its expected failure.
-        level = "error" if run.is_setup and found.level == "failure" else found.level
-        findings.append(Finding(found.kind, prefix + found.message, found.detail, level))
+    for run, outcome in sorted(runs, key=lambda ran: shows_only_symptoms(ran[1])):
+        for found in (*_causes(spec, run, outcome), *_remarks(outcome)):
+            # A case whose set-up failed was never tried, so that is neither its known bug nor its expected failure.
+            if found.level == "failure" and (run.is_setup or outcome.was_building):
+                stage = "before the app started: " * (not run.is_setup)
+                found = replace(found, message=stage + found.message, level="error")
+            findings.append(found.of_run(run.name))
     return findings
+
+
+def shows_only_symptoms(outcome: Outcome) -> bool:
+    return not (outcome.fault and names_a_cause(outcome.fault.pattern))
 
 
 def _causes(spec: CaseSpec, run: Run, outcome: Outcome) -> Iterator[Finding]:
@@ -28,8 +38,12 @@ def _causes(spec: CaseSpec, run: Run, outcome: Outcome) -> Iterator[Finding]:
 
     code = outcome.exit_code or 0
     expected = 0 if run.is_setup else spec.exit_code
-    running = "\n".join(["Still running then:", *outcome.running])
-    if outcome.stopped_by == "timeout":
+    running = "\n".join(["Still running then:", *outcome.running]) if outcome.running else ""
+    if outcome.stopped_by == "timeout" and run.build and outcome.was_building:
+        yield Finding("timeout", f"build timeout: still building after {run.build.timeout:g} s", running)
+    elif outcome.stopped_by == "timeout" and run.recording:
+        yield Finding("timeout", "timeout: the recorded run had to be stopped")
+    elif outcome.stopped_by == "timeout":
         yield Finding("timeout", f"timeout: still running after {spec.timeout:g} s", running)
     elif outcome.stopped_by == "idle_timeout":
         yield Finding("timeout", f"idle timeout: no output for {spec.idle_timeout:g} s", running)

@@ -1,19 +1,19 @@
 """Gives a finished case its verdict. It reads only the case's folder and its goldens, and reruns nothing."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 
-from harness.compare.golden import compare
 from harness.errors import HarnessError, explain
 from harness.formats.record import BadTrace
 from harness.model import EVIDENCE_FILE, Case, Checked, Evidence, Finding, Result, Verdict
 from harness.spec import CaseSpec
+from harness.workflows.checks import checkers_of
+from harness.workflows.checks.trial import Trial
 from harness.workflows.endings import findings_for
-from harness.workflows.goldens import golden_checks, read_side, rules_of
-from harness.workflows.traces import Traces
 
 _LEVELS = ("failure", "error", "skip", "warning", "note")
 _VERDICTS = {"failure": Verdict.FAILED, "error": Verdict.ERROR, "skip": Verdict.SKIPPED}
@@ -30,16 +30,19 @@ def judge(case: Case, folder: Path, *, live: bool = False, with_goldens: bool = 
     findings = [Finding("infrastructure", f"the GPU is lost: {evidence.lost_gpu}", level="error")] * bool(
         evidence.lost_gpu
     )
-    findings += [found for run, outcome in evidence.runs for found in findings_for(case.spec, run, outcome)]
-    checks: list[Checked] = []
-    # What a broken run left behind is incomplete, and comparing it would only bury the cause.
+    findings = sorted([*findings, *findings_for(case.spec, evidence.runs)], key=_rank)
+    trial, checks = Trial(case, folder, evidence, with_goldens), []
+    # What a broken run left behind is incomplete, and judging it would only bury the cause.
     if verdict_of(findings) is Verdict.PASSED:
-        findings += _check_traces(case, folder, evidence, checks, with_goldens)
+        results = list(_check(trial))
+        checks = [result for result in results if isinstance(result, Checked)]
+        findings += [result for result in results if isinstance(result, Finding)]
+    elif verdict_of(findings) is Verdict.FAILED:
+        findings = _explain(trial, findings)
     if live:
         findings = [not_skipped(found) if found.level == "skip" else found for found in findings]
     verdict, findings = _apply_expectations(case.spec, sorted(findings, key=_rank))
 
-    last_output = outcomes[-1].last_output if outcomes else ""
     return Result(
         case.suite.name,
         case.name,
@@ -49,10 +52,11 @@ def judge(case: Case, folder: Path, *, live: bool = False, with_goldens: bool = 
         tuple(checks),
         evidence.platform,
         str(folder),
-        last_output=last_output if verdict.is_red else last_output[-_OUTPUT_KEPT_OF_A_PASS:],
+        last_output=trial.last_output if verdict.is_red else trial.last_output[-_OUTPUT_KEPT_OF_A_PASS:],
         wall_seconds=sum(outcome.wall_seconds for outcome in outcomes),
         cpu_seconds=sum(outcome.cpu_seconds for outcome in outcomes),
         peak_memory_bytes=max((outcome.peak_memory_bytes for outcome in outcomes), default=0),
+        metrics=trial.metrics,
     )
 
 
@@ -69,26 +73,21 @@ def not_skipped(skip: Finding) -> Finding:
     return Finding(skip.kind, f"{skip.message} (--live allows no skip)", skip.detail, "error")
 
 
-def _check_traces(
-    case: Case, folder: Path, evidence: Evidence, checks: list[Checked], with_goldens: bool
-) -> Iterator[Finding]:
-    traces = Traces(case, folder, evidence)
+def _check(trial: Trial) -> Iterator[Finding | Checked]:
     try:
-        if wanted := traces.run.trace_kinds:
-            trace = traces.behaviour()
-            checks += [] if case.spec.check else [Checked("trace", trace.records)]
-            if absent := set(wanted) - {event.kind for event in trace.counts}:
-                raise BadTrace(f"{trace.source} has no {' or '.join(sorted(absent))} records, which were asked for")
-        for check, path in golden_checks(case, evidence.platform):
-            actual = traces.behaviour(check.file)
-            if with_goldens:
-                findings, compared = compare(read_side(path, check.mode)[0], actual, rules_of(check))
-                checks.append(Checked(f"golden {check.mode}", compared))
-                yield from findings
+        for checker in checkers_of(trial.case, trial.evidence.platform):
+            yield from checker.judge(trial)
     except BadTrace as damage:
         yield Finding("trace", str(damage))
     except (HarnessError, OSError) as error:
         yield Finding("setup", explain(error), level="error")
+
+
+def _explain(trial: Trial, findings: list[Finding]) -> list[Finding]:
+    for checker in checkers_of(trial.case, trial.evidence.platform):
+        with contextlib.suppress(BadTrace, OSError):  # a broken run may well leave a broken file
+            findings = checker.explain(trial, findings)
+    return findings
 
 
 def _apply_expectations(spec: CaseSpec, findings: list[Finding]) -> tuple[Verdict, list[Finding]]:

@@ -7,20 +7,23 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.cpu_agent import DRIVER_ENV, driver_build
-from harness.errors import HarnessError, Missing, Unavailable
+from harness.errors import HarnessError, Missing, NotApplicable, Unavailable
 from harness.execution.environment import layered
 from harness.execution.runner import Job
 from harness.files import short_path
 from harness.machine import Machine
 from harness.machine.gpus import Gpu
-from harness.model import WORK_FOLDER, Build, Case, Finding, Platform, Run
+from harness.machine.vortex import HOW_TO_GO_LIVE
+from harness.model import REPLAY, REPLAY_LABEL, WORK_FOLDER, Build, Case, Finding, Platform, Run
 from harness.spec import CaseSpec
+from harness.suite.paths import anchored
 from harness.suite.placeholders import fill
 from harness.suite.recipes import recipe
 from harness.suite.requirements import needs_gpu, require, suitable_gpus
 from harness.suite.validate import within
 from harness.tools import TOOLS, require_known
 from harness.tools.tool import Tool
+from harness.workflows.checks import checkers_of
 from harness.workflows.judge import not_skipped
 from harness.workflows.options import Options
 
@@ -35,27 +38,32 @@ class Plan:
     outputs: Mapping[str, str] = field(default_factory=dict)  # the values of {build.NAME}
     env: dict[str, str] = field(default_factory=dict)
     gpus: tuple[Gpu, ...] = ()
+    configuration: str = ""  # of its tool
+
+    @property
+    def is_replay(self) -> bool:
+        return self.platform.device == REPLAY
+
+    @property
+    def name(self) -> str:
+        return self.case.name + REPLAY_LABEL * self.is_replay
+
+    @property
+    def goldens(self) -> list[Path]:
+        if not self.case.spec.check:
+            return []
+        return [checker.golden for checker in checkers_of(self.filled(), self.platform) if checker.golden]
 
     def filled(self, folder: Path = Path()) -> Case:
         spec = fill(self.case.spec, {**self.case.variables, **self.outputs, "work": str(folder / WORK_FOLDER)})
-        return replace(self.case, spec=_with_programs_found(spec, Path(self.case.suite.folder)))
+        return replace(self.case, spec=anchored(spec, Path(self.case.suite.folder)))
 
     def job(self, folder: Path, obituary: Path) -> Job:
         case = self.filled(folder)
         spec = case.spec
         setups = [Run(command, f"before-{number}", is_setup=True) for number, command in enumerate(spec.before, 1)]
-        runs = (*setups, *self.tool.runs(spec, folder))
-        return Job(case, str(folder), self.platform, runs, self.env, self.gpus, str(obituary))
-
-
-def _with_programs_found(spec: CaseSpec, suite: Path) -> CaseSpec:
-    """`./app` is beside the suite if there is one, and otherwise in the working folder, where `before` may make it."""
-
-    def found(command: tuple[str, ...]) -> tuple[str, ...]:
-        is_beside = command and not spec.cwd and "/" in command[0] and (suite / command[0]).is_file()
-        return (str(suite / command[0]), *command[1:]) if is_beside else command
-
-    return replace(spec, run=found(spec.run), launcher=found(spec.launcher), before=tuple(map(found, spec.before)))
+        runs = (*([] if self.is_replay else setups), *self.tool.runs(spec, folder))
+        return Job(case, str(folder), self.platform, runs, self.env, self.gpus, str(obituary), self.tool.shared_folder)
 
 
 def make_plans(cases: Sequence[Case], options: Options, is_listing: bool = False) -> list[Plan]:
@@ -64,10 +72,15 @@ def make_plans(cases: Sequence[Case], options: Options, is_listing: bool = False
     if options.tool:
         with within("--tool"):
             require_known(options.tool)
-            if cases and all(case.spec.tool == "none" for case in cases):
+            if cases and all(_tool_of(case.spec, options.tool) != options.tool for case in cases):
                 raise HarnessError("no selected case has a `tool` to replace; set one in the suite")
             planner.tool(options.tool)
     return [planner.plan(case) for case in cases]
+
+
+def _tool_of(spec: CaseSpec, override: str) -> str:
+    """Only one tracer can stand in for another."""
+    return spec.tool if not override or spec.tool == "none" or "vortex" in (spec.tool, override) else override
 
 
 def place_of(case: Case) -> str:
@@ -88,26 +101,31 @@ class _Planner:
 
     def plan(self, case: Case) -> Plan:
         unbuilt = {f"build.{name}": name for name in case.builds}
-        spec = fill(case.spec, case.variables | unbuilt | {"work": WORK_FOLDER})
+        spec = anchored(fill(case.spec, case.variables | unbuilt | {"work": WORK_FOLDER}), Path(case.suite.folder))
         with within(place_of(case)):
             require_known(spec.tool)
             try:
-                require(spec, self.machine)
-                return self._runnable(case, spec)
+                plan = self._runnable(case, spec)
+                if spec.check:
+                    checkers_of(replace(case, spec=spec), plan.platform)
+                return plan
             except Unavailable as reason:
                 skip = Finding("unavailable", str(reason), level="skip")
-                return Plan(case, not_skipped(skip) if self.options.live else skip)
+                return Plan(
+                    case, not_skipped(skip) if self.options.live and not isinstance(reason, NotApplicable) else skip
+                )
             except Missing as lack:
                 if self.is_listing:
                     return Plan(case, Finding("setup", str(lack), level="error"))
                 raise
 
     def _runnable(self, case: Case, spec: CaseSpec) -> Plan:
-        tool = self.tool(spec.tool if spec.tool == "none" else self.options.tool or spec.tool)
+        if spec.tool == "vortex" and not self.machine.vortex:
+            return self._replayed(case, spec)
+        require(spec, self.machine)
+        tool = self.tool(_tool_of(spec, self.options.tool))
         tool.validate(spec)
-        if tool.name == "none" and not all(check.file for check in spec.check):
-            raise HarnessError('a golden check needs a trace; set tool = "hsa-trace", or `file` on the check')
-        wants_hsa = spec.requires.hsa or spec.tool != "none"
+        wants_hsa = spec.requires.hsa or spec.tool not in ("none", "vortex")
         uses_hsa = tool.needs_hsa or wants_hsa or any(case.suite.builds[name].hsa for name in case.builds)
         runtime = self.machine.runtime if uses_hsa else None
         own = {f"build.{name}": self._recipe(case, name, uses_hsa) for name in case.builds}
@@ -115,15 +133,25 @@ class _Planner:
 
         gpus = suitable_gpus(spec, self.machine)
         device = "gpu" if gpus and (uses_hsa or needs_gpu(spec)) else "cpu-agent" if uses_hsa else "host"
+        device = tool.device_for(spec) or device
         env = {"LD_LIBRARY_PATH": runtime.lib} if runtime and runtime.library_path else {}
         if device == "cpu-agent":
             builds.append(driver := driver_build())
             env = layered(env, {"LD_PRELOAD": Path(driver.output).name, "LD_LIBRARY_PATH": driver.folder}, DRIVER_ENV)
         arch = "+".join(sorted({gpu.arch for gpu in gpus})) if device == "gpu" else ""
-        rocm = self.machine.rocm if device != "host" else ""
+        rocm = self.machine.rocm if device != "host" and not tool.device_for(spec) else ""
         platform = Platform(device, tool.name, tool.version, str(runtime or ""), rocm, arch)
         outputs = {placeholder: build.output for placeholder, build in own.items()}
-        return Plan(case, None, platform, tool, tuple(builds), outputs, env, tuple(gpus))
+        return Plan(case, None, platform, tool, tuple(builds), outputs, env, tuple(gpus), tool.configuration(spec))
+
+    def _replayed(self, case: Case, spec: CaseSpec) -> Plan:
+        """Nothing is built, and nothing is required of the machine."""
+        if self.options.live:
+            raise Unavailable(f"needs a simulator; {HOW_TO_GO_LIVE}")
+        tool = self.tool(spec.tool)
+        tool.validate(spec)
+        unbuilt = {f"build.{name}": name for name in case.builds}
+        return Plan(case, None, Platform(REPLAY, tool.name, tool.version_for(spec)), tool, outputs=unbuilt)
 
     def _recipe(self, case: Case, name: str, case_uses_hsa: bool) -> Build:
         declared = case.suite.builds[name].hsa

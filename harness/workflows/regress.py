@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from harness.errors import HarnessError
 from harness.execution.pool import Pool
 from harness.files import short_path
-from harness.model import Case, ExitCode, Result, Verdict
+from harness.machine.vortex import HOW_TO_GO_LIVE
+from harness.model import REPLAY_LABEL, Case, ExitCode, Result, Verdict
 from harness.report.console import Console
 from harness.suite.validate import within
-from harness.workflows.goldens import golden_checks
 from harness.workflows.options import Options
 from harness.workflows.out_folder import OutFolder
 from harness.workflows.plan import Plan, make_plans, place_of
@@ -36,6 +36,8 @@ def regress(options: Options) -> int:
         session = Session(options, out, pool, console)
         session.run(plans)
         console.summary(session.results, time.monotonic() - began, str(out))
+        if any(plan.is_replay for plan in plans):
+            console.say(f"No simulator ran for the cases named{REPLAY_LABEL}. To run them, {HOW_TO_GO_LIVE}.")
         return exit_code(session.results, pool)
 
 
@@ -62,7 +64,7 @@ def _require_goldens(plan: Plan, options: Options) -> None:
     if plan.obstacle:
         return
     with within(place_of(plan.case)):
-        for _, path in golden_checks(plan.filled(), plan.platform):
+        for path in plan.goldens:
             if not path.exists():
                 fix = options.command_for("bless", plan.case)
                 raise HarnessError(f"the golden {short_path(path)} is missing; record it with: {fix}")

@@ -59,7 +59,7 @@ class Session:
         repeat = self.options.repeat
         for turn in range(1, repeat + 1):
             for plan in plans:
-                name, slug = plan.case.name + f" #{turn}" * (repeat > 1), plan.case.slug + f"@{turn}" * (repeat > 1)
+                name, slug = plan.name + f" #{turn}" * (repeat > 1), plan.case.slug + f"@{turn}" * (repeat > 1)
                 entry = Entry(plan, name, self.out.path / plan.case.suite.name / slug)
                 self._record(entry, self._without_run(entry, _unfinished("the run ended before this case did")))
                 self.entries.append(entry)
@@ -85,9 +85,8 @@ class Session:
 
     def _run_cases(self) -> None:
         # Exclusive cases go last, so that no slot stands idle while one waits for the others.
-        waiting = sorted(
-            (entry for entry in self.entries if not entry.is_done), key=lambda e: e.plan.case.spec.exclusive
-        )
+        waiting = [entry for entry in self.entries if not entry.is_done]
+        waiting.sort(key=lambda entry: (entry.plan.case.spec.exclusive, entry.plan.configuration))
         queue = deque([] if self._is_failing_fast else (self._task(entry, entry.folder) for entry in waiting))
         for entry, answer in self.pool.run(queue, self._tick):
             result = self._as_result(entry, answer)
@@ -107,7 +106,9 @@ class Session:
 
     def _task(self, entry: Entry, folder: Path) -> Task[Entry]:
         entry.job = entry.plan.job(folder, self.out.obituary)
-        return Task(entry, entry.name, attempt, (entry.job, self.options.live, self.task != "bless"))
+        return Task(
+            entry, entry.name, attempt, (entry.job, self.options.live, self.task != "bless"), entry.job.shared_folder
+        )
 
     def _as_result(self, entry: Entry, answer: Result | Lost) -> Result:
         if isinstance(answer, Lost):

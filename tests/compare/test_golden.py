@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from harness.compare import golden_file
 from harness.compare.behaviour import MODES, Rules, observe
 from harness.compare.golden import compare
+from harness.compare.golden_file import read_side
 from harness.errors import HarnessError
 from harness.formats.record import BadTrace
-from harness.workflows.goldens import read_side
 from tests.support import DATA
 
 

@@ -58,6 +58,7 @@ FATAL = {
     "vortex-memory-fault": ["Memory access violation from 0x20000 to 0x20004, curent flags=2, access flags=1"],
     "vortex-kernel-fault": ["Error: invalid CSR read addr=0xb1f"],
     "vortex-wrong-result": ["*** error: [3] expected=1, actual=2, a=0, b=1"],
+    "vortex-no-counters": ["PERF: instrs=-4995072469926809587, cycles=-4995072469926809587, IPC=1.000000"],
     "vortex-runtime-error": [
         "invalid caps id: 9",
         "[VXDRV] Error: 'fpgaOpen()' returned 3, not supported!",

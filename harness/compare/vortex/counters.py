@@ -1,21 +1,39 @@
 """Tells a measurement from what a kernel that never finished leaves in the counters."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+
+from harness.files import short_path
+from harness.formats.vortex import VortexLog
+from harness.model import Finding
+from harness.spec import Words
 
 _FILL_PATTERNS = (0xBAADF00D, float(0xBAADF00D_BAADF00D))
 
 
-def is_measured(value: float) -> bool:
+def metrics_of(log: VortexLog) -> dict[str, float]:
+    """Of the last device that was closed."""
+    counters = log.summary.reports[-1].counters if log.summary.reports else {}
+    return {name: value for name, value in counters.items() if _is_measured(value)}
+
+
+def implausible(log: VortexLog, ignore_regex: Words = ()) -> Iterator[Finding]:
+    for report in log.summary.reports:
+        if (flaw := _flaw(report.counters)) and not any(re.search(regex, report.text) for regex in ignore_regex):
+            yield Finding("perf", f"{short_path(log.path)}:{report.line}: {flaw}", report.text)
+
+
+def _is_measured(value: float) -> bool:
     return 0 <= value < math.inf and value not in _FILL_PATTERNS
 
 
-def implausibility(counters: Mapping[str, float]) -> str:
+def _flaw(counters: Mapping[str, float]) -> str:
     """Of one device's PERF lines. Empty if they make sense."""
     for name in ("instrs", "cycles"):
         if name not in counters:
             return f"{name} is missing"
-        if not is_measured(counters[name]):
+        if not _is_measured(counters[name]):
             return f"{name} is no measurement; a kernel that never finished leaves the fill pattern 0xbaadf00d"
         if not counters[name]:
             return f"{name} is 0, so no kernel was measured"

@@ -1,7 +1,7 @@
 """Finds the first instruction at which two simulators' logs disagree."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from harness.files import short_path
 from harness.formats.vortex import VortexLog
 from harness.formats.vortex.instruction import IDLE, Home, Instruction, lanes, register
 from harness.model import Finding
+from harness.text import counted
 
 _CONTEXT = 5
 
@@ -22,6 +23,19 @@ class Comparison(NamedTuple):
     divergence: Finding | None = None
     lines: tuple[int, int] = (0, 0)  # of the divergence, in each log
     shortfall: Finding | None = None  # they agree, but only as far as one of them got
+
+    @property
+    def agreement(self) -> Finding:
+        masked = f"values masked: {self.masked}" if self.masked else "no value masked"
+        extent = " as far as both got" if self.shortfall else ""
+        return Finding("lockstep", f"{counted(self.agreed, 'instruction')} agree{extent}; {masked}", level="note")
+
+    def among(self, failures: list[Finding], fault_lines: Sequence[int | None]) -> list[Finding]:
+        """A divergence is the cause of the runs' own failures, unless a log reports a fault before it."""
+        if not self.divergence:
+            return [*failures, self.agreement]
+        is_later = any(fault and fault < line for fault, line in zip(fault_lines, self.lines, strict=True))
+        return [*failures, self.divergence] if is_later else [self.divergence, *failures]
 
 
 class _Difference(NamedTuple):

@@ -4,8 +4,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from harness.formats.vortex import VortexLog
 from harness.formats.vortex.instruction import IDLE, Home, Instruction, lanes
+from harness.model import Finding
 from harness.text import counted
 
 _REMEMBERED = 256
@@ -18,9 +21,18 @@ class Standings(NamedTuple):
     summary: str  # of the warps that had not ended; empty if all had
     detail: str
 
+    def added_to(self, finding: Finding) -> Finding:
+        """For a hang, they are the cause; after a crash, only the scene."""
+        if not self.summary:
+            return finding
+        message = f"{finding.message}; {self.summary}" if finding.kind == "timeout" else finding.message
+        return replace(finding, message=message, detail=f"{finding.detail}\n{self.detail}".strip())
+
 
 def standings(log: VortexLog) -> Standings:
     """Of the last launch. Raises BadTrace."""
+    if not log.dialect.driver:
+        return Standings("", "")
     warps: defaultdict[Home, deque[Instruction]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
     launch = 0
     for instruction in log.instructions():
@@ -28,7 +40,9 @@ def standings(log: VortexLog) -> Standings:
             launch = instruction.launch
             warps.clear()
         warps[instruction.home].append(instruction)
-    states = [_state(warps[home]) for home in sorted(warps)]
+    # Before 3.0, simx executes an instruction as it prints it, and its pipeline only keeps time.
+    is_pipelined = log.dialect.driver == "rtlsim" or log.dialect.generation == "3.0"
+    states = [_state(warps[home], is_pipelined) for home in sorted(warps)]
     unfinished = Counter(state for state, _ in states if state != _ENDED)
     summary = "; ".join(f"{counted(count, 'warp')} {state}" for state, count in unfinished.most_common(2))
     states.sort(key=lambda entry: entry[0] == _ENDED)
@@ -37,7 +51,7 @@ def standings(log: VortexLog) -> Standings:
     return Standings(summary, "\n".join(["Where each warp stood:", *rows, *more]))
 
 
-def _state(recent: Sequence[Instruction]) -> tuple[str, Instruction]:
+def _state(recent: Sequence[Instruction], is_pipelined: bool) -> tuple[str, Instruction]:
     last = recent[-1]
     is_off = last.opcode == "TMC" and all(set(lanes(value)) <= {"0x0", IDLE} for value in last.sources)
     if is_off or last.opcode in ("ECALL", "EBREAK"):
@@ -50,6 +64,6 @@ def _state(recent: Sequence[Instruction]) -> tuple[str, Instruction]:
     if visits[last.pc] >= _TURNS_OF_A_LOOP:
         loop = sorted(int(pc, 16) for pc, count in visits.items() if count >= _TURNS_OF_A_LOOP)
         return f"looping from PC {loop[0]:#x} to {loop[-1]:#x}", last
-    if stuck := next((instruction for instruction in recent if not instruction.is_committed), None):
+    if is_pipelined and (stuck := next((instruction for instruction in recent if not instruction.is_committed), None)):
         return f"with {stuck.opcode} at PC {stuck.pc} not committed", stuck
-    return f"just past PC {last.pc}", last
+    return f"last seen at PC {last.pc}", last

@@ -13,6 +13,7 @@ from harness.formats.source import open_text
 from harness.formats.vortex import rtlsim, simx
 from harness.formats.vortex.instruction import Instruction
 from harness.formats.vortex.lines import Lines
+from harness.formats.vortex.summary import Summary, summarise
 
 _SIGNS = re.compile(
     rb"^(?:CONFIGS: num_threads=|\[VXDRV\] |PERF: instrs=|DEBUG Fetch: )|\d: cluster\d+-socket\d+-", re.M
@@ -55,6 +56,10 @@ class VortexLog:
                 elif (stage := rtlsim.STAGE.search(line)) and stage["decode"]:
                     return Dialect("rtlsim", _RTLSIM_GENERATIONS.get(stage["decode"], "2.x"), shape)
         return Dialect(shape=shape)
+
+    @functools.cached_property
+    def summary(self) -> Summary:
+        return summarise(self.path)
 
     def instructions(self) -> Iterator[Instruction]:
         """In the order that they began, with those that never committed. Raises BadTrace."""

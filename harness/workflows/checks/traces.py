@@ -7,6 +7,7 @@ from harness.files import short_path
 from harness.formats import TRACE_FOLDER, trace_files
 from harness.formats.record import BadTrace
 from harness.model import WORK_FOLDER, Case, Evidence
+from harness.spec import GoldenCheck
 
 _CONSOLES = ("stdout", "stderr")
 
@@ -15,7 +16,8 @@ class Traces:
     def __init__(self, case: Case, folder: Path, evidence: Evidence) -> None:
         self._case, self._folder = case, folder
         self.run, self._outcome = evidence.runs[-1]
-        self._mode = max((check.mode for check in case.spec.check), key=MODES.index, default=MODES[0])
+        modes = [check.mode for check in case.spec.check if isinstance(check, GoldenCheck)]
+        self._mode = max(modes, key=MODES.index, default=MODES[0])
         self._read: dict[str, Behaviour] = {}
 
     def behaviour(self, file: str = "") -> Behaviour:

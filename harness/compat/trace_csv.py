@@ -1,0 +1,58 @@
+"""In place of Vortex's ci/trace_csv.py: `python -P -m harness.compat.trace_csv -t rtlsim run.log -o trace.csv`."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.formats.record import BadTrace
+from harness.formats.vortex import VortexLog
+from harness.formats.vortex.instruction import Instruction
+from harness.model import ExitCode
+from harness.report.table import write_csv
+from harness.text import counted
+from harness.workflows.convert import INSTRUCTION_COLUMNS, by_warp, require_other_file, row_of
+from harness.workflows.guard import guarded
+
+
+def _convert(path: Path, driver: str, output: Path) -> int:
+    log = VortexLog(path)
+    require_other_file(output, [path])
+    if log.dialect.driver not in ("", driver):
+        raise BadTrace(f"{path} is a log of {log.dialect.driver}, not of {driver}; pass -t {log.dialect.driver}")
+    instructions = _listed(log)
+    # The script of 3.0 does not split a log into launches.
+    rows = sorted(instructions, key=lambda one: one.uuid) if log.dialect.generation == "3.0" else by_warp(instructions)
+    write_csv(output, INSTRUCTION_COLUMNS, map(row_of, rows))
+    return ExitCode.PASSED
+
+
+def _listed(log: VortexLog) -> Iterator[Instruction]:
+    """The columns cannot mark an instruction that never committed, so it is listed only where upstream lists it."""
+    lists_all = log.dialect.driver == "simx" and log.dialect.generation != "3.0"
+    unfinished = []
+    for instruction in log.instructions():
+        if not instruction.is_committed:
+            unfinished.append(instruction)
+        if instruction.is_committed or lists_all:
+            yield instruction
+    if unfinished:
+        first = unfinished[0]
+        print(
+            f"warning: {counted(len(unfinished), 'instruction')} never committed, first {first.opcode} at PC "
+            f"{first.pc} ({log.path}:{first.line}); `gpu-harness convert` lists and marks them",
+            file=sys.stderr,
+        )
+
+
+def _main() -> int:
+    parser = argparse.ArgumentParser(prog="trace_csv", description="Writes the instructions in a Vortex log as CSV.")
+    parser.add_argument("-t", "--type", default="simx", choices=("simx", "rtlsim"), help="the simulator that wrote it")
+    parser.add_argument("-o", "--csv", default="trace.csv", type=Path, help="the file to write")
+    parser.add_argument("log", type=Path, help="a log of a run with --debug=3")
+    arguments = parser.parse_args()
+    return guarded(lambda: _convert(arguments.log, arguments.type, arguments.csv))
+
+
+if __name__ == "__main__":
+    sys.exit(_main())

@@ -1,0 +1,46 @@
+"""The check `golden`: a trace must show the blessed behaviour."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.compare import golden_file
+from harness.compare.behaviour import Rules
+from harness.compare.golden import blind_spots, compare
+from harness.errors import HarnessError
+from harness.model import Checked, Finding
+from harness.spec import GoldenCheck
+from harness.workflows.checks.checker import Checker, Refused
+from harness.workflows.checks.trial import Trial
+
+
+class Golden(Checker[GoldenCheck]):
+    def validate(self) -> None:
+        if self.platform.tool == "none" and not self.spec.file:
+            raise HarnessError('a golden check needs a trace; set tool = "hsa-trace", or `file` on the check')
+        if self.platform.tool == "vortex" and not self.spec.file:
+            raise HarnessError('the golden of a Vortex log is the check { kind = "instructions" }; use that')
+        if "rocm" in self.spec.per and not self.platform.rocm:
+            raise HarnessError("`per` has 'rocm', but no ROCm version is known here; set ROCM_PATH or remove it")
+
+    @property
+    def golden(self) -> Path:
+        platform = self.platform
+        facts = {"arch": platform.arch or platform.device, "rocm": f"rocm{'.'.join(platform.rocm.split('.')[:2])}"}
+        return self._stored(self.spec.golden, ".golden", [facts[key] for key in sorted(set(self.spec.per))])
+
+    @property
+    def _rules(self) -> Rules:
+        return Rules(self.spec.mode, self.spec.only, self.spec.ignore, self.spec.any_count)
+
+    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
+        actual = trial.traces.behaviour(self.spec.file)
+        if trial.with_goldens:
+            findings, compared = compare(golden_file.read_side(self.golden, self.spec.mode)[0], actual, self._rules)
+            yield Checked(f"golden {self.spec.mode}", compared)
+            yield from findings
+
+    def record(self, trial: Trial) -> str:
+        behaviour, rules = trial.traces.behaviour(self.spec.file), self._rules
+        for problem in blind_spots(behaviour.narrowed(rules, behaviour.kinds), rules):
+            raise Refused(problem)
+        return golden_file.render(behaviour, rules, self.platform.tool)
