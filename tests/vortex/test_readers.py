@@ -59,6 +59,14 @@ def test_convert_numbers_the_launches(project, driver):
     assert [row["launch"] for row in rows(project.folder / "out.csv")] == ["1"] * 120 + ["2"] * 120
 
 
+def test_several_processes_may_share_a_log(tmp_path):
+    lines = lines_of(f"{LATE}/mix", "rtlsim")
+    reset = next(at for at, line in enumerate(lines) if "[sim] run()" in line)
+    lines.insert(reset, next(line for line in lines[reset:] if "ibuffer: wid=" in line))  # as random state prints
+    (path := tmp_path / "run.log").write_text("".join(lines * 2))
+    assert [one.launch for one in VortexLog(path).instructions()] == [1] * 348 + [2] * 348
+
+
 def test_convert_keeps_what_never_committed(project):
     project.run("convert", log(f"{LATE}/misaligned", "rtlsim"), "--to", "csv", "--output", "out.csv")
     table = rows(project.folder / "out.csv")

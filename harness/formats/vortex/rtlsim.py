@@ -40,8 +40,12 @@ def read(lines: Lines, shape: Mapping[str, int]) -> Iterator[Instruction]:
             released = reader.window.end_launch()
             if reader.is_running:
                 yield from released
-            else:  # what the pipeline printed before its first reset is random
-                reader.window, reader.is_running = Window(), True
+            elif released:  # what the pipeline prints before its first reset is random
+                reader.window.launch -= 1
+            reader.is_running = True
+        elif line.startswith("CONFIGS: num_threads="):  # a new process
+            yield from reader.window.end_launch()
+            reader.is_running = False
     yield from reader.window.end_launch()
 
 
