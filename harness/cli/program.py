@@ -43,6 +43,10 @@ def _require_values(words: Sequence[str]) -> None:
 
 def _with_fix(message: str, words: Sequence[str]) -> str:
     flags = _flags(words)
+    contexts = [context for context in namespace.to_contexts() if context.name in words]
+    for flag, argument in (item for context in contexts for item in context.flags.items()):
+        if argument.kind is not list and [word.partition("=")[0] for word in words].count(flag) > 1:
+            return f"{flag} is given twice; keep one"
     for word in (word.partition("=")[0] for word in words):
         if message == f"No idea what {word!r} is!":
             if word.startswith("-") and flags:

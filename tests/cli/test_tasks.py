@@ -28,6 +28,7 @@ def test_every_task_and_flag_has_help():
         ("invoke", ["regress", "--suite", "hsa_trace", "--job", "2"], "did you mean '--jobs'?"),
         ("invoke", ["regress", "--suite", "hsa-trace"], "did you mean 'hsa_trace'?"),
         ("gpu-harness", ["regress", "--suite", "--live"], "--suite needs a value"),
+        ("gpu-harness", ["regress", "--suite", "hsa_trace", "--out", "a", "--out", "b"], "--out is given twice"),
         ("gpu-harness", ["regress"], "--suite is required"),
         ("gpu-harness", ["regres"], "did you mean 'regress'?"),
         ("gpu-harness", ["regress", "--suite", "hsa_trace", "--jobs", "0"], "at least 1"),

@@ -153,6 +153,14 @@ def test_only_the_counters_among_csrs_are_masked(csr, is_masked):
     assert (read.destination, read.sources) == ("x5={?, ?}" if is_masked else "x5={0x1, 0x2}", ["x0={0x0, 0x0}"])
 
 
+@pytest.mark.parametrize(("generation", "kept"), [("2.x", "x9={0x0, 0x0}"), ("3.0", "x9={?, ?}")])
+def test_only_3_0_masks_what_an_earlier_launch_left(generation, kept):
+    masks, later = Masks(generation), synthetic("SW", "", "x2={0x0, 0x4}", "x9={0x0, 0x0}")
+    masks.apply(synthetic("LUI", "x9={0x1000, 0x1000}"))
+    later.launch = 2
+    assert masks.apply(later).sources == ["x2={0x0, 0x4}", kept]
+
+
 def test_a_mask_follows_its_lane_through_memory_until_it_is_overwritten():
     steps = [
         (synthetic("CSRRS", "x5={0x1, -}", immediate="0xb00", mask="10"), "x5={?, -}"),

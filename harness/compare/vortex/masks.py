@@ -11,6 +11,7 @@ from harness.formats.vortex.instruction import IDLE, Instruction, as_value, lane
 MASKED = "?"
 
 _COUNTER, _UNWRITTEN, _TOKEN = "performance counters", "never-written float registers", "split tokens"
+_STALE = "registers of an earlier launch"
 _COUNTER_CSR = re.compile(r"0xb[0189][0-9a-f]")
 _ACCESS = re.compile(r"F?([LS])([BHWD])U?")
 _WIDTHS = {"B": 1, "H": 2, "W": 4, "D": 8}
@@ -24,7 +25,7 @@ class Masks:
 
     def __init__(self, generation: str) -> None:
         self.counts: Counter[str] = Counter()  # of masked values, by origin
-        self._masks_tokens = generation == "2.2"
+        self._generation = generation
         self._launch = 0
         self._registers: defaultdict[tuple[int, int], dict[str, Origins]] = defaultdict(dict)
         self._bytes: dict[int, str] = {}
@@ -35,9 +36,7 @@ class Masks:
     def apply(self, instruction: Instruction) -> Instruction:
         """The instruction with MASKED in place of each such value."""
         if instruction.launch != self._launch:
-            self._launch = instruction.launch
-            self._registers.clear()
-            self._bytes.clear()
+            self._begin_launch(instruction)
         registers, width = self._registers[instruction.core, instruction.warp], len(instruction.mask)
         sources = [
             registers.get(register(value)) or [_UNWRITTEN if value[0] == "f" else ""] * width
@@ -56,11 +55,20 @@ class Masks:
             destination=instruction.destination and self._hidden(instruction.destination, result),
         )
 
+    def _begin_launch(self, first: Instruction) -> None:
+        """In 3.0, simx clears the registers and rtlsim does not, which any function's prologue then shows."""
+        self._launch = first.launch
+        self._bytes.clear()
+        if self._generation != "3.0":
+            self._registers.clear()
+        for registers in self._registers.values():
+            registers.update({name: [_STALE] * len(first.mask) for name in registers})
+
     def _result(self, instruction: Instruction, sources: list[Origins]) -> Origins:
         opcode, width = instruction.opcode, len(instruction.mask)
         if opcode.startswith("CSRR") and _COUNTER_CSR.fullmatch(instruction.immediate):
             return [_COUNTER] * width
-        if opcode.startswith("SPLIT") and self._masks_tokens:
+        if opcode.startswith("SPLIT") and self._generation == "2.2":
             return [_TOKEN] * width
         result = [max(lane) for lane in zip(*sources, strict=False)] or [""] * width
         if opcode.startswith(_ACROSS_LANES):
