@@ -3,11 +3,14 @@
 import enum
 import hashlib
 import re
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from harness.spec import BuildSpec, CaseSpec, Recording, Words
+from harness.spec import BuildSpec, CaseSpec
+from harness.spec.base import Words
+from harness.spec.vortex import Recording
 
 EVIDENCE_FILE = "run.json"
 WORK_FOLDER = "work"
@@ -62,6 +65,9 @@ class Case(Data, frozen=True):
     variables: dict[str, str]
     builds: Words = ()
 
+    def working_folder(self, folder: Path) -> Path:
+        return Path(self.suite.folder, self.spec.cwd) if self.spec.cwd else folder / WORK_FOLDER
+
     @property
     def slug(self) -> str:
         """The name as a file name, which depends on no other case."""
@@ -108,6 +114,16 @@ class BuildPhase(Data, frozen=True):
     ends_at: str = ""  # a pattern for stdout; without one, the whole run is a build
 
 
+class Asked(Data, frozen=True):
+    """What a tool's options tell it to deliver."""
+
+    kinds: Words = ()  # of record; each must be there
+    possible: Words = ()  # traced too, though an app need not cause any
+    formats: Words = ()
+    files: Words = ()  # globs, for a format that has no reader
+    ranks: int = 1
+
+
 class Run(Data, frozen=True):
     """One supervised command of a case."""
 
@@ -116,7 +132,9 @@ class Run(Data, frozen=True):
     is_setup: bool = False
     env: dict[str, str] = {}  # what the tool needs in the app's process
     logs: Words = ()  # files to watch like the console
-    trace_kinds: Words = ()  # the kinds of record that the tool was asked for
+    asked: Asked | None = None
+    is_repetition: bool = False  # the same again follows, unless this one fails
+    is_warmup: bool = False
     build: BuildPhase | None = None
     waveforms: Words = ()  # where it may leave one; they are large, so only a red case keeps them
     recording: Recording | None = None  # how the run that it replays had ended
@@ -169,6 +187,7 @@ class Evidence(Data, frozen=True):
 
     platform: Platform
     runs: tuple[tuple[Run, Outcome], ...]
+    spec: CaseSpec
     lost_gpu: str = ""  # how another case took the device down
 
 
@@ -193,6 +212,7 @@ class Result(Data, frozen=True):
     peak_memory_bytes: int = 0
     earlier_attempts: "tuple[Result, ...]" = ()
     metrics: dict[str, float] = {}
+    baselines: dict[str, float] = {}
 
     @property
     def is_unfinished(self) -> bool:

@@ -39,4 +39,4 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}{'e' * noun.endswith(('ch', 'ss'))}s"

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from harness.errors import HarnessError
-from harness.spec import Mode
+from harness.spec.base import Domain
+from harness.spec.checks import Mode
 from harness.text import suggest
 
 
@@ -31,6 +32,14 @@ def mode(text: str) -> Mode:
     if text not in known:
         raise HarnessError(f"unknown --mode '{text}'; {suggest(text, known)}")
     return known[known.index(text)]
+
+
+def domains(texts: Sequence[str]) -> tuple[str, ...]:
+    names = tuple(name for text in texts for name in text.split(","))
+    for name in names:
+        if name not in get_args(Domain):
+            raise HarnessError(f"unknown --expect '{name}'; {suggest(name, get_args(Domain))}")
+    return names
 
 
 def selection(

@@ -21,7 +21,7 @@ _HELP = {
     "tag": "Only cases with this tag. Repeat it for any of several.",
     "exclude_tag": "Leave out cases with this tag. Repeatable.",
     "var": "NAME=VALUE for one of the suite's [vars]. Repeatable.",
-    "tool": "Trace with this tool in place of the one that a case names: builtin, roctracer or hsa-trace.",
+    "tool": "Trace with this tool in place of the one that a case names: builtin, roctracer, rocprof or rocprofv3.",
     "live": "Make it an error when a case would be skipped or replayed.",
     "jobs": "How many cases run at once. Default: one per core.",
     "out": "The folder for reports and logs. Default: build/results, or build/bless for bless.",
@@ -33,12 +33,17 @@ _HELP = {
     "max_time": "Stop the run after this many seconds. Unfinished cases are errors.",
     "golden": "What is expected: a golden file, a raw trace or a run's folder.",
     "actual": "What happened: a raw trace, a run's folder or a golden file.",
-    "mode": "events, count, order or exact. Default: order.",
+    "mode": "events, count, order, exact or at_most. Default: order.",
     "only": "Compare only events whose name matches this glob. Repeatable.",
     "ignore": "Leave out events whose name matches this glob. Repeatable.",
     "any_count": "Events that match this glob must occur, however often. Repeatable.",
     "file": "A trace file, or a run's folder.",
-    "to": "The format to write: csv.",
+    "path": "A trace file, a tool's output folder or a case's folder.",
+    "expect": "A kind of record that the tool was asked for, such as kernel. Repeatable.",
+    "ranks": "How many processes must have left a trace.",
+    "log": "The run's console output, if it is not in the folder. Repeatable.",
+    "strict": "Fail on what is only doubtful, such as overlapping kernels.",
+    "to": "The format to write: csv or perfetto.",
     "output": "The file to write.",
     "json": "Print JSON in place of a table.",
 }
@@ -166,6 +171,18 @@ def compare(
 
 
 @_task
+def verify(
+    _: Context, path: str, expect: Sequence[str] = (), ranks: str = "1", log: Sequence[str] = (), strict: bool = False
+) -> int:
+    """Say whether a trace or a run's folder is sound by itself: verify PATH."""
+    from harness.model import Asked
+    from harness.workflows.verify import verify
+
+    asked = Asked(arguments.domains(expect), ranks=arguments.whole_number("--ranks", ranks, 1))
+    return verify(Path(path), asked, list(map(Path, log)), strict)
+
+
+@_task
 def inspect(_: Context, file: str, json: bool = False) -> int:
     """Say what a trace holds: inspect FILE."""
     from harness.workflows.inspect_trace import inspect_trace
@@ -175,7 +192,7 @@ def inspect(_: Context, file: str, json: bool = False) -> int:
 
 @_task
 def convert(_: Context, file: str, to: str = "csv", output: str = "") -> int:
-    """Write a trace as a table: convert FILE --to csv --output FILE."""
+    """Write a trace for a spreadsheet or the Perfetto UI: convert FILE --to csv|perfetto --output FILE."""
     from harness.workflows.convert import convert
 
     if not output:

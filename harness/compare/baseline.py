@@ -9,7 +9,7 @@ from harness.files import short_path
 from harness.model import Finding
 
 _KIND = "baseline"
-_ENTRY = re.compile(r"(\S.*?) +(-?\d{1,30}(?:\.\d+)?(?:e[-+]\d{1,2})?)")
+_ENTRY = re.compile(r"(\S.*?) +(-?\d{1,30}(?:\.\d+)?(?:e[-+]\d{1,3})?)")
 
 
 def render(metrics: Mapping[str, float], tool: str) -> str:
@@ -20,14 +20,18 @@ def load(path: Path) -> dict[str, float]:
     return {entry[1]: float(entry[2]) for _, entry in entries(path, _KIND, _ENTRY)}
 
 
-def compare(path: Path, metrics: Mapping[str, float], tolerance: float) -> Iterator[Finding]:
-    """A gain fails too: unless it is blessed, it would hide a later loss of the same size."""
+def compare(
+    path: Path, metrics: Mapping[str, float], tolerance: float, kind: str = "perf", better: str = ""
+) -> Iterator[Finding]:
+    """Unless a side is `better`, a gain fails too, since it would hide a later loss of the same size."""
     baseline, where = load(path), f"baseline: {short_path(path)}"
     for name, value in metrics.items():
         if name not in baseline:
-            yield Finding("perf", f"{name} has no baseline; bless the case again", where, "error")
+            yield Finding(kind, f"{name} has no baseline; bless the case again", where, "error")
         elif change := drift(value, baseline[name], tolerance):
-            yield Finding("perf", f"{name} is {value:.15g}, {change} its baseline of {baseline[name]:.15g}", where)
+            is_gain = better == ("lower" if value < baseline[name] else "higher")
+            message = f"{name} is {value:.15g}, {change} its baseline of {baseline[name]:.15g}"
+            yield Finding(kind, message, where, "note" if is_gain else "failure")
 
 
 def drift(value: float, reference: float, tolerance: float) -> str:

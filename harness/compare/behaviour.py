@@ -1,24 +1,27 @@
 """Boils a trace down to what a program did, without the noise: times, ids, addresses and interleaving."""
 
+import contextlib
 import functools
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, get_args
 
 from harness.files import short_path
-from harness.formats import open_trace
-from harness.formats.record import BadTrace, Kind, Record
-from harness.spec import Mode, Words
+from harness.formats.record import NEVER_COMPARED, BadTrace, Kind, Record
+from harness.formats.trace import Trace, plain_name
+from harness.spec.base import Words
+from harness.spec.checks import Mode
 from harness.text import matches
 
-MODES: tuple[Mode, ...] = get_args(Mode)  # each compares all that the one before it does
+MODES: tuple[Mode, ...] = get_args(Mode)  # each needs all that the one before it does
 CALL_KINDS = (Kind.HSA, Kind.LIFECYCLE, Kind.HIP)
 
-_VERSION_SUFFIX = re.compile(r"(?<=[a-z])R\d{4}$| \[clone \.kd\]$|\.kd$")
+_SIZED = (Kind.COPY, Kind.ALLOCATION)
+_UNDIRECTED_COPY = "async-copy"
+_SIGN_OF_A_REGEX = re.compile(r"\.[*+]|[|\\]")
 _HANDLE = re.compile(r"\{handle=\w*\}|<\w+ 0x[0-9a-f]+>|(?:^|(?<=, ))(?=,|$)")
 _ADDRESS = re.compile(r"\b0x[0-9a-f]+\b")
 # These return what they read, which is an argument in all but position, and not a status code.
@@ -80,10 +83,38 @@ class Behaviour:
     counts: dict[Event, int | None]  # None where a golden says only that it occurs
     threads: list[Thread]
     aliases: dict[str, str] = field(default_factory=dict)
+    sizes: dict[Event, int] = field(default_factory=dict)  # the bytes copied or allocated, where the tool tells
 
     @property
     def records(self) -> int:
         return sum(count or 1 for count in self.counts.values())
+
+    @functools.cached_property
+    def details(self) -> frozenset[tuple[Kind, str]]:
+        """What its tool tells about each kind of record, beyond the name."""
+        steps = {step for thread in self.threads for step in thread.steps}
+        told = {(step.event.kind, "results") for step in steps if step.result is not None}
+        told |= {(step.event.kind, "arguments") for step in steps if step.arguments is not None}
+        has_directions = Event(Kind.COPY, _UNDIRECTED_COPY) not in self.counts
+        return frozenset(told | ({(Kind.COPY, "directions")} if has_directions else set()))
+
+    def with_only(self, details: frozenset[tuple[Kind, str]]) -> "Behaviour":
+        """As a tool that tells less would have seen it."""
+        if self.details <= details:
+            return self
+
+        @functools.cache
+        def reduced(step: Step) -> Step:
+            arguments = step.arguments if (step.event.kind, "arguments") in details else None
+            return Step(step.event, arguments, step.result if (step.event.kind, "results") in details else None)
+
+        counts: dict[Event, int | None] = {}
+        for event, count in self.counts.items():
+            is_undirected = event.kind is Kind.COPY and (Kind.COPY, "directions") not in details
+            key = Event(Kind.COPY, _UNDIRECTED_COPY) if is_undirected else event
+            counts[key] = count and count + (counts.get(key) or 0)
+        threads = [Thread(thread.label, list(map(reduced, thread.steps)), thread.places) for thread in self.threads]
+        return replace(self, counts=counts, threads=threads)
 
     def narrowed(self, rules: Rules, kinds: frozenset[Kind]) -> "Behaviour":
         """Only what the rules compare."""
@@ -98,52 +129,62 @@ class Behaviour:
             if kept := [index for index, step in enumerate(thread.steps) if counts.get(step.event)]:
                 steps = [in_mode(thread.steps[index]) for index in kept]
                 threads.append(Thread(thread.label, steps, [thread.places[index] for index in kept]))
-        return Behaviour(self.source, kinds, counts, threads, self.aliases)
+        sizes = {event: size for event, size in self.sizes.items() if counts.get(event)}
+        return Behaviour(self.source, kinds, counts, threads, self.aliases, sizes)
 
 
-def named_by(event: Event, globs: Iterable[str]) -> bool:
+def named_by(event: Event, globs: Sequence[str]) -> bool:
     """A kernel also goes by its name without the signature."""
-    return matches(event.name, globs) or (event.kind is Kind.KERNEL and matches(event.name.split("(")[0], globs))
+    names = (event.name, event.name.partition("(")[0]) if event.kind is Kind.KERNEL else (event.name,)
+    return any(matches(name, [glob]) or _matches_as_regex(name, glob) for name in names for glob in globs)
 
 
-def observe(files: Sequence[Path], source: str, mode: Mode) -> Behaviour:
-    """Reads the files of one run. Raises BadTrace if they are damaged or hold no records."""
+def _matches_as_regex(name: str, pattern: str) -> bool:
+    """roctracer's rule files give names as regexes, which as globs would quietly match nothing."""
+    with contextlib.suppress(re.error):
+        return bool(_SIGN_OF_A_REGEX.search(pattern) and re.fullmatch(pattern, name))
+    return False
+
+
+def observe(trace: Trace, mode: Mode) -> Behaviour:
+    """Raises BadTrace if it is damaged or holds no records."""
     counts: Counter[Event] = Counter()
+    sizes: Counter[Event] = Counter()
     timelines = defaultdict(list)
-    aliases, kinds = {}, set[Kind]()
+    aliases = {}
     steps: dict[Step, Step] = {}  # one object for all equal steps
-    is_ordered = Rules(mode).is_ordered
+    is_ordered, file_of = Rules(mode).is_ordered, functools.cache(short_path)
 
     @functools.cache
     def event_for(kind: Kind, name: str) -> Event:
-        plain = name if kind is Kind.MARKER else _VERSION_SUFFIX.sub("", name)
-        if plain != name:
+        if (plain := plain_name(kind, name)) != name and kind is not Kind.COPY:
             aliases[name] = plain
         return Event(kind, plain)
 
-    for path in files:
-        reader, file = open_trace(path), short_path(path)
-        for record in reader:
-            if record.kind is Kind.SAMPLE:
-                continue
-            event = event_for(record.kind, record.name)
-            counts[event] += 1
-            if is_ordered and record.thread:
-                step = Step(event, _stable_arguments(record) if mode == "exact" else None, record.result)
-                # A caller can share its start time with the first call of its callback.
-                timelines[record.thread].append(
-                    (record.start, -record.end, file, record.line, steps.setdefault(step, step))
-                )
-        kinds |= reader.kinds
+    for reader, record in trace:
+        if record.kind in NEVER_COMPARED or not record.count:
+            continue
+        if record.end < record.start:
+            raise BadTrace(f"{reader.place(record.line)}: damaged trace, {record.name} ends before it starts")
+        event = event_for(record.kind, record.name)
+        counts[event] += record.count
+        if record.fields and isinstance(size := record.fields.get("bytes"), int) and record.kind in _SIZED:
+            sizes[event] += size
+        if is_ordered and record.thread:
+            step = Step(event, _stable_arguments(record) if mode == "exact" else None, record.result)
+            # A caller can share its start time with the first call of its callback.
+            timelines[record.thread].append(
+                (record.start, -record.end, file_of(reader.path), record.line, steps.setdefault(step, step))
+            )
     if not counts:
-        raise BadTrace(f"{source} holds no records, so nothing can be checked")
+        raise BadTrace(f"{trace.source} holds no records that can be compared, so nothing can be checked")
 
     threads = []
     for thread, timeline in timelines.items():
-        timeline.sort()
+        timeline.sort(key=lambda entry: entry[:4])
         threads.append(Thread(f"thread {thread}", [entry[4] for entry in timeline], [entry[2:4] for entry in timeline]))
-    kinds = (kinds | {event.kind for event in counts}) - {Kind.SAMPLE}
-    return Behaviour(source, frozenset(kinds), dict(counts), threads, aliases)
+    kinds = trace.kinds | {event.kind for event in counts}
+    return Behaviour(trace.source, kinds, dict(counts), threads, aliases, dict(sizes))
 
 
 def _stable_arguments(record: Record) -> str | None:

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from harness.compare.behaviour import MODES, Behaviour, Event, Rules, named_by
+from harness.compare.budget import excesses
 from harness.compare.order import first_difference
 from harness.errors import HarnessError
 from harness.model import Finding
-from harness.spec import Mode
+from harness.spec.checks import Mode
 
 _MOST_LISTED = 20
 
 
 def require_mode(golden: Behaviour, recorded: Mode, wanted: Mode) -> None:
     """A golden holds only what its mode compares."""
-    if MODES.index(recorded) < MODES.index(wanted):
+    if MODES.index(recorded) < MODES.index("count" if wanted == "at_most" else wanted):
         raise HarnessError(
             f"{golden.source} was blessed in mode '{recorded}' and holds too little for '{wanted}'; "
             f"compare in mode '{recorded}', or bless it in mode '{wanted}'"
@@ -25,7 +26,15 @@ def compare(golden: Behaviour, actual: Behaviour, rules: Rules) -> tuple[list[Fi
     shared = golden.kinds & actual.kinds
     expected, seen = golden.narrowed(rules, shared), actual.narrowed(rules, shared)
     compared = sum(actual.counts[event] or 1 for event in seen.counts)
-    differences = list(_count_differences(expected, seen, rules))
+    untold = [
+        Finding("golden", f"not compared, since only one side's tool delivers them: {kind} {detail}", level="note")
+        for kind, detail in sorted(expected.details ^ seen.details)
+        if all(any(event.kind is kind for event in side.counts) for side in (expected, seen))
+    ]
+    expected, seen = expected.with_only(seen.details), seen.with_only(expected.details)
+    differences = list(
+        excesses(expected, seen) if rules.mode == "at_most" else _count_differences(expected, seen, rules)
+    )
     listed = differences[:_MOST_LISTED] + ["..."] * (len(differences) > _MOST_LISTED)
     sides = [f"golden: {golden.source}", f"actual: {actual.source}"]
 
@@ -38,7 +47,7 @@ def compare(golden: Behaviour, actual: Behaviour, rules: Rules) -> tuple[list[Fi
         findings.append(Finding("golden", differences[0] + more, "\n".join([*sides, *listed[1:]])))
     else:
         findings += [Finding("golden", problem, "\n".join(sides)) for problem in blind_spots(seen, rules)]
-    return [*findings, *_notes(golden, actual, rules)], compared
+    return [*findings, *untold, *_notes(golden, actual, rules)], compared
 
 
 def blind_spots(seen: Behaviour, rules: Rules) -> Iterator[str]:

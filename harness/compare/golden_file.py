@@ -11,9 +11,9 @@ from harness.compare.golden import require_mode
 from harness.compare.stored import holds
 from harness.errors import HarnessError
 from harness.files import short_path
-from harness.formats import trace_files
 from harness.formats.record import Kind, kind_of_call
-from harness.spec import Mode
+from harness.formats.trace import Trace
+from harness.spec.checks import Mode
 from harness.text import shorten
 
 _MAGIC = "gpu-harness golden"
@@ -32,7 +32,7 @@ def read_side(path: Path, mode: Mode) -> tuple[Behaviour, Rules | None]:
         behaviour, rules = load(path)
         require_mode(behaviour, rules.mode, mode)
         return behaviour, rules
-    return observe(trace_files(path), short_path(path), mode), None
+    return observe(Trace.at(path), mode), None
 
 
 def render(behaviour: Behaviour, rules: Rules, tool: str) -> str:
@@ -49,6 +49,8 @@ def render(behaviour: Behaviour, rules: Rules, tool: str) -> str:
     rest = {event: count and count - on_threads[event] for event, count in sorted(seen.counts.items())}
     if counts := [f"{count or 'any'} {event}" for event, count in rest.items() if count != 0]:
         lines += ["", *_block("counts", counts)]
+    if rules.mode == "at_most" and (sizes := [f"{size} {event}" for event, size in sorted(seen.sizes.items()) if size]):
+        lines += ["", *_block("bytes", sizes)]
     return "\n".join(lines) + "\n"
 
 
@@ -106,12 +108,15 @@ class _Parser:
         header: dict[str, list[str]] = {key: [] for key in ("tool", "kinds", "mode", *_OPTIONS)}
         threads: list[Thread] = []
         counts: dict[Event, int | None] = {}
+        sizes: dict[Event, int] = {}
         for line in self.lines:
             key, _, value = line.partition(" ")
             if key in header:
                 header[key].append(str(json.loads(value)) if key in _OPTIONS else value)
             elif line == "counts {":
                 counts.update(map(self._count, self._until_closed()))
+            elif line == "bytes {":
+                sizes.update((event, size or 0) for event, size in map(self._count, self._until_closed()))
             elif title := re.fullmatch(r"(?:thread|([1-9]\d{0,5}) threads) \{", line):
                 thread = Thread(f"{self.file}:{self.number}", [], [])
                 self._read_steps(thread, turns=1)
@@ -125,7 +130,9 @@ class _Parser:
         for event, count in Counter(step.event for thread in threads for step in thread.steps).items():
             counts[event] = (counts.get(event) or 0) + count
         kinds = frozenset(map(Kind, header["kinds"][0].split())) | {event.kind for event in counts}
-        return Behaviour(self.file, kinds, counts, threads), Rules(mode, *(tuple(header[key]) for key in _OPTIONS))
+        return Behaviour(self.file, kinds, counts, threads, sizes=sizes), Rules(
+            mode, *(tuple(header[key]) for key in _OPTIONS)
+        )
 
     def _until_closed(self) -> Iterator[str]:
         for line in self.lines:

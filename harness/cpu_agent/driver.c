@@ -16,6 +16,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -138,6 +139,8 @@ int open(const char *path, int flags, ...) {
   va_start(rest, flags);
   const int mode = va_arg(rest, int);
   va_end(rest);
+  /* rocprof runs rocminfo, which looks for the kernel module's folder. */
+  if (strcmp(path, "/sys/module/amdgpu") == 0) path = "/";
   if (strcmp(path, "/dev/kfd") != 0) return LIBC(open)(path, flags, mode);
 
   /* A real file, so that the runtime can map its event page. */
@@ -167,6 +170,12 @@ DIR *opendir(const char *path) {
   return LIBC(opendir)(redirect(path, buffer));
 }
 
+int stat(const char *path, struct stat *facts) {
+  char buffer[PATH_MAX];
+  return fstatat(AT_FDCWD, redirect(path, buffer), facts, 0);
+}
+
 /* The runtime is 64-bit only, where these are the same functions. */
 int open64(const char *path, int flags, ...) __attribute__((alias("open")));
 FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
+int stat64(const char *path, struct stat64 *facts) { return stat(path, (struct stat *)facts); }

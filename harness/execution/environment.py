@@ -5,8 +5,10 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
-from harness.spec import Words
+from harness.spec import CaseSpec
+from harness.spec.base import Words
 
 _GROUPS = (
     "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_* XDG_RUNTIME_DIR XDG_CACHE_HOME",
@@ -26,7 +28,7 @@ def _select(globs: Iterable[str]) -> dict[str, str]:
     return {name: os.environ[name] for name in os.environ if pattern.match(name)}
 
 
-def inherited() -> dict[str, str]:
+def _inherited() -> dict[str, str]:
     withheld = _select(WITHHELD)
     allowed = {name: value for name, value in _select(ALLOWED).items() if name not in withheld}
     return allowed | {"TERM": "dumb"}  # its stdout is a terminal, but one that nobody looks at
@@ -34,6 +36,10 @@ def inherited() -> dict[str, str]:
 
 def passed_on(globs: Words) -> dict[str, str]:
     return _select(globs) if globs else {}
+
+
+def for_case(spec: CaseSpec, cwd: Path) -> dict[str, str]:
+    return _inherited() | passed_on(spec.pass_env) | {"PWD": str(cwd)} | spec.env
 
 
 def layered(env: Mapping[str, str], *layers: Mapping[str, str]) -> dict[str, str]:

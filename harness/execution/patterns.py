@@ -45,8 +45,8 @@ ABORTS = (
     ),
     Pattern(
         "rocprof-data",
-        r"Profiling (?:data corrupted|error found): '|tblextr\.py: .*bad record",
-        "rocprof could not process what it had recorded",
+        r"Profiling (?:data corrupted|error found): '|tblextr\.py: .*bad record|Missing rocm_agent_enumerator binary",
+        "rocprof could not start the app, or process what it had recorded",
     ),
     Pattern(
         "profiler-signal",

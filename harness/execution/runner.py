@@ -19,7 +19,8 @@ from harness.files import module_command, write_atomically
 from harness.formats import TRACE_FOLDER
 from harness.machine.gpus import VISIBILITY_VARIABLES, Gpu
 from harness.model import EVIDENCE_FILE, WORK_FOLDER, Case, Data, Evidence, Outcome, Platform, Run
-from harness.spec import CaseSpec, Recording
+from harness.spec import CaseSpec
+from harness.spec.vortex import Recording
 
 _PROBE = CaseSpec(timeout=10, grace=0, abort_patterns=False)
 _REPLAY_SECONDS = 600
@@ -54,14 +55,14 @@ def run_job(link: Link, job: Job) -> None:
                 is_culprit = _probe_after_fault(link, job, [outcome for _, outcome in outcomes])
                 if not is_culprit and any(outcome.exit_code != spec.exit_code for _, outcome in outcomes[-1:]):
                     lost = _lost_gpu(job)  # it went down with another case's fault
-    write_atomically(folder / EVIDENCE_FILE, msgspec.json.encode(Evidence(job.platform, tuple(outcomes), lost)))
+    write_atomically(folder / EVIDENCE_FILE, msgspec.json.encode(Evidence(job.platform, tuple(outcomes), spec, lost)))
 
 
 def _run_all(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Run, Outcome]]:
     folder, spec = Path(job.folder), job.case.spec
     private = environment.passed_on(spec.pass_env)
-    cwd = Path(job.case.suite.folder, spec.cwd) if spec.cwd else folder / WORK_FOLDER
-    env = environment.inherited() | private | {"PWD": str(cwd)} | spec.env
+    cwd = job.case.working_folder(folder)
+    env = environment.for_case(spec, cwd)
     if spec.gpus:
         env = {name: value for name, value in env.items() if name not in VISIBILITY_VARIABLES}
         env["ROCR_VISIBLE_DEVICES"] = ",".join(str(gpu.index) for gpu in gpus)
@@ -71,7 +72,7 @@ def _run_all(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Run, O
         launcher = () if run.is_setup or run.recording else spec.launcher
         command, full_env = environment.launch(launcher, run.command, env, environment.layered(job.env, run.env))
         invocations.append(Invocation(command, full_env, cwd))
-    traces = [folder / run.name / TRACE_FOLDER for run in job.runs if run.trace_kinds]
+    traces = [folder / run.name / TRACE_FOLDER for run in job.runs if run.asked]
     unsaved = private.keys() - spec.env.keys() - job.env.keys() - {name for run in job.runs for name in run.env}
     logs = [folder / run.name for run in job.runs if run.logs]
     write_repro(folder, invocations, [folder / WORK_FOLDER, *traces, *logs], unsaved)
@@ -86,7 +87,10 @@ def _run_all(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Run, O
         _collect_waveforms(run, folder)
         yield run, _as_recorded(outcome, run.recording) if run.recording else outcome
         is_bad_setup = run.is_setup and (outcome.exit_code != 0 or outcome.fault or outcome.skip or outcome.stopped_by)
-        if is_bad_setup or outcome.trouble or outcome.stopped_by == "cancel":
+        is_bad_repetition = run.is_repetition and (
+            outcome.exit_code != spec.exit_code or outcome.fault or outcome.stopped_by
+        )
+        if is_bad_setup or is_bad_repetition or outcome.trouble or outcome.stopped_by == "cancel":
             return
 
 

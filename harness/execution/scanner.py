@@ -4,12 +4,16 @@ import functools
 import re
 import signal
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import hyperscan
 
 from harness.execution.patterns import ABORTS, WARNINGS, Pattern
-from harness.model import Finding, Hit
+from harness.files import short_path
+from harness.formats.source import open_bytes
+from harness.model import Finding, Hit, Outcome
 from harness.spec import CaseSpec
 from harness.text import counted, shorten, without_colours
 
@@ -55,7 +59,7 @@ class Scanner:
     @property
     def remarks(self) -> tuple[Finding, ...]:
         remarks = [
-            Finding("output", f"{pattern.name} on {counted(count, 'line')}: {pattern.meaning}", level="warning")
+            Finding("trace", f"{pattern.name} on {counted(count, 'line')}: {pattern.meaning}", level="warning")
             for pattern, count in self._warnings.items()
         ]
         if self._exempted:
@@ -130,6 +134,17 @@ class Scanner:
         exempt = {line for regex in self._spec.ignore_regex for line in block.matching(regex, list(faults))}
         first = next((line for line in block.lines if line in faults and line not in exempt), None)
         return None if first is None else block.hit(faults[first], first), sum(map(exempt.__contains__, block.lines))
+
+
+def scan_files(spec: CaseSpec, logs: Iterable[Path]) -> Outcome:
+    """What watching would have found in the logs of a run that is over."""
+    scanner = Scanner(spec)
+    for log in logs:
+        with open_bytes(log) as file:
+            for data in iter(functools.partial(file.read, 1 << 20), b""):
+                scanner.feed(short_path(log), data)
+    scanner.close()
+    return Outcome(fault=scanner.fault, remarks=scanner.remarks, unmatched=tuple(scanner.unmatched))
 
 
 class _Block:

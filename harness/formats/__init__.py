@@ -1,24 +1,55 @@
-"""Streaming readers for trace files. They know nothing of verdicts."""
+"""Readers for trace files. They know nothing of verdicts."""
 
+import re
 from pathlib import Path
 
 from harness.files import short_path
+from harness.formats.causal import CausalJson, Coz
+from harness.formats.perfetto import Perfetto
 from harness.formats.record import BadTrace, Reader
+from harness.formats.rocpd import Rocpd, Rpd
+from harness.formats.rocprof_v1 import RocprofCsv, RocprofDatabase, RocprofJson
+from harness.formats.rocprofv3_csv import Agents, Rocprofv3Counters, Rocprofv3Trace, Statistics
+from harness.formats.rocprofv3_json import Rocprofv3Json
 from harness.formats.roctracer import RoctracerReader
 from harness.formats.source import open_bytes
+from harness.formats.timemory import TimemoryJson, TimemoryText
 from harness.formats.vortex import VortexLog
 
 TRACE_FOLDER = "trace"
 VORTEX_LOG = "run.log"
-_READERS: list[type[VortexLog | RoctracerReader]] = [VortexLog, RoctracerReader]
+
+# Where one run is in several formats, the first of these that has a kind of record tells the most about it.
+READERS: list[type[Reader]] = [
+    Rocprofv3Json,
+    Rocprofv3Trace,
+    Perfetto,
+    Rpd,
+    RocprofDatabase,
+    Rocpd,
+    RocprofJson,
+    RocprofCsv,
+    Rocprofv3Counters,
+    Statistics,
+    Agents,
+    TimemoryJson,
+    TimemoryText,
+    CausalJson,
+    Coz,
+]
+_SHARING_A_CONSOLE: list[type[Reader]] = [VortexLog, RoctracerReader]  # so they go by looser signs, and are tried last
 _HEAD_BYTES = 1 << 20
+_TRACE_NAME = re.compile(r"(?:.*(?:\.(?:csv|json|db|rpd|proto|pftrace|coz)|_trace\.txt)|run\.log)(?:\.[gx]z)?")
+_BYSTANDER = re.compile(r"\..*|(?:metadata|functions|available|instrumented|excluded|overlapping|run)(?:-\w+)?\.json.*")
 
 
 def open_trace(path: Path) -> Reader:
     """Chooses the reader from the file's content."""
     with open_bytes(path) as file:
-        head = file.read(_HEAD_BYTES)
-    for reader in _READERS:
+        head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+    if not head and not path.name.endswith((".txt", ".log")):
+        raise BadTrace(f"{short_path(path)} is empty, and so holds no records")
+    for reader in (*READERS, *_SHARING_A_CONSOLE):
         if reader.recognises(head):
             return reader(path)
     raise BadTrace(f"{short_path(path)} holds no records in a format that can be read")
@@ -28,4 +59,14 @@ def trace_files(path: Path) -> list[Path]:
     """The file itself, or the traces in a tool's output folder or a run's folder."""
     if not path.is_dir():
         return [path]
-    return sorted([*path.glob("*_trace.txt"), *path.glob(f"{TRACE_FOLDER}/*_trace.txt"), *path.glob(VORTEX_LOG)])
+    root = path / TRACE_FOLDER if (path / TRACE_FOLDER).is_dir() else path
+    files = [
+        file
+        for file in sorted(root.rglob("*"))
+        if _TRACE_NAME.fullmatch(file.name)
+        and not any(map(_BYSTANDER.fullmatch, file.relative_to(root).parts))
+        and file.is_file()
+    ]
+    # rocprof keeps each process's raw trace, and all of them merged once more without the prefix.
+    merged = {file.with_name(file.name.partition("_")[2]) for file in files if re.fullmatch(r"\d+_.*\.txt", file.name)}
+    return [file for file in files if file not in merged]

@@ -1,6 +1,7 @@
 """Opens a trace file, compressed or not."""
 
 import contextlib
+import functools
 import gzip
 import io
 import lzma
@@ -14,6 +15,8 @@ from typing import IO, cast
 from harness.files import short_path
 from harness.formats.record import BadTrace
 from harness.text import shorten
+
+LARGEST_MEBIBYTES = 2048
 
 
 @contextlib.contextmanager
@@ -36,6 +39,19 @@ def open_text(path: Path) -> Iterator[IO[str]]:
     """Only a line feed ends a line, so that line numbers are those of grep."""
     with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace", newline="\n") as text:
         yield text
+
+
+def limited_pieces(path: Path) -> Iterator[bytes]:
+    """For the formats that must be unpacked in full before they can be read."""
+    with open_bytes(path) as file:
+        for mebibytes, piece in enumerate(iter(functools.partial(file.read, 1 << 20), b"")):
+            if mebibytes >= LARGEST_MEBIBYTES:
+                raise BadTrace(f"{short_path(path)} is over {LARGEST_MEBIBYTES} MiB; trace less, or to CSV or rocpd")
+            yield piece
+
+
+def read_whole(path: Path) -> bytes:
+    return b"".join(limited_pieces(path)).removeprefix(b"\xef\xbb\xbf")
 
 
 def damage(path: Path, number: int, flaw: str, line: str) -> BadTrace:

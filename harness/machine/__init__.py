@@ -1,7 +1,11 @@
 """What this machine has: compilers, an HSA runtime, GPUs and a Vortex tree. It only looks, and starts nothing."""
 
 import functools
+import os
+import shutil
+from pathlib import Path
 
+from harness.errors import Unavailable
 from harness.machine.gpus import Gpu, visible_gpus
 from harness.machine.runtime import NoRuntime, Runtime, find_runtime
 from harness.machine.vortex import VortexTree, find_tree
@@ -21,6 +25,14 @@ class Machine:
             return self.runtime.rocm
         except NoRuntime:
             return ""
+
+    def rocm_program(self, name: str) -> Path:
+        """ROCm's folders are often not on PATH. Raises Unavailable."""
+        chosen = os.environ.get("ROCM_PATH")
+        first, last = ([f"{chosen}/bin"], []) if chosen else ([], ["/opt/rocm/bin", "/opt/rocprofiler-systems/bin"])
+        if found := shutil.which(name, path=os.pathsep.join([*first, *os.get_exec_path(), *last])):
+            return Path(found).absolute()
+        raise Unavailable(f"{name} is not installed; put it on PATH, or set ROCM_PATH to a ROCm that has it")
 
     @functools.cached_property
     def gpus(self) -> list[Gpu]:

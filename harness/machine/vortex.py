@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.errors import HarnessError
 from harness.model import Data
-from harness.spec import Generation
+from harness.spec.vortex import Generation
 
 HOW_TO_GO_LIVE = "set VORTEX_BUILD to a configured Vortex build folder"
 

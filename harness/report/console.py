@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from harness.files import short_path
-from harness.model import Result, Verdict
+from harness.model import ExitCode, Finding, Result, Verdict
 from harness.report.words import cause, explanation, totals, what_ran
 from harness.text import printable, shorten
 
@@ -94,3 +94,14 @@ class Console:
         if result.folder:
             lines.append(f"logs:  {short_path(result.folder)}")
         self.say("\n".join(f"  {line}" for line in [*lines, f"rerun: {result.rerun}"]))
+
+
+def print_verdict(findings: Sequence[Finding], success: str) -> ExitCode:
+    """For a task that judges files, outside any suite."""
+    red = [finding for finding in findings if finding.level in ("failure", "error")]
+    for finding in findings:
+        label = "FAIL" if finding in red else finding.level
+        print(printable("\n  ".join([f"{label}: {finding.message}", *finding.detail.splitlines()])))
+    if not red:
+        print(f"PASS: {success}")
+    return ExitCode.FAILED if red else ExitCode.PASSED

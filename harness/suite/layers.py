@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from harness.errors import HarnessError
-from harness.spec import Scalar
+from harness.spec.base import Scalar
 from harness.suite.placeholders import as_text
 from harness.suite.validate import check_layer, within
 from harness.text import suggest

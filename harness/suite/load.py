@@ -6,10 +6,13 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from msgspec import Struct, structs
+
 from harness.errors import HarnessError
 from harness.files import short_path
 from harness.model import Case, Suite
-from harness.spec import BuildSpec, CaseSpec, SuiteSpec, VortexSpec
+from harness.spec import BuildSpec, CaseSpec, SuiteSpec
+from harness.spec.vortex import VortexSpec
 from harness.suite import layers, variables, vortex
 from harness.suite.locate import SUITE_FILE, default_golden_dir, locate
 from harness.suite.placeholders import as_text, fill, fill_text
@@ -120,12 +123,17 @@ def _check(spec: CaseSpec) -> None:
         raise HarnessError("`xfail` and `expect_failure` contradict each other; keep one")
     _check_env(spec.env)
     version_range(spec.requires.rocm)
-    patterns = {key: getattr(spec, key) for key in spec.__struct_fields__ if key.endswith("_regex")}
-    if spec.expect_failure and spec.expect_failure.regex:
-        patterns["expect_failure.regex"] = (spec.expect_failure.regex,)
-    for key, regexes in patterns.items():
-        for regex in regexes:
-            _check_regex(key, regex)
+    for key, regex in _patterns(spec):
+        _check_regex(key, regex)
+
+
+def _patterns(table: Struct, path: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in structs.asdict(table).items():
+        for item in value if isinstance(value, tuple) else [value] * bool(value):
+            if isinstance(item, Struct):
+                yield from _patterns(item, f"{path}{key}.")
+            elif key.endswith("regex"):
+                yield path + key, item
 
 
 def _check_regex(key: str, regex: str) -> None:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.spec import CaseSpec, Words
+from harness.spec import CaseSpec
+from harness.spec.base import Words
+from harness.spec.checks import CommandCheck
 
 
 def anchored(spec: CaseSpec, suite: Path) -> CaseSpec:
@@ -21,6 +23,7 @@ def anchored(spec: CaseSpec, suite: Path) -> CaseSpec:
         run=found(spec.run),
         launcher=found(spec.launcher),
         before=tuple(map(found, spec.before)),
+        check=tuple(replace(one, run=found(one.run)) if isinstance(one, CommandCheck) else one for one in spec.check),
         vortex=replace(spec.vortex, app=os.path.normpath(suite / app)) if app.startswith(".") else spec.vortex,
         replay=tuple(replace(recording, log=str(suite / recording.log)) for recording in spec.recordings),
     )

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Callable, Mapping
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
 from harness.errors import HarnessError
+from harness.spec import CaseSpec
+from harness.spec.checks import CommandCheck
 from harness.text import suggest
 
 NAME = r"[A-Za-z_][\w-]*"
+FILE_MARK = "\ue002"  # stands for {file} until the case has written its files
 _PLACEHOLDER = re.compile(rf"\{{\{{|\}}\}}|(?<!\$)\{{({NAME}(?:\.{NAME})?)\}}")
 _LITERAL_KEYS = ("name", "extends", "matrix", "vars", "tags")
 
@@ -36,21 +40,29 @@ def fill_text(text: str, values: Mapping[str, str], escape: Callable[[str], str]
 
 
 def fill(value: Value, values: Mapping[str, str], key: str = "") -> Value:
-    """Fills every string of a spec. In a pattern, a value matches only itself."""
+    """Fills every string of a spec. In a pattern or an SQL string, a value stands only for itself."""
     filled: Any = value
     if isinstance(value, str):
         if "\0" in value:
             raise HarnessError(f"`{key}` holds a NUL character; remove it")
-        filled = fill_text(value, values, re.escape if key.endswith("regex") else str) if "{" in value else value
+        filled = fill_text(value, values, _escape_for(key)) if "{" in value else value
     elif isinstance(value, tuple):
         filled = tuple(fill(item, values, key) for item in value)
     elif isinstance(value, dict):
         filled = {name: fill(item, values, key) for name, item in value.items()}
     elif isinstance(value, Struct):
-        fields = structs.asdict(value).items()
-        changes = {name: fill(item, values, name) for name, item in fields if item and name not in _LITERAL_KEYS}
+        fields, literal = structs.asdict(value).items(), _LITERAL_KEYS if isinstance(value, CaseSpec) else ()
+        if isinstance(value, CommandCheck):
+            values = {"file": FILE_MARK, "trace": str(PurePath(values["work"]).with_name("trace")), **values}
+        changes = {name: fill(item, values, name) for name, item in fields if item and name not in literal}
         filled = structs.replace(value, **changes)
     return filled  # type: ignore[no-any-return]
+
+
+def _escape_for(key: str) -> Callable[[str], str]:
+    if key == "query":
+        return lambda text: text.replace("'", "''")
+    return re.escape if key.endswith("regex") else str
 
 
 def as_text(value: object) -> str:

@@ -30,11 +30,11 @@ def require(spec: CaseSpec, machine: Machine) -> None:
     """Raises Unavailable with the reason to skip the case."""
     for program in spec.requires.programs:
         if not shutil.which(program, path=spec.env.get("PATH")):
-            raise Unavailable(f"needs the program '{program}', which is not on PATH")
+            raise Unavailable(f"needs the program '{program}', which is not on PATH; install it")
     if needs_gpu(spec) and len(suitable_gpus(spec, machine)) < (wanted := spec.gpus or 1):
         found = ", ".join(gpu.arch for gpu in machine.gpus) or "none"
         kind = spec.requires.arch or "AMD"
-        raise Unavailable(f"needs {counted(wanted, f'{kind} GPU')}; found {found}")
+        raise Unavailable(f"needs {counted(wanted, f'{kind} GPU')}; found {found}. Run it where `doctor` lists one")
     if (spec.requires.vortex or spec.requires.vortex_compiler) and (tree := machine.vortex):
         if spec.requires.vortex and tree.generation not in spec.requires.vortex:
             raise NotApplicable(f"is for Vortex {' or '.join(spec.requires.vortex)}; found {tree.generation}")

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import HarnessError
-from harness.spec import Scalar, Variable
+from harness.spec import Variable
+from harness.spec.base import Scalar
 from harness.suite.placeholders import as_text, fill_text
 from harness.suite.validate import convert, within
 

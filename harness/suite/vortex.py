@@ -7,7 +7,8 @@ from typing import get_args
 from msgspec.structs import asdict
 
 from harness.errors import HarnessError
-from harness.spec import SHAPE_KEYS, CaseSpec, Driver, VortexSpec
+from harness.spec import CaseSpec
+from harness.spec.vortex import SHAPE_KEYS, Driver, VortexSpec
 from harness.suite.layers import Layer, merge
 from harness.text import counted, suggest
 

@@ -7,6 +7,9 @@ from harness.machine import Machine
 from harness.text import suggest
 from harness.tools.builtin import BuiltinTracer
 from harness.tools.replay import Replay
+from harness.tools.rocprof import Rocprof
+from harness.tools.rocprof_sys import RocprofSys
+from harness.tools.rocprofv3 import Rocprofv3
 from harness.tools.roctracer import Roctracer
 from harness.tools.tool import Tool
 from harness.tools.vortex import Vortex
@@ -24,6 +27,9 @@ TOOLS: dict[str, Callable[[Machine], Tool]] = {
     "hsa-trace": _best_hsa_tracer,
     "builtin": BuiltinTracer,
     "roctracer": Roctracer,
+    "rocprof": Rocprof,
+    "rocprofv3": Rocprofv3,
+    "rocprof-sys": RocprofSys,
     "vortex": lambda machine: Vortex(machine.vortex) if machine.vortex else Replay(),
 }
 

@@ -7,7 +7,7 @@ from harness.cpu_agent import tracer_build
 from harness.formats import TRACE_FOLDER
 from harness.formats.record import Kind
 from harness.machine import Machine
-from harness.model import Run
+from harness.model import Asked, Run
 from harness.spec import CaseSpec
 from harness.tools.tool import Tool
 
@@ -28,4 +28,4 @@ class BuiltinTracer(Tool):
             "HSA_TOOLS_DISABLE_REGISTER": "1",  # or rocprofiler-register may take our place
             "GPU_HARNESS_TRACE_DIR": str(folder / TRACE_FOLDER),
         }
-        return [Run(spec.run, env=env, trace_kinds=(Kind.HSA,))]
+        return [Run(spec.run, env=env, asked=Asked((Kind.HSA,)))]

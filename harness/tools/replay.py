@@ -9,7 +9,8 @@ from harness.formats.record import BadTrace
 from harness.formats.vortex import Dialect, VortexLog
 from harness.machine.vortex import HOW_TO_GO_LIVE
 from harness.model import Run
-from harness.spec import CaseSpec, Recording
+from harness.spec import CaseSpec
+from harness.spec.vortex import Recording
 from harness.tools.tool import Tool
 
 

@@ -6,9 +6,11 @@ from harness.errors import Unavailable
 from harness.formats import TRACE_FOLDER
 from harness.formats.record import Kind
 from harness.machine import Machine
-from harness.model import Run
+from harness.model import Asked, Run
 from harness.spec import CaseSpec
-from harness.tools.tool import Tool
+from harness.tools.tool import Tool, library_version
+
+BUFFER_SIZE = "4096"  # its own default costs gigabytes and seconds
 
 _PRELOADED = "libroctracer_tool.so"  # since ROCm 5.3
 _LOADED_BY_RUNTIME = "libtracer_tool.so"
@@ -31,14 +33,13 @@ class Roctracer(Tool):
                 f"roctracer is not installed: there is no {places[0]}; set ROCM_PATH to a ROCm that has it"
             )
         self._library = library
-        versions = [file.resolve().name.partition(".so.")[2] for file in lib.glob("libroctracer64.so.*")]
-        self.version = max(versions, key=len, default="")
+        self.version = library_version(lib, "libroctracer64")
 
     def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
         loader = "LD_PRELOAD" if self._library.name == _PRELOADED else "HSA_TOOLS_LIB"
         defaults = {
             "ROCTRACER_DOMAIN": "hsa",
-            "ROCTRACER_BUFFER_SIZE": "4096",  # its own default costs gigabytes and seconds
+            "ROCTRACER_BUFFER_SIZE": BUFFER_SIZE,
         }
         env = {name: spec.env.get(name, value) for name, value in defaults.items()} | {
             loader: self._library.name,  # both variables are split at spaces, so they cannot hold the folder
@@ -47,4 +48,5 @@ class Roctracer(Tool):
         }
         domains = {"hsa": Kind.HSA, "sys": Kind.HSA, "hip": Kind.HIP, "roctx": Kind.MARKER}
         kinds = {kind for domain, kind in domains.items() if domain in env["ROCTRACER_DOMAIN"]} or {Kind.HSA}
-        return [Run(spec.run, env=env, trace_kinds=tuple(sorted(kinds)))]
+        possible = (Kind.KERNEL,) if Kind.HIP in kinds else ()
+        return [Run(spec.run, env=env, asked=Asked(tuple(sorted(kinds)), possible))]

@@ -22,6 +22,10 @@ class Tool:
         if spec.tool_args:
             raise HarnessError(f"the tool '{self.name}' takes no `tool_args`; remove them, or set variables in `env`")
 
+    def substitute(self, spec: CaseSpec) -> CaseSpec:
+        """A case that was written for another tracer, with this one's options for the same records."""
+        return spec
+
     def device_for(self, spec: CaseSpec) -> str:
         """Empty unless the tool brings its own."""
         return ""
@@ -35,3 +39,8 @@ class Tool:
 
     def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
         return [Run(spec.run)]
+
+
+def library_version(lib: Path, name: str) -> str:
+    """A tool's version, as the name of its library tells it."""
+    return max((file.resolve().name.partition(".so.")[2] for file in lib.glob(f"{name}.so.*")), key=len, default="")

@@ -8,7 +8,9 @@ from harness.errors import HarnessError
 from harness.formats import VORTEX_LOG
 from harness.machine.vortex import VortexTree
 from harness.model import WORK_FOLDER, BuildPhase, Run
-from harness.spec import SHAPE_KEYS, CaseSpec, VortexSpec, Words
+from harness.spec import CaseSpec
+from harness.spec.base import Words
+from harness.spec.vortex import SHAPE_KEYS, VortexSpec
 from harness.tools.tool import Tool
 
 _APP_STARTS = r"[Rr]unning: .*make -C .* run-\w+"

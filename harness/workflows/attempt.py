@@ -11,7 +11,7 @@ from harness.workflows.judge import judge
 def attempt(link: Link, job: Job, live: bool, with_goldens: bool) -> Result:
     run_job(link, job)
     link.promise(job.case.spec.timeout)  # checks may take as long again as the case itself
-    result = judge(job.case, Path(job.folder), live=live, with_goldens=with_goldens)
+    result = judge(link, job.case, Path(job.folder), live=live, with_goldens=with_goldens)
     if not result.verdict.is_red:
         discard_waveforms(job)
     return result

@@ -33,7 +33,8 @@ def bless(options: Options) -> int:
         for case in (case for case in cases if case.spec.xfail or case.spec.expect_failure):
             console.say(f"left alone: {case.suite.name}/{case.name} is meant to fail")
         cases = [case for case in cases if not case.spec.xfail and not case.spec.expect_failure]
-        if not cases:
+        plans = [plan for plan in make_plans(cases, options) if plan.obstacle or plan.goldens] if cases else []
+        if not plans:
             console.say("Nothing to bless: no selected case has a golden check.")
             return ExitCode.NOTHING_RAN
         for case in cases:
@@ -41,7 +42,7 @@ def bless(options: Options) -> int:
                 raise HarnessError(f"{case.suite.golden_dir} is part of the installed package; bless in a checkout")
 
         session = Session(options, out, pool, console, task="bless")
-        session.run(make_plans(cases, options))
+        session.run(plans)
         if pool.signals:
             console.say(f"No golden was written: {pool.stop_reason}.")
             return exit_code(session.results, pool)
@@ -73,15 +74,15 @@ def _write_goldens(entries: list[Entry], console: Console) -> int:
 def _goldens_of(entry: Entry, others: dict[Path, str]) -> dict[Path, str]:
     case, folder = entry.job.case, Path(entry.job.folder)
     trial = Trial(case, folder, read_evidence(folder))
-    texts = {}
+    texts: dict[Path, str] = {}
     for checker in checkers_of(case, entry.job.platform):
         if not (path := checker.golden):
             continue
         if path.exists() and path.suffix not in (".golden", ".baseline") and not holds(path):
             raise Refused(f"{short_path(path)} is not a golden file, and would be lost; name another in `golden`")
         text = checker.record(trial)
-        if _substance(others.get(path, text)) != _substance(text):
-            raise Refused(f"it shares {short_path(path)} with a case that behaves differently")
+        if _substance((others | texts).get(path, text)) != _substance(text):
+            raise Refused(f"it shares {short_path(path)} with a case or check that behaves differently")
         texts[path] = text
     return texts
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from harness.compare.behaviour import Rules
 from harness.compare.golden import compare
 from harness.compare.golden_file import read_side
-from harness.model import ExitCode, Finding
-from harness.text import counted, printable
+from harness.model import Finding
+from harness.report.console import print_verdict
+from harness.text import counted
 from harness.workflows.compare_vortex import compare_vortex
 
 
@@ -14,13 +15,7 @@ def compare_traces(golden: Path, actual: Path, rules: Rules) -> int:
     for path in (golden, actual):
         path.stat()  # a missing file outranks a damaged one
     findings, success = compare_vortex(golden, actual, rules) or _compare_behaviour(golden, actual, rules)
-    for finding in findings:
-        label = "FAIL" if finding.level == "failure" else finding.level
-        print(printable("\n  ".join([f"{label}: {finding.message}", *finding.detail.splitlines()])))
-    if any(finding.level == "failure" for finding in findings):
-        return ExitCode.FAILED
-    print(f"PASS: {success}")
-    return ExitCode.PASSED
+    return print_verdict(findings, success)
 
 
 def _compare_behaviour(golden: Path, actual: Path, rules: Rules) -> tuple[list[Finding], str]:

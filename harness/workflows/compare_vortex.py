@@ -1,6 +1,5 @@
 """Compares two Vortex logs in lockstep, or a log with an instruction golden, outside any suite."""
 
-import functools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,10 +12,9 @@ from harness.compare.vortex import instruction_golden, lockstep
 from harness.compare.vortex.counters import implausible
 from harness.compare.vortex.standings import standings
 from harness.errors import HarnessError
-from harness.execution.scanner import Scanner
+from harness.execution.scanner import scan_files
 from harness.files import short_path
 from harness.formats import open_trace, trace_files
-from harness.formats.source import open_bytes
 from harness.formats.vortex import VortexLog
 from harness.model import Finding, Outcome, Run
 from harness.spec import CaseSpec
@@ -31,7 +29,7 @@ _LAST_LINES = 8
 def compare_vortex(first: Path, second: Path, rules: Rules) -> tuple[list[Finding], str] | None:
     """The findings, and what to say if none is a failure. None if this is no job for it."""
     paths = first, second
-    logs = [log for log in map(_as_log, paths) if log]
+    logs = [log for log in map(as_log, paths) if log]
     goldens = [path for path in paths if holds(path, instruction_golden.KIND)]
     if not goldens and (len(logs) < 2 or not rules.is_ordered):
         return None
@@ -40,13 +38,13 @@ def compare_vortex(first: Path, second: Path, rules: Rules) -> tuple[list[Findin
     if rules != Rules(rules.mode) or not rules.is_ordered:
         raise HarnessError("instructions are compared in full; drop --mode, --only, --ignore and --any-count")
 
-    outcomes = [_scan(log) for log in logs]
+    outcomes = [scan_files(_MONITORS, [log.path]) for log in logs]
     findings = _endings(logs, outcomes)
     if findings and not all(log.dialect.driver for log in logs):
         return findings, ""
     if goldens:
         sides = [
-            instruction_golden.observe(log) if (log := _as_log(path)) else instruction_golden.load(path)
+            instruction_golden.observe(log) if (log := as_log(path)) else instruction_golden.load(path)
             for path in paths
         ]
         findings += filter(None, [instruction_golden.compare(*sides)])
@@ -57,19 +55,14 @@ def compare_vortex(first: Path, second: Path, rules: Rules) -> tuple[list[Findin
     return list(filter(None, [comparison.divergence or comparison.shortfall])), comparison.agreement.message
 
 
-def _as_log(path: Path) -> VortexLog | None:
+def verify_log(log: VortexLog) -> list[Finding]:
+    return _endings([log], [scan_files(_MONITORS, [log.path])])
+
+
+def as_log(path: Path) -> VortexLog | None:
     files = trace_files(path)
     reader = open_trace(files[0]) if len(files) == 1 and not holds(files[0]) else None
     return reader if isinstance(reader, VortexLog) else None
-
-
-def _scan(log: VortexLog) -> Outcome:
-    scanner = Scanner(_MONITORS)
-    with open_bytes(log.path) as file:
-        for data in iter(functools.partial(file.read, 1 << 20), b""):
-            scanner.feed(short_path(log.path), data)
-    scanner.close()
-    return Outcome(fault=scanner.fault)
 
 
 def _endings(logs: Sequence[VortexLog], outcomes: Sequence[Outcome]) -> list[Finding]:

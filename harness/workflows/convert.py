@@ -1,13 +1,14 @@
-"""Writes a trace as a table."""
+"""Writes a trace for a spreadsheet or the Perfetto UI."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.files import short_path
-from harness.formats import open_trace, trace_files
-from harness.formats.record import BadTrace, Reader
+from harness.files import replacing, short_path
+from harness.formats.perfetto_writer import packets
+from harness.formats.record import BadTrace
+from harness.formats.trace import Placed, Trace
 from harness.formats.vortex import VortexLog
 from harness.formats.vortex.instruction import Instruction
 from harness.model import ExitCode
@@ -15,19 +16,23 @@ from harness.report.table import Row, as_text, write_csv
 from harness.text import suggest
 
 INSTRUCTION_COLUMNS = ("uuid", "PC", "opcode", "core_id", "warp_id", "tmask", "destination", "operands")
-_RECORD_COLUMNS = ("kind", "name", "thread", "start", "end", "arguments", "result", "file", "line")
+_RECORD_COLUMNS = ("kind", "name", "thread", "start", "end", "arguments", "result", "count", "value", "file", "line")
+_TARGETS = ("csv", "perfetto")
 
 
 def convert(path: Path, to: str, output: Path) -> int:
-    if to != "csv":
-        raise HarnessError(f"unknown --to '{to}'; {suggest(to, ['csv'])}")
-    readers = [open_trace(file) for file in trace_files(path)]
-    require_other_file(output, [reader.path for reader in readers])
-    if len(readers) == 1 and isinstance(log := readers[0], VortexLog):
+    if to not in _TARGETS:
+        raise HarnessError(f"unknown --to '{to}'; {suggest(to, _TARGETS)}")
+    trace = Trace.at(path)
+    require_other_file(output, trace.files)
+    if to == "perfetto":
+        with replacing(output) as draft, draft.open("wb") as file:
+            file.writelines(packets(record for _, record in _some(trace)))
+    elif len(trace.readers) == 1 and isinstance(log := trace.readers[0], VortexLog):
         rows = ((*row_of(one), one.launch, int(one.is_committed), one.line) for one in by_warp(log.instructions()))
         write_csv(output, (*INSTRUCTION_COLUMNS, "launch", "committed", "line"), rows)
     else:
-        write_csv(output, _RECORD_COLUMNS, _record_rows(readers, path))
+        write_csv(output, _RECORD_COLUMNS, map(_record_row, _some(trace)))
     return ExitCode.PASSED
 
 
@@ -46,14 +51,17 @@ def row_of(one: Instruction) -> Row:
     return one.uuid, one.pc, as_text(one.opcode), one.core, one.warp, one.mask, one.destination, ", ".join(one.sources)
 
 
-def _record_rows(readers: Sequence[Reader], source: Path) -> Iterator[Row]:
-    is_empty = True
-    for reader in readers:
-        for record in reader:
-            is_empty = False
-            name, arguments, result, file = map(
-                as_text, (record.name, record.arguments or "", record.result or "", reader.path.name)
-            )
-            yield record.kind, name, record.thread, record.start, record.end, arguments, result, file, record.line
-    if is_empty:
-        raise BadTrace(f"{short_path(source)} holds no records")
+def _some(trace: Trace) -> Iterator[Placed]:
+    records = iter(trace)
+    if not (first := next(records, None)):
+        raise BadTrace(f"{trace.source} holds no records")
+    return itertools.chain([first], records)
+
+
+def _record_row(placed: Placed) -> Row:
+    reader, one = placed
+    arguments = one.arguments or ", ".join(f"{key}={value}" for key, value in (one.fields or {}).items())
+    name, arguments, result, file = map(as_text, (one.name, arguments, one.result or "", reader.path.name))
+    start, end = (str(one.start), str(one.end)) if one.is_timed else ("", "")
+    value = "" if one.value is None else repr(one.value)
+    return one.kind, name, as_text(one.thread), start, end, arguments, result, one.count, value, file, one.line

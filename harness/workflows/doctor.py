@@ -1,5 +1,6 @@
 """Says what this machine has, and how to get the rest."""
 
+import functools
 import platform
 import shlex
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from harness.model import ExitCode
 from harness.suite.locate import named_suites
 from harness.tools import TOOLS
 
+_PROFILERS = ("roctracer", "rocprof", "rocprofv3", "rocprof-sys")
+
 
 def doctor() -> int:
     machine = Machine()
@@ -24,7 +27,7 @@ def doctor() -> int:
         "C++ compiler": lambda: shlex.join(find_compiler("c++")),
         "HSA runtime": lambda: f"{machine.runtime} in {machine.runtime.prefix}",
         "GPU": lambda: _gpus(machine),
-        "roctracer": lambda: TOOLS["roctracer"](machine).version or "installed",
+        **{name: functools.partial(_version, name, machine) for name in _PROFILERS},
         "hsa-trace": lambda: f"uses {TOOLS['hsa-trace'](machine).name}",
         "Vortex": lambda: _vortex(machine),
         "suites": lambda: ", ".join(named_suites()),
@@ -40,6 +43,10 @@ def doctor() -> int:
             state, answer, is_usable = "MISSING", str(problem), False
         print(f"{state:8}{topic:14}{answer}")
     return ExitCode.PASSED if is_usable else ExitCode.UNUSABLE
+
+
+def _version(tool: str, machine: Machine) -> str:
+    return TOOLS[tool](machine).version or "installed"
 
 
 def _vortex(machine: Machine) -> str:

@@ -4,34 +4,38 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from harness.files import short_path
-from harness.formats import open_trace, trace_files
-from harness.formats.record import BadTrace
+from harness.formats.record import DESCRIPTIONS, BadTrace, Kind
+from harness.formats.trace import Trace
 from harness.model import ExitCode
 from harness.text import counted, printable
 
 
 def inspect_trace(path: Path, as_json: bool) -> int:
-    readers = [open_trace(file) for file in trace_files(path)]
-    if not readers:
-        raise BadTrace(f"{short_path(path)} holds no trace files")
-    counts: Counter[tuple[str, str]] = Counter()
+    trace = Trace.at(path)
+    if not trace.files:
+        raise BadTrace(f"{trace.source} holds no trace files")
+    # A single file is shown as it is; a folder has each event once, however many formats hold it.
+    records = iter(trace.readers[0]) if len(trace.files) == 1 else (record for _, record in trace)
+    kinds: Counter[Kind] = Counter()
+    counts: Counter[tuple[Kind, str]] = Counter()
     threads = set()
-    for record in (record for reader in readers for record in reader):
-        counts[record.kind, record.name] += 1
-        threads.add(record.thread)
+    for record in records:
+        if len(trace.files) == 1 or record.kind not in DESCRIPTIONS:
+            kinds[record.kind] += 1
+            counts[record.kind, record.name] += record.count
+            threads.add(record.thread)
     names: Counter[str] = Counter()
-    kinds: Counter[str] = Counter()
+    counters: Counter[str] = Counter()
     for (kind, name), count in sorted(counts.items()):
-        names[name] += count
-        kinds[kind] += count
+        (counters if kind is Kind.COUNTER else names)[name] += count
 
-    format_, thread_count = "+".join(sorted({reader.format for reader in readers})), len(threads - {""})
+    samples, format_, thread_count = kinds.pop(Kind.COUNTER, 0), "+".join(sorted(trace.formats)), len(threads - {""})
     if as_json:
-        facts = {"format": format_, "records": counts.total(), "threads": thread_count, "kinds": kinds, "names": names}
-        print(json.dumps(facts, indent=2))
-    else:
-        print(f"{format_}: {counted(counts.total(), 'record')} on {counted(thread_count, 'thread')}")
-        for (kind, name), count in sorted(counts.items()):
-            print(printable(f"{count:>9}  {kind:<9}  {name}"))
+        facts = {"format": format_, "records": kinds.total(), "threads": thread_count, "kinds": kinds, "names": names}
+        print(json.dumps(facts | {"counter_samples": samples, "counters": counters}, indent=2))
+        return ExitCode.PASSED
+    apart = f", and {counted(samples, 'counter sample')}" * bool(samples)
+    print(f"{format_}: {counted(kinds.total(), 'record')} on {counted(thread_count, 'thread')}{apart}")
+    for (kind, name), count in sorted(counts.items()):
+        print(printable(f"{count:>9}  {kind:<10}  {name}"))
     return ExitCode.PASSED

@@ -1,4 +1,4 @@
-"""Gives a finished case its verdict. It reads only the case's folder and its goldens, and reruns nothing."""
+"""Gives a finished case its verdict. It reads only the case's folder and its goldens, and never reruns the app."""
 
 import contextlib
 import re
@@ -8,11 +8,13 @@ from pathlib import Path
 import msgspec
 
 from harness.errors import HarnessError, explain
+from harness.execution.link import Link
 from harness.formats.record import BadTrace
 from harness.model import EVIDENCE_FILE, Case, Checked, Evidence, Finding, Result, Verdict
 from harness.spec import CaseSpec
 from harness.workflows.checks import checkers_of
 from harness.workflows.checks.trial import Trial
+from harness.workflows.checks.verify import as_strict
 from harness.workflows.endings import findings_for
 
 _LEVELS = ("failure", "error", "skip", "warning", "note")
@@ -21,17 +23,20 @@ _OUTPUT_KEPT_OF_A_PASS = 1000
 
 
 def read_evidence(folder: Path) -> Evidence:
-    return msgspec.json.decode((folder / EVIDENCE_FILE).read_bytes(), type=Evidence)
+    try:
+        return msgspec.json.decode((folder / EVIDENCE_FILE).read_bytes(), type=Evidence)
+    except ValueError as error:
+        raise HarnessError(f"{folder / EVIDENCE_FILE} is damaged, or of another release: {error}") from error
 
 
-def judge(case: Case, folder: Path, *, live: bool = False, with_goldens: bool = True) -> Result:
+def judge(link: Link, case: Case, folder: Path, *, live: bool = False, with_goldens: bool = True) -> Result:
     evidence = read_evidence(folder)
     outcomes = [outcome for _, outcome in evidence.runs]
     findings = [Finding("infrastructure", f"the GPU is lost: {evidence.lost_gpu}", level="error")] * bool(
         evidence.lost_gpu
     )
     findings = sorted([*findings, *findings_for(case.spec, evidence.runs)], key=_rank)
-    trial, checks = Trial(case, folder, evidence, with_goldens), []
+    trial, checks = Trial(case, folder, evidence, link, with_goldens), []
     # What a broken run left behind is incomplete, and judging it would only bury the cause.
     if verdict_of(findings) is Verdict.PASSED:
         results = list(_check(trial))
@@ -39,6 +44,8 @@ def judge(case: Case, folder: Path, *, live: bool = False, with_goldens: bool = 
         findings += [result for result in results if isinstance(result, Finding)]
     elif verdict_of(findings) is Verdict.FAILED:
         findings = _explain(trial, findings)
+    if case.spec.strict:
+        findings = list(map(as_strict, findings))
     if live:
         findings = [not_skipped(found) if found.level == "skip" else found for found in findings]
     verdict, findings = _apply_expectations(case.spec, sorted(findings, key=_rank))
@@ -57,6 +64,7 @@ def judge(case: Case, folder: Path, *, live: bool = False, with_goldens: bool = 
         cpu_seconds=sum(outcome.cpu_seconds for outcome in outcomes),
         peak_memory_bytes=max((outcome.peak_memory_bytes for outcome in outcomes), default=0),
         metrics=trial.metrics,
+        baselines=trial.baselines,
     )
 
 
@@ -76,7 +84,12 @@ def not_skipped(skip: Finding) -> Finding:
 def _check(trial: Trial) -> Iterator[Finding | Checked]:
     try:
         for checker in checkers_of(trial.case, trial.evidence.platform):
-            yield from checker.judge(trial)
+            is_red = False
+            for result in checker.judge(trial):
+                is_red |= isinstance(result, Finding) and result.level in ("failure", "error")
+                yield result
+            if is_red and checker.is_gate:
+                return
     except BadTrace as damage:
         yield Finding("trace", str(damage))
     except (HarnessError, OSError) as error:

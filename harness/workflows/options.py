@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.files import short_path
 from harness.model import Case
-from harness.spec import Words
+from harness.spec.base import Words
 from harness.suite.load import load_suites
 from harness.suite.select import select
 

@@ -22,10 +22,13 @@ from harness.suite.recipes import recipe
 from harness.suite.requirements import needs_gpu, require, suitable_gpus
 from harness.suite.validate import within
 from harness.tools import TOOLS, require_known
+from harness.tools.runs import runs_of
 from harness.tools.tool import Tool
 from harness.workflows.checks import checkers_of
 from harness.workflows.judge import not_skipped
 from harness.workflows.options import Options
+
+_NO_TRACERS = ("none", "vortex", "rocprof-sys")
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Plan:
         case = self.filled(folder)
         spec = case.spec
         setups = [Run(command, f"before-{number}", is_setup=True) for number, command in enumerate(spec.before, 1)]
-        runs = (*([] if self.is_replay else setups), *self.tool.runs(spec, folder))
+        runs = (*([] if self.is_replay else setups), *runs_of(self.tool, spec, folder))
         return Job(case, str(folder), self.platform, runs, self.env, self.gpus, str(obituary), self.tool.shared_folder)
 
 
@@ -80,7 +83,7 @@ def make_plans(cases: Sequence[Case], options: Options, is_listing: bool = False
 
 def _tool_of(spec: CaseSpec, override: str) -> str:
     """Only one tracer can stand in for another."""
-    return spec.tool if not override or spec.tool == "none" or "vortex" in (spec.tool, override) else override
+    return override if override and spec.tool not in _NO_TRACERS and override != "vortex" else spec.tool
 
 
 def place_of(case: Case) -> str:
@@ -124,8 +127,12 @@ class _Planner:
             return self._replayed(case, spec)
         require(spec, self.machine)
         tool = self.tool(_tool_of(spec, self.options.tool))
+        if spec.tool_mode and spec.tool != "rocprof-sys":
+            raise HarnessError('`tool_mode` has no effect without tool = "rocprof-sys"; remove it')
+        if tool.name != spec.tool:
+            case, spec = replace(case, spec=tool.substitute(case.spec)), tool.substitute(spec)
         tool.validate(spec)
-        wants_hsa = spec.requires.hsa or spec.tool not in ("none", "vortex")
+        wants_hsa = spec.requires.hsa or spec.tool not in _NO_TRACERS
         uses_hsa = tool.needs_hsa or wants_hsa or any(case.suite.builds[name].hsa for name in case.builds)
         runtime = self.machine.runtime if uses_hsa else None
         own = {f"build.{name}": self._recipe(case, name, uses_hsa) for name in case.builds}

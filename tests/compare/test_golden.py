@@ -3,12 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.compare import golden_file
-from harness.compare.behaviour import MODES, Rules, observe
+from harness.compare.behaviour import Rules, observe
 from harness.compare.golden import compare
 from harness.compare.golden_file import read_side
 from harness.errors import HarnessError
 from harness.formats.record import BadTrace
+from harness.formats.trace import Trace
 from tests.support import DATA
+
+MODES = ("events", "count", "order", "exact")
 
 
 def findings(golden, actual, mode="order", **options):
@@ -97,7 +100,7 @@ def test_a_stored_golden_accepts_exactly_its_own_threads_in_any_order(tmp_path_f
     folder = tmp_path_factory.mktemp("golden")
     shuffled = random.sample(threads, len(threads))
     traces = [synthetic(folder / str(n), *each) for n, each in enumerate([threads, shuffled, others])]
-    first, second = (golden_file.render(observe([path], "", "order"), Rules("order"), "t") for path in traces[:2])
+    first, second = (golden_file.render(observe(Trace.at(path), "order"), Rules("order"), "t") for path in traces[:2])
     assert first == second
     (folder / "golden").write_text(first)
     assert not failure(folder / "golden", traces[1])
@@ -109,7 +112,7 @@ def test_a_stored_golden_accepts_exactly_its_own_threads_in_any_order(tmp_path_f
     [(("golden 1", "golden 9"), ":1: .*upgrade"), (("}\n", ""), "ends inside a block"), ((" = 0", " ="), ":7: ")],
 )
 def test_a_bad_golden_names_its_line(tmp_path, change, words):
-    text = golden_file.render(observe([synthetic(tmp_path / "t", "ab")], "", "order"), Rules("order"), "t")
+    text = golden_file.render(observe(Trace.at(synthetic(tmp_path / "t", "ab")), "order"), Rules("order"), "t")
     (tmp_path / "golden").write_text(text.replace(*change))
     with pytest.raises(HarnessError, match=words):
         golden_file.load(tmp_path / "golden")

@@ -58,7 +58,7 @@ def test_requirements_choose_devices_or_skip(machine):
     """).regress()
     assert (machine.log("pair"), machine.log("newest")) == ("0,1\n", "2\n")
     assert machine.results["newest"]["platform"]["arch"] == "gfx942"
-    assert cause(machine.results["greedy"]) == "needs 4 AMD GPUs; found gfx90a, gfx90a, gfx942"
+    assert cause(machine.results["greedy"]).startswith("needs 4 AMD GPUs; found gfx90a, gfx90a, gfx942. Run it")
 
 
 def test_an_exclusive_case_runs_alone(machine):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from harness.files import short_path
 from harness.formats.vortex import VortexLog
 from harness.model import Finding
-from harness.spec import Words
+from harness.spec.base import Words
 
 _FILL_PATTERNS = (0xBAADF00D, float(0xBAADF00D_BAADF00D))
 

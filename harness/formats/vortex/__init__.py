@@ -4,11 +4,10 @@ import functools
 import itertools
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from harness.files import short_path
-from harness.formats.record import BadTrace, Kind, Record
+from harness.formats.record import BadTrace, Kind, Reader, Record
 from harness.formats.source import open_text
 from harness.formats.vortex import rtlsim, simx
 from harness.formats.vortex.instruction import Instruction
@@ -30,18 +29,15 @@ class Dialect(NamedTuple):
     shape: dict[str, int] = {}  # the header's num_threads, num_warps and so on
 
 
-class VortexLog:
+class VortexLog(Reader):
     kinds = frozenset({Kind.INSTRUCTION})
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
 
     @staticmethod
     def recognises(head: bytes) -> bool:
         return bool(_SIGNS.search(head))
 
     @property
-    def format(self) -> str:
+    def format(self) -> str:  # type: ignore[override]
         return f"vortex-{self.dialect.driver}"
 
     @functools.cached_property
@@ -86,7 +82,9 @@ class VortexLog:
             raise BadTrace(f"{short_path(self.path)} holds no register values; use --debug=3 (simx needs level 2)")
         return itertools.chain(head, instructions)
 
-    def __iter__(self) -> Iterator[Record]:
+    def _records(self) -> Iterator[Record]:
         for instruction in self.instructions():
             thread = f"{instruction.core}:{instruction.warp}"
-            yield Record(Kind.INSTRUCTION, instruction.opcode, instruction.line, thread, arguments=instruction.pc)
+            yield Record(
+                Kind.INSTRUCTION, instruction.opcode, instruction.line, thread, arguments=instruction.pc, is_timed=False
+            )

@@ -1,15 +1,19 @@
 """What every kind of check provides."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from harness.errors import HarnessError
 from harness.model import Case, Checked, Finding, Platform
+from harness.spec.checks import FileCheck, Platforms
 from harness.workflows.checks.trial import Trial
 
 Spec = TypeVar("Spec")
+FileSpec = TypeVar("FileSpec", bound=FileCheck)
+
+_MOST_LISTED = 20
 
 
 class Refused(Exception):
@@ -22,6 +26,8 @@ class Checker(Generic[Spec]):
     case: Case
     platform: Platform
     number: int  # among the case's checks of this kind
+
+    is_gate: ClassVar[bool] = False  # if it fails, later checks would only show the same damage as mismatches
 
     def validate(self) -> None:
         """Raises HarnessError, before anything runs, if the case cannot give it what it needs."""
@@ -46,6 +52,33 @@ class Checker(Generic[Spec]):
         name = chosen or f"{self.case.slug}{f'.{self.number}' * (self.number > 1)}{suffix}"
         path = Path(self.case.suite.golden_dir, name)
         return path.with_stem(".".join([path.stem, *variants]))
+
+
+class TraceChecker(Checker[FileSpec]):
+    """Of the tool's trace, or of the files that its `file` names."""
+
+    def validate(self) -> None:
+        if self.platform.tool in ("none", "vortex") and not self.spec.file:
+            raise HarnessError(f"the check '{self.spec.kind}' needs a trace; set a `tool`, or `file` on the check")
+
+    def _verdict(self, records: int, problems: Iterable[str]) -> Iterator[Finding | Checked]:
+        kind = self.spec.kind
+        yield Checked(kind, records)
+        if problems := list(problems):
+            more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+            yield Finding(kind, f"{self.label}: {problems[0]}{more}", "\n".join(problems[1:_MOST_LISTED]))
+
+    @property
+    def label(self) -> str:
+        is_one_of_several = sum(type(check) is type(self.spec) for check in self.case.spec.check) > 1
+        return f"{self.spec.kind} {self.number}" if is_one_of_several else self.spec.kind
+
+    def _variants(self, per: Platforms) -> list[str]:
+        platform = self.platform
+        if "rocm" in per and not platform.rocm:
+            raise HarnessError("`per` has 'rocm', but no ROCm version is known here; set ROCM_PATH or remove it")
+        facts = {"arch": platform.arch or platform.device, "rocm": f"rocm{'.'.join(platform.rocm.split('.')[:2])}"}
+        return [facts[key] for key in sorted(set(per))]
 
 
 class VortexChecker(Checker[Spec]):

@@ -8,25 +8,21 @@ from harness.compare.behaviour import Rules
 from harness.compare.golden import blind_spots, compare
 from harness.errors import HarnessError
 from harness.model import Checked, Finding
-from harness.spec import GoldenCheck
-from harness.workflows.checks.checker import Checker, Refused
+from harness.spec.checks import GoldenCheck
+from harness.workflows.checks.checker import Refused, TraceChecker
 from harness.workflows.checks.trial import Trial
 
 
-class Golden(Checker[GoldenCheck]):
+class Golden(TraceChecker[GoldenCheck]):
     def validate(self) -> None:
-        if self.platform.tool == "none" and not self.spec.file:
-            raise HarnessError('a golden check needs a trace; set tool = "hsa-trace", or `file` on the check')
         if self.platform.tool == "vortex" and not self.spec.file:
             raise HarnessError('the golden of a Vortex log is the check { kind = "instructions" }; use that')
-        if "rocm" in self.spec.per and not self.platform.rocm:
-            raise HarnessError("`per` has 'rocm', but no ROCm version is known here; set ROCM_PATH or remove it")
+        super().validate()
+        self._variants(self.spec.per)
 
     @property
     def golden(self) -> Path:
-        platform = self.platform
-        facts = {"arch": platform.arch or platform.device, "rocm": f"rocm{'.'.join(platform.rocm.split('.')[:2])}"}
-        return self._stored(self.spec.golden, ".golden", [facts[key] for key in sorted(set(self.spec.per))])
+        return self._stored(self.spec.golden, ".golden", self._variants(self.spec.per))
 
     @property
     def _rules(self) -> Rules:

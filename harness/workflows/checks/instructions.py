@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.compare.vortex import instruction_golden
 from harness.model import Checked, Finding
-from harness.spec import InstructionsCheck
+from harness.spec.checks import InstructionsCheck
 from harness.workflows.checks.checker import Refused, VortexChecker
 from harness.workflows.checks.trial import Trial
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.compare.vortex import lockstep
 from harness.model import Checked, Finding
-from harness.spec import LockstepCheck
+from harness.spec.checks import LockstepCheck
 from harness.workflows.checks.checker import VortexChecker
 from harness.workflows.checks.trial import Trial
 

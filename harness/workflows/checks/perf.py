@@ -8,7 +8,8 @@ from harness.compare.vortex.counters import metrics_of
 from harness.errors import HarnessError
 from harness.formats.record import BadTrace
 from harness.model import Checked, Finding
-from harness.spec import ParityCheck, PerfCheck, Words
+from harness.spec.base import Words
+from harness.spec.checks import ParityCheck, PerfCheck
 from harness.text import suggest
 from harness.workflows.checks.checker import VortexChecker
 from harness.workflows.checks.trial import Trial
@@ -24,6 +25,7 @@ class Perf(VortexChecker[PerfCheck]):
     def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
         metrics = _chosen(trial, self.spec.metrics)
         if trial.with_goldens:
+            trial.baselines |= baseline.load(self.golden)
             yield Checked(self.kind, len(metrics))
             yield from baseline.compare(self.golden, metrics, self.spec.tolerance)
 

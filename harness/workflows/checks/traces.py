@@ -1,51 +1,86 @@
-"""The traces in a finished case's folder, each read once."""
+"""The files that one run of a finished case has left, and the traces among them."""
 
+from glob import iglob
 from pathlib import Path
 
 from harness.compare.behaviour import MODES, Behaviour, observe
 from harness.files import short_path
 from harness.formats import TRACE_FOLDER, trace_files
-from harness.formats.record import BadTrace
-from harness.model import WORK_FOLDER, Case, Evidence
-from harness.spec import GoldenCheck
+from harness.formats.record import DESCRIPTIONS, BadTrace
+from harness.formats.trace import Placed, Trace, with_depths
+from harness.model import Case, Outcome, Run
+from harness.spec.checks import Globs, GoldenCheck, as_words
 
-_CONSOLES = ("stdout", "stderr")
+CONSOLES = ("stdout", "stderr")
 
 
 class Traces:
-    def __init__(self, case: Case, folder: Path, evidence: Evidence) -> None:
-        self._case, self._folder = case, folder
-        self.run, self._outcome = evidence.runs[-1]
-        modes = [check.mode for check in case.spec.check if isinstance(check, GoldenCheck)]
-        self._mode = max(modes, key=MODES.index, default=MODES[0])
-        self._read: dict[str, Behaviour] = {}
+    """A check's `file` chooses among them; without one, it gets the tool's trace. All raise BadTrace."""
 
-    def behaviour(self, file: str = "") -> Behaviour:
-        """Of the tool's trace, or of what a check's `file` names. Raises BadTrace."""
-        if file not in self._read:
-            files = self._files(file)
-            source = files[0] if len(files) == 1 else files[0].parent
-            self._read[file] = observe(files, short_path(source), self._mode)
-        return self._read[file]
+    def __init__(self, case: Case, folder: Path, run: Run, outcome: Outcome) -> None:
+        self._case, self._case_folder = case, folder
+        self.run, self.outcome, self.folder = run, outcome, folder / run.name
+        self._behaviours: dict[Globs, Behaviour] = {}
+        self._records: dict[Globs, list[Placed]] = {}
 
-    def _files(self, file: str) -> list[Path]:
-        folder = self._folder / self.run.name
-        if file in _CONSOLES:
-            if f"{file}.log" in self._outcome.cut_logs:
-                raise BadTrace(f"{file} was cut, so its trace is not whole; raise `output_limit`")
-            return [folder / f"{file}.log"]
+    def forget(self) -> None:
+        """After a command that may have written files."""
+        self._behaviours.clear()
+        self._records.clear()
+
+    def behaviour(self, file: Globs = "") -> Behaviour:
+        if file not in self._behaviours:
+            modes = [check.mode for check in self._case.spec.check if isinstance(check, GoldenCheck)]
+            self._behaviours[file] = observe(self.trace(file), max(modes, key=MODES.index, default=MODES[0]))
+        return self._behaviours[file]
+
+    def records(self, file: Globs = "") -> list[Placed]:
+        if file not in self._records:
+            trace = self.trace(file)
+            records = with_depths(trace)
+            if not records or (not file and all(record.kind in DESCRIPTIONS for _, record in records)):
+                raise BadTrace(f"{trace.source} holds no records, so nothing can be checked")
+            self._records[file] = records
+        return self._records[file]
+
+    def trace(self, file: Globs = "") -> Trace:
+        files = self.files(file)
+        return Trace(files, short_path(files[0] if len(files) == 1 else files[0].parent))
+
+    def files(self, file: Globs = "") -> list[Path]:
         if not file:
-            if files := trace_files(folder / TRACE_FOLDER):
+            if (folder := self.folder / TRACE_FOLDER).is_dir() and (files := trace_files(folder)):
                 return files
-            raise BadTrace(f"the tool wrote no trace in {short_path(folder / TRACE_FOLDER)}; does the app use HSA?")
-        cwd = self._case.spec.cwd
-        base = Path(self._case.suite.folder, cwd) if cwd else self._folder / WORK_FOLDER
-        root, pattern = (Path("/"), file.lstrip("/")) if file.startswith("/") else (base, file)
-        matches = [base / file] if (base / file).is_file() else sorted(filter(Path.is_file, root.glob(pattern)))
-        if not matches:
-            raise BadTrace(f"no file matches '{file}' in {short_path(base)}")
-        # A working folder that outlives the case may hold an earlier run's trace.
-        began = (self._folder / "repro.sh").stat().st_mtime_ns
-        if cwd and (stale := [path for path in matches if path.stat().st_mtime_ns < began]):
+            raise BadTrace(f"the tool wrote no trace in {short_path(folder)}; does the app do what it traces?")
+        found: list[Path] = []
+        for glob in as_words(file):
+            if not (matches := self.matching(glob)):
+                raise BadTrace(
+                    f"no file matches '{glob}' in {short_path(self._case.working_folder(self._case_folder))}"
+                )
+            found += matches
+        return list(dict.fromkeys(found))
+
+    def matching(self, glob: str) -> list[Path]:
+        """In the working folder, or else at any depth in the tool's output, or else in the run's own folder."""
+        if glob in CONSOLES:
+            if f"{glob}.log" in self.outcome.cut_logs:
+                raise BadTrace(f"{glob} was cut, so it is not whole; raise `output_limit`")
+            return [self.folder / f"{glob}.log"]
+        if glob.startswith("/"):
+            return self._fresh(_find(Path("/"), glob.lstrip("/")))
+        working = self._fresh(_find(self._case.working_folder(self._case_folder), glob))
+        return working or _find(self.folder / TRACE_FOLDER, f"**/{glob}") or _find(self.folder, glob)
+
+    def _fresh(self, files: list[Path]) -> list[Path]:
+        """A working folder that outlives the case may hold an earlier run's output."""
+        began = (self._case_folder / "repro.sh").stat().st_mtime_ns
+        if self._case.spec.cwd and (stale := [path for path in files if path.stat().st_mtime_ns < began]):
             raise BadTrace(f"{short_path(stale[0])} is older than this run, so the case did not write it")
-        return matches
+        return files
+
+
+def _find(folder: Path, glob: str) -> list[Path]:
+    if (folder / glob).is_file():
+        return [folder / glob]
+    return sorted(filter(Path.is_file, (folder / name for name in iglob(glob, root_dir=folder, recursive=True))))  # noqa: PTH207

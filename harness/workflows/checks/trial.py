@@ -3,23 +3,47 @@
 import functools
 from pathlib import Path
 
+from harness.execution.environment import for_case
+from harness.execution.link import Link
+from harness.execution.supervise import supervise
 from harness.formats import VORTEX_LOG
 from harness.formats.record import BadTrace
 from harness.formats.vortex import VortexLog
 from harness.model import Case, Evidence, Outcome
+from harness.spec import CaseSpec
+from harness.spec.base import Words
 from harness.workflows.checks.traces import Traces
 
 
 class Trial:
-    def __init__(self, case: Case, folder: Path, evidence: Evidence, with_goldens: bool = True) -> None:
-        self.case, self.folder, self.evidence = case, folder, evidence
+    def __init__(
+        self, case: Case, folder: Path, evidence: Evidence, link: Link | None = None, with_goldens: bool = True
+    ) -> None:
+        self.case, self.folder, self.evidence, self._link = case, folder, evidence, link
         self.with_goldens = with_goldens  # or they are about to be recorded
         self.metrics: dict[str, float] = {}
+        self.baselines: dict[str, float] = {}
         self.last_output = evidence.runs[-1][1].last_output if evidence.runs else ""
 
     @functools.cached_property
+    def runs(self) -> list[Traces]:
+        """Without those that only set up."""
+        return [Traces(self.case, self.folder, *ran) for ran in self.evidence.runs if not ran[0].is_setup]
+
+    @property
     def traces(self) -> Traces:
-        return Traces(self.case, self.folder, self.evidence)
+        return self.runs[-1]
+
+    def supervise(self, name: str, command: Words, spec: CaseSpec) -> Outcome:
+        """Runs a check's own command where the case ran, with no tool. Its console goes to a folder of this name."""
+        assert self._link, "only a worker may start processes"
+        cwd, folder = self.case.working_folder(self.folder), self.folder / name
+        folder.mkdir(exist_ok=True)
+        env = for_case(self.case.spec, cwd)
+        outcome = supervise(self._link, command, spec, cwd=cwd, env=env, folder=folder)
+        self._link.promise(self.case.spec.timeout)
+        self.traces.forget()
+        return outcome
 
     @functools.cached_property
     def outcomes(self) -> dict[str, Outcome]:

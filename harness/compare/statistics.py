@@ -1,0 +1,69 @@
+"""Holds a profiler's own statistics against themselves, and against the records that they sum up."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from harness.formats.record import Kind, Reader, Record
+from harness.formats.trace import Placed, plain_name
+
+_FILE_NAME = re.compile(r"(.*?)(hsa|hip|marker|kernel|copy|allocation|\.)(?:_api)?_?stats\.csv(?:\.[gx]z)?")
+_SUMMED_FORMATS = ("rocprofv3-csv", "rocprof-db")
+
+
+class Totals:
+    """Of one format's records, by the prefix that their statistics file has."""
+
+    def __init__(self) -> None:
+        self.rows: list[Placed] = []
+        self.calls: Counter[tuple[str, Kind, str]] = Counter()
+        self.nanoseconds: Counter[tuple[str, Kind, str]] = Counter()
+
+    def add(self, reader: Reader, record: Record) -> None:
+        if record.kind is Kind.STATISTIC:
+            self.rows.append((reader, record))
+        elif reader.format in _SUMMED_FORMATS:
+            prefix = (
+                reader.scope_of(record) if reader.format == "rocprofv3-csv" else str(reader.path).rpartition("db")[0]
+            )
+            kind = Kind.HSA if record.kind is Kind.LIFECYCLE else record.kind
+            self.calls[key := (prefix, kind, plain_name(kind, record.name))] += 1
+            self.nanoseconds[key] += record.end - record.start
+
+
+def mismatches(formats: Sequence[Totals]) -> Iterator[tuple[str, str]]:
+    """Where, and what."""
+    calls, nanoseconds = (
+        sum((one.calls for one in formats), Counter()),
+        sum((one.nanoseconds for one in formats), Counter()),
+    )
+    traced = {(prefix, kind) for prefix, kind, _ in calls}
+    for reader, row in (placed for one in formats for placed in one.rows):
+        if flaw := _flaw(row):
+            yield reader.place(row.line), f"{row.name}: {flaw}"
+        elif (source := _source(str(reader.path))) in traced and source:
+            key = (*source, plain_name(source[1], row.name))
+            if (calls[key], nanoseconds[key]) != (row.count, row.value):
+                found = f"the trace has {calls[key]} in {nanoseconds[key]} ns"
+                yield (
+                    reader.place(row.line),
+                    f"{row.name}: the statistics have {row.count} calls in {row.value} ns, but {found}",
+                )
+
+
+def _source(path: str) -> tuple[str, Kind] | None:
+    if not (name := _FILE_NAME.fullmatch(path)):
+        return None
+    return (name[1] + ".", Kind.KERNEL) if name[2] == "." else (name[1].removesuffix("memory_"), Kind(name[2]))
+
+
+def _flaw(row: Record) -> str:
+    if not row.count:
+        return "it has no calls"
+    mean, fields = (row.value or 0) / row.count, row.fields or {}
+    if not math.isclose(fields.get("AverageNs", mean), mean, rel_tol=1e-5, abs_tol=1):
+        return f"the average is not the total over the calls, {mean:.0f}"
+    if not fields.get("MinNs", mean) <= mean <= fields.get("MaxNs", mean):
+        return "the average is not between the minimum and the maximum"
+    return ""

@@ -1,0 +1,74 @@
+"""The rows of a profiler's CSV file, by column name. A row that does not fit its header is damage."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator
+
+from harness.formats.record import Reader
+from harness.formats.source import damage, open_text
+
+Row = dict[str, str]
+
+_MOST_LINES_IN_A_ROW = 50
+_LONGEST_FIELD = 1 << 24
+# rocprofv3 does not escape the quotes in a marker's text. The numbers after it show where it ends.
+_UNESCAPED = re.compile(r'((?:(?:"[\w-]+",)?"MARKER_\w+",)?)"(.*)"((?:,[-+.\de]+)+)\r?\n', re.S)
+
+
+def header_of(head: bytes) -> set[str]:
+    first = head.decode("utf-8-sig", "replace").lstrip().partition("\n")[0]
+    return {name.strip('"\r ') for name in first.split(_separator(first))}
+
+
+def rows(reader: Reader) -> Iterator[tuple[int, Row]]:
+    csv.field_size_limit(_LONGEST_FIELD)
+    with open_text(reader.path) as file:
+        lines = ((number, line) for number, line in enumerate(file, 1))
+        first = next(line for _, line in lines if line.strip())
+        separator = _separator(first)
+        columns = _split(first, separator)
+        for number, text in lines:
+            if not text.strip(f"{separator} \r\n"):
+                continue
+            for _, more in itertools.chain([(0, "")], itertools.islice(lines, _MOST_LINES_IN_A_ROW)):
+                text += more
+                if len(cells := _split(text, separator)) == len(columns):
+                    break
+                if len(mended := _mend(text, columns)) == len(columns):
+                    reader.doubts.append(f"{reader.place(number)}: the quotes in a marker's text are not escaped")
+                    cells = mended
+                if cells:
+                    break
+            if len(cells) != len(columns):
+                flaw = (
+                    f"the row has {len(cells)} fields, not {len(columns)}" if cells else "the row's quotes do not pair"
+                )
+                raise damage(reader.path, number, flaw, text.partition("\n")[0])
+            if not text.endswith("\n") and columns[-1] != "End_Timestamp":  # a cut there ends before it starts
+                reader.doubts.append(f"{reader.place(number)}: the last row has no line break, so it may be cut")
+            yield number, dict(zip(columns, cells, strict=True))
+
+
+def number_in(reader: Reader, line: int, row: Row, column: str) -> int:
+    if not (text := row[column]).isdecimal():
+        raise damage(reader.path, line, f"{column} is not a whole number", text)
+    return int(text)
+
+
+def _separator(header: str) -> str:
+    return max(",;\t", key=header.count)
+
+
+def _split(text: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([text], delimiter=separator, strict=True))
+    except csv.Error:
+        return []
+
+
+def _mend(text: str, columns: list[str]) -> list[str]:
+    found = _UNESCAPED.fullmatch(text)
+    if not found or not (found[1] or "Calls" in columns):
+        return []
+    return [*re.findall(r'"([^"]*)"', found[1]), found[2], *found[3].split(",")[1:]]

@@ -1,0 +1,105 @@
+"""One run's records, from however many files and formats, with each event once and in one shape."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from harness.files import short_path
+from harness.formats import READERS, open_trace, trace_files
+from harness.formats.record import Kind, Reader, Record
+from harness.formats.rocprof_v1 import Fragment
+from harness.formats.roctracer import RoctracerReader, joined
+from harness.text import matches
+
+Placed = tuple[Reader, Record]
+
+_VERSION_SUFFIX = re.compile(r"(?<=[a-z])R\d{4}$| \[clone \.kd\]$|\.kd$")
+_DIRECTION = re.compile(r"MEMORY_COPY_(HOST|DEVICE)_TO_(HOST|DEVICE)")
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def plain_name(kind: Kind, name: str) -> str:
+    """The same under every tool and release."""
+    if kind is Kind.COPY and (direction := _DIRECTION.fullmatch(name)):
+        return f"Copy{direction[1].title()}To{direction[2].title()}"
+    return name if kind is Kind.MARKER else _VERSION_SUFFIX.sub("", name)
+
+
+class Trace:
+    """Raises BadTrace."""
+
+    def __init__(self, files: Sequence[Path], source: str) -> None:
+        self.files, self.source = files, source
+        self.readers = [open_trace(file) for file in files]
+        self.doubts: list[str] = []
+
+    @classmethod
+    def at(cls, path: Path) -> "Trace":
+        path.stat()
+        return cls(trace_files(path), short_path(path))
+
+    @functools.cached_property
+    def formats(self) -> dict[str, list[Reader]]:
+        """The files of each format, the most telling format first."""
+        ranks = {reader: rank for rank, reader in enumerate([RoctracerReader, *READERS])}
+        formats = defaultdict(list)
+        for reader in sorted(self.readers, key=lambda reader: ranks.get(type(reader), 0)):
+            formats[reader.format].append(reader)
+        return dict(formats)
+
+    @property
+    def kinds(self) -> frozenset[Kind]:
+        """What its writers can deliver. Final once it has been read."""
+        return frozenset[Kind]().union(*(reader.kinds for reader in self.readers))
+
+    def __iter__(self) -> Iterator[Placed]:
+        """Each kind of record comes from the first format that has any."""
+        taken: set[Kind] = set()
+        for name in self.formats:
+            here = set()
+            for reader, record in self.in_format(name):
+                if record.kind not in taken:
+                    here.add(record.kind)
+                    yield reader, record
+            taken |= here
+
+    def in_format(self, name: str) -> Iterator[Placed]:
+        readers = self.formats[name]
+        try:
+            yield from joined(readers) if name == RoctracerReader.format else _placed(readers)
+        except Fragment as fragment:
+            if len(self.formats) == 1:
+                raise
+            self.doubts = [str(fragment)]
+
+
+def _placed(readers: Iterable[Reader]) -> Iterator[Placed]:
+    return ((reader, record) for reader in readers for record in reader)
+
+
+def is_named(record: Record, glob: str) -> bool:
+    """By its own name or its plain one; a kernel also without its signature."""
+    plain = plain_name(record.kind, record.name)
+    names = {record.name, plain, plain.partition("(")[0] if record.kind is Kind.KERNEL else plain}
+    return any(matches(name, [glob]) for name in names)
+
+
+def with_depths(records: Iterable[Placed]) -> list[Placed]:
+    """Where the file gives none, a record's depth is how many on its thread enclose it."""
+    placed = list(records)
+    threads = defaultdict(list)
+    for _, record in placed:
+        if record.depth is None and record.thread and record.is_timed:
+            threads[record.thread].append(record)
+        elif record.depth is None:
+            record.depth = 0
+    for thread in threads.values():
+        ends: list[int] = []
+        for record in sorted(thread, key=lambda record: (record.start, -record.end)):
+            while ends and ends[-1] < max(record.end, record.start + 1):
+                ends.pop()
+            record.depth = len(ends)
+            ends.append(record.end)
+    return placed

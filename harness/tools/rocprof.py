@@ -1,0 +1,62 @@
+"""rocprof, the first generation: a shell script that splits its paths at spaces and gives the app's words to `eval`."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from harness.errors import HarnessError
+from harness.formats import TRACE_FOLDER
+from harness.formats.record import Kind
+from harness.machine import Machine
+from harness.model import Asked, Run
+from harness.spec import CaseSpec
+from harness.spec.base import Words
+from harness.tools.options import has, refuse
+from harness.tools.roctracer import BUFFER_SIZE
+from harness.tools.tool import Tool
+
+_DOMAINS = {"--hsa-trace": Kind.HSA, "--sys-trace": Kind.HSA, "--hip-trace": Kind.HIP, "--roctx-trace": Kind.MARKER}
+_PLAIN = re.compile(r"[\w@%+=:,./-]+", re.ASCII)
+# An open descriptor gives any folder a plain name, and the shell's id gives each rank files of its own.
+_IN_FOLDER = 'exec 9<"$0"; to=/proc/$$/fd/9; tool=$1; shift; exec "$tool" -d $to -o $to/$$.csv "$@"'
+
+
+class Rocprof(Tool):
+    name = "rocprof"
+    needs_hsa = True
+
+    def __init__(self, machine: Machine) -> None:
+        self._program = machine.rocm_program(self.name)
+        self.version = "v1"
+
+    def validate(self, spec: CaseSpec) -> None:
+        refuse(spec.tool_args, "which the harness sets itself", "-d", "-o", "-t", "--cmd-qts", "--")
+        refuse(spec.tool_args, "under which rocprof exits 0 whatever the app does", "--tool-version", "--merge-traces")
+        for word in spec.tool_args:
+            if not _PLAIN.fullmatch(word):
+                raise HarnessError(f"`tool_args`: rocprof would give {word!r} to a shell; use a plainer name")
+
+    def substitute(self, spec: CaseSpec) -> CaseSpec:
+        return replace(spec, tool_args=spec.tool_args or ("--hsa-trace",))
+
+    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
+        # What `eval` finds in a variable stays one word.
+        hidden = {f"GPU_HARNESS_WORD{at}": word for at, word in enumerate(spec.run) if not _PLAIN.fullmatch(word)}
+        app = [word if _PLAIN.fullmatch(word) else f"$GPU_HARNESS_WORD{at}" for at, word in enumerate(spec.run)]
+        env = hidden | {
+            # It looks for rocminfo there.
+            "PATH": f"{self._program.parent}:{spec.env.get('PATH', os.environ.get('PATH', os.defpath))}",
+            "ROCTRACER_BUFFER_SIZE": spec.env.get("ROCTRACER_BUFFER_SIZE", BUFFER_SIZE),
+        }
+        command = ("/bin/sh", "-c", _IN_FOLDER, str(folder / TRACE_FOLDER), str(self._program), *spec.tool_args, *app)
+        return [Run(command, env=env, asked=_asked(spec.tool_args))]
+
+
+def _asked(options: Words) -> Asked:
+    if kinds := sorted({kind for flag, kind in _DOMAINS.items() if has(options, flag)}):
+        return Asked(
+            tuple(kinds), (Kind.KERNEL,) * has(options, "--hip-trace", "--sys-trace"), ("roctracer", "rocprof-db")
+        )
+    return Asked((Kind.KERNEL,), formats=("rocprof-csv", *["rocprof-stats"] * has(options, "--stats")))

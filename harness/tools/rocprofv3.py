@@ -1,0 +1,83 @@
+"""rocprofv3, of ROCm 6.2 and later. It replaces itself with the app, whose exit status is therefore the run's."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from harness.errors import HarnessError
+from harness.formats import TRACE_FOLDER
+from harness.formats.record import CALLS, DEVICE_WORK, Kind
+from harness.machine import Machine
+from harness.model import Asked, Run
+from harness.spec import CaseSpec
+from harness.spec.base import Words
+from harness.text import suggest
+from harness.tools.options import has, is_on, refuse, values_of
+from harness.tools.tool import Tool, library_version
+
+_DOMAINS = {
+    Kind.HSA: ("hsa", "hsa-core", "hsa-amd", "hsa-image", "hsa-finalizer"),
+    Kind.HIP: ("hip", "hip-runtime", "hip-compiler"),
+    Kind.API: ("rccl", "rocdecode", "rocjpeg", "hipfile"),
+    Kind.MARKER: ("marker", "kokkos"),
+    Kind.KERNEL: ("kernel",),
+    Kind.COPY: ("memory-copy",),
+    Kind.ALLOCATION: ("memory-allocation", "scratch-memory"),
+}
+_EVERYTHING = ("--sys-trace", "-s", "--runtime-trace", "-r")
+_FORMATS = {"csv": "rocprofv3-csv", "json": "rocprofv3-json", "rocpd": "rocpd", "pftrace": "perfetto", "otf2": ""}
+_FORMAT_FLAGS = ("--output-format", "-f")
+_INPUT_FLAGS = ("--input", "-i")
+
+
+class Rocprofv3(Tool):
+    name = "rocprofv3"
+    needs_hsa = True
+
+    def __init__(self, machine: Machine) -> None:
+        self._program = machine.rocm_program(self.name)
+        self.version = library_version(self._program.resolve().parent.parent / "lib", "librocprofiler-sdk")
+
+    def validate(self, spec: CaseSpec) -> None:
+        refuse(spec.tool_args, "which the harness sets itself", "-d", "--output-directory", "--")
+        for name in _formats(spec.tool_args):
+            if name not in _FORMATS:
+                raise HarnessError(f"`tool_args` has the unknown format '{name}'; {suggest(name, _FORMATS)}")
+        if _formats(spec.tool_args) == ["otf2"]:
+            raise HarnessError("`tool_args` asks for otf2 alone, which cannot be checked; add csv, json or rocpd")
+
+    def substitute(self, spec: CaseSpec) -> CaseSpec:
+        if spec.tool_args:
+            return spec
+        return replace(spec, tool_args=("--hsa-trace", "--memory-copy-trace"), may_lack=(*spec.may_lack, "copy"))
+
+    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
+        options = spec.tool_args
+        names_records = any(word.partition("=")[0].endswith("-trace") for word in options)
+        if not names_records and not has(options, *_EVERYTHING, *_INPUT_FLAGS, "--pmc", "--pc-sampling-method"):
+            options += ("--sys-trace",)
+        if not has(options, *_FORMAT_FLAGS):
+            options += ("--output-format", "csv", "json")  # its own default has changed between releases
+        if not has(options, "--output-file", "-o"):
+            options += ("-o", "%pid%")
+        command = (str(self._program), *options, "-d", str(folder / TRACE_FOLDER), "--", *spec.run)
+        return [Run(command, asked=_asked(options))]
+
+
+def _formats(options: Words) -> list[str]:
+    return [name.lower() for name in values_of(options, *_FORMAT_FLAGS)]
+
+
+def _asked(options: Words) -> Asked:
+    kinds = [kind for kind, names in _DOMAINS.items() if any(is_on(options, f"--{name}-trace") for name in names)]
+    possible = sorted(CALLS | DEVICE_WORK) if is_on(options, *_EVERYTHING) else []
+    formats = [_FORMATS[name] for name in _formats(options) if _FORMATS[name]]
+    has_csv = "rocprofv3-csv" in formats
+    if has_csv and not (kinds or possible):
+        formats.remove("rocprofv3-csv")
+    elif has_csv and is_on(options, "--stats"):
+        formats.append("rocprof-stats")
+    if has(options, "--pmc"):
+        kinds.append(Kind.COUNTER)
+        formats += ["rocprofv3-counters"] * has_csv
+    return Asked(tuple(kinds), tuple(possible), tuple(formats), ("*.otf2",) * ("otf2" in _formats(options)))
