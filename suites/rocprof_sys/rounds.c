@@ -1,0 +1,52 @@
+/* Usage: rounds ROUNDS. In each round one worker runs slow_part and the other fast_part, which does half as much.
+ * A round lasts as long as slow_part, so only speeding that up can speed the program up. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define VISIBLE_TO_PROFILERS __attribute__((noinline))
+
+enum { STEPS = 2000000 };
+
+static int (*push_region)(const char *), (*pop_region)(const char *), (*progress)(const char *);
+static pthread_barrier_t end_of_round;
+static int rounds;
+
+static inline __attribute__((always_inline)) void spin(long steps) {
+  for (volatile long step = 0; step < steps; step++) continue;
+}
+
+VISIBLE_TO_PROFILERS void slow_part(void) { spin(2 * STEPS); }
+
+VISIBLE_TO_PROFILERS void fast_part(void) { spin(STEPS); }
+
+VISIBLE_TO_PROFILERS void *work(void *is_slow) {
+  const char *region = is_slow ? "slow" : "fast";
+  push_region("worker");
+  for (int round = 0; round < rounds; round++) {
+    push_region(region);
+    is_slow ? slow_part() : fast_part();
+    pop_region(region);
+    pthread_barrier_wait(&end_of_round);
+    if (is_slow) progress("round");
+  }
+  pop_region("worker");
+  return NULL;
+}
+
+int main(int count, char **words) {
+  /* Looked up at run time, so that the app builds without rocprof-sys, whose header is not valid C. */
+  void *library = dlopen("librocprof-sys-user.so", RTLD_NOW);
+  if (!library || count != 2) return fprintf(stderr, "%s\n", library ? "usage: rounds ROUNDS" : dlerror()), 1;
+  push_region = dlsym(library, "rocprofsys_user_push_region");
+  pop_region = dlsym(library, "rocprofsys_user_pop_region");
+  progress = dlsym(library, "rocprofsys_user_progress");
+  rounds = atoi(words[1]);
+
+  pthread_t workers[2];
+  pthread_barrier_init(&end_of_round, NULL, 2);
+  for (long at = 0; at < 2; at++) pthread_create(&workers[at], NULL, work, (void *)at);
+  for (int at = 0; at < 2; at++) pthread_join(workers[at], NULL);
+  printf("%d rounds done\n", rounds);
+}
