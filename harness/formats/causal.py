@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from harness.formats.record import Kind, Reader, Record
-from harness.formats.source import damage, open_text, read_whole
+from harness.formats.source import damage, read_whole, text_lines
 
 
 class _Source(Struct):
@@ -77,19 +77,16 @@ class Coz(Reader):
 
     def _records(self) -> Iterator[Record]:
         experiments, progress = [], dict[str, int]()
-        with open_text(self.path) as file:
-            for number, line in enumerate(file, 1):
-                kind, *pairs = line.rstrip("\r\n").split("\t")
-                if not line.endswith("\n") or not all("=" in pair for pair in pairs):
-                    raise damage(self.path, number, "not a whole line", line)
-                facts = dict(pair.split("=", 1) for pair in pairs)
-                if kind == "experiment":
-                    speedup, progress = round(100 * float(facts["speedup"]), 6), {}
-                    experiments.append(
-                        _experiment(facts["selected"], number, speedup, int(facts["duration"]), progress)
-                    )
-                elif kind in ("throughput-point", "latency-point"):
-                    progress[facts["name"]] = int(facts["delta" if kind == "throughput-point" else "arrivals"])
+        for number, line in enumerate(text_lines(self.path), 1):
+            kind, *pairs = line.rstrip("\r\n").split("\t")
+            if not line.endswith("\n") or not all("=" in pair for pair in pairs):
+                raise damage(self.path, number, "not a whole line", line)
+            facts = dict(pair.split("=", 1) for pair in pairs)
+            if kind == "experiment":
+                speedup, progress = round(100 * float(facts["speedup"]), 6), {}
+                experiments.append(_experiment(facts["selected"], number, speedup, int(facts["duration"]), progress))
+            elif kind in ("throughput-point", "latency-point"):
+                progress[facts["name"]] = int(facts["delta" if kind == "throughput-point" else "arrivals"])
         return iter(experiments)
 
 

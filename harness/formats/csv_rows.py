@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from harness.formats.record import Reader
-from harness.formats.source import damage, open_text
+from harness.formats.source import damage, text_lines
 
 Row = dict[str, str]
 
@@ -23,31 +23,28 @@ def header_of(head: bytes) -> set[str]:
 
 def rows(reader: Reader) -> Iterator[tuple[int, Row]]:
     csv.field_size_limit(_LONGEST_FIELD)
-    with open_text(reader.path) as file:
-        lines = ((number, line) for number, line in enumerate(file, 1))
-        first = next(line for _, line in lines if line.strip())
-        separator = _separator(first)
-        columns = _split(first, separator)
-        for number, text in lines:
-            if not text.strip(f"{separator} \r\n"):
-                continue
-            for _, more in itertools.chain([(0, "")], itertools.islice(lines, _MOST_LINES_IN_A_ROW)):
-                text += more
-                if len(cells := _split(text, separator)) == len(columns):
-                    break
-                if len(mended := _mend(text, columns)) == len(columns):
-                    reader.doubts.append(f"{reader.place(number)}: the quotes in a marker's text are not escaped")
-                    cells = mended
-                if cells:
-                    break
-            if len(cells) != len(columns):
-                flaw = (
-                    f"the row has {len(cells)} fields, not {len(columns)}" if cells else "the row's quotes do not pair"
-                )
-                raise damage(reader.path, number, flaw, text.partition("\n")[0])
-            if not text.endswith("\n") and columns[-1] != "End_Timestamp":  # a cut there ends before it starts
-                reader.doubts.append(f"{reader.place(number)}: the last row has no line break, so it may be cut")
-            yield number, dict(zip(columns, cells, strict=True))
+    lines = ((number, line) for number, line in enumerate(text_lines(reader.path), 1))
+    first = next(line for _, line in lines if line.strip())
+    separator = _separator(first)
+    columns = _split(first, separator)
+    for number, text in lines:
+        if not text.strip(f"{separator} \r\n"):
+            continue
+        for _, more in itertools.chain([(0, "")], itertools.islice(lines, _MOST_LINES_IN_A_ROW)):
+            text += more
+            if len(cells := _split(text, separator)) == len(columns):
+                break
+            if len(mended := _mend(text, columns)) == len(columns):
+                reader.doubts.append(f"{reader.place(number)}: the quotes in a marker's text are not escaped")
+                cells = mended
+            if cells:
+                break
+        if len(cells) != len(columns):
+            flaw = f"the row has {len(cells)} fields, not {len(columns)}" if cells else "the row's quotes do not pair"
+            raise damage(reader.path, number, flaw, text.partition("\n")[0])
+        if not text.endswith("\n") and columns[-1] != "End_Timestamp":  # a cut there ends before it starts
+            reader.doubts.append(f"{reader.place(number)}: the last row has no line break, so it may be cut")
+        yield number, dict(zip(columns, cells, strict=True))
 
 
 def number_in(reader: Reader, line: int, row: Row, column: str) -> int:

@@ -21,7 +21,7 @@ _LONGEST_VALUE = 1 << 28
 
 class Database:
     def __init__(self, connection: sqlite3.Connection, seconds: float) -> None:
-        self._connection, self._seconds = connection, seconds
+        self.connection, self._seconds = connection, seconds
         self.tables = [
             row["name"] for row in self.rows("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
         ]
@@ -29,8 +29,8 @@ class Database:
     def query(self, sql: str, seconds: float | None = None) -> sqlite3.Cursor:
         """Past its time, it raises sqlite3.OperationalError with the code SQLITE_INTERRUPT."""
         deadline = time.process_time() + (seconds or self._seconds)
-        self._connection.set_progress_handler(lambda: time.process_time() > deadline, 10_000)
-        return self._connection.execute(sql)
+        self.connection.set_progress_handler(lambda: time.process_time() > deadline, 10_000)
+        return self.connection.execute(sql)
 
     def rows(self, sql: str) -> Iterator[dict[str, Any]]:
         cursor = self.query(sql)

@@ -14,7 +14,7 @@ BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 
 _PACKET_TAG = 0x0A
 _STATE_CLEARED = 1
-_FIELDS = {"copy_bytes": "bytes", "grid_size": "grid", "workgroup_size": "workgroup"}
+_ALSO_KNOWN_AS = {"copy_bytes": "bytes", "grid_size": "grid", "workgroup_size": "workgroup"}
 _LOSSES = ("chunks_discarded", "chunks_overwritten", "trace_writer_packet_loss")
 
 
@@ -67,7 +67,8 @@ class _Sequence:
         fields = {}
         for note in event.debug_annotations:
             name = note.name or self.interned["debug_annotation_names"][note.name_iid]
-            fields[_FIELDS.get(name, name)] = getattr(note, which) if (which := note.WhichOneof("value")) else None
+            value = getattr(note, which) if (which := note.WhichOneof("value")) else None
+            fields[name] = fields[_ALSO_KNOWN_AS.get(name, name)] = value
         categories = [self.interned["event_categories"][iid] for iid in event.category_iids] or event.categories
         return _Event(
             time,
@@ -184,7 +185,7 @@ def _slice(event: _Event, track: _Track, pid: str, depth: int) -> Record:
     is_threadless = kind in DEVICE_WORK or kind is Kind.ALLOCATION
     id_ = fields.get("corr_id", fields.get("stack_id", fields.get("cid")))
     if kind is Kind.KERNEL:
-        fields.setdefault("queue", event.track)
+        fields.setdefault("track", event.track)
     return Record(
         kind,
         event.name,

@@ -5,13 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from harness.formats.record import DEVICE_WORK, Kind, Reader, Record, is_device_copy, kind_of_call
-from harness.formats.source import damage, open_text
+from harness.formats.source import damage, text_lines
+
+UNNAMED_KERNEL = "KernelExecution"
 
 _BUILTIN_BANNER = "gpu-harness tracer ("
 _BUILTIN_KINDS = frozenset({Kind.HSA, Kind.LIFECYCLE})
 _ROCTRACER_KINDS = DEVICE_WORK | {Kind.HSA, Kind.HIP, Kind.MARKER, Kind.CALLBACK, Kind.ACTIVITY}
-_MARKER_OPERATIONS = ("roctxMark", "roctxRangePush", "roctxRangePop", "roctxRangeStart", "roctxRangeStop")
-_, _PUSH, _POP, _START, _STOP = _MARKER_OPERATIONS
+MARKER_OPERATIONS = ("roctxMark", "roctxRangePush", "roctxRangePop", "roctxRangeStart", "roctxRangeStop")
+_, _PUSH, _POP, _START, _STOP = MARKER_OPERATIONS
 
 _SPAN, _THREAD, _ID = r"(\d{1,20}):(\d{1,20})", r"(\d+:\d+)", r"([0-9a-f]{1,20})"
 
@@ -44,7 +46,7 @@ def _async_copy(line: int, start: str, end: str, _: str, pid: str) -> Record:
 
 
 def _marker(line: int, time: str, thread: str, operation: str, range_: str, text: str) -> Record:
-    category = _MARKER_OPERATIONS[int(operation)]
+    category = MARKER_OPERATIONS[int(operation)]
     name = category if category in (_POP, _STOP) else text
     return Record(Kind.MARKER, name, line, thread, int(time), int(time), category=category, fields={"range": range_})
 
@@ -57,8 +59,11 @@ def _printed_marker(line: int, text: str, pid: str, tid: str) -> Record:
     return Record(Kind.MARKER, text, line, f"{pid}:{tid}", is_timed=False)
 
 
-def _printed_activity(line: int, name: str, start: str, end: str) -> Record:
-    return Record(Kind.ACTIVITY, name, line, "", int(start), int(end), is_timed=(start, end) != ("0", "0"))
+def _printed_activity(line: int, name: str, start: str, end: str, rest: str) -> Record:
+    fields = dict(re.findall(r"(\w+)\((\w+)\)", rest))
+    return Record(
+        Kind.ACTIVITY, name, line, "", int(start), int(end), fields=fields, is_timed=(start, end) != ("0", "0")
+    )
 
 
 def _pc_sample(line: int, name: str) -> Record:
@@ -73,7 +78,7 @@ _SHAPES: list[tuple[re.Pattern[str], Callable[..., Record]]] = [
     (re.compile(rf'(\d{{1,20}}) {_THREAD} ([0-4]):(\d+):"(.*)"'), _marker),
     (re.compile(r"<(\w+) id\(\d+\)\s+correlation_id\(\d+\) (on-\w+) pid\((\d+)\) tid\((\d+)\)>.*"), _printed_callback),
     (re.compile(r'rocTX <"(.*) pid\((\d+)\) tid\((\d+)\)">'), _printed_marker),
-    (re.compile(rf"\s*:?(\w+)\s+(?:: )?correlation_id\(\d+\) time_ns\({_SPAN}\)(?: \w+\(\w+\))*"), _printed_activity),
+    (re.compile(rf"\s*:?(\w+)\s+(?:: )?correlation_id\(\d+\) time_ns\({_SPAN}\)((?: \w+\(\w+\))*)"), _printed_activity),
     (re.compile(r"\d+ \d+ 0x[0-9a-f]+ (\S.*)"), _pc_sample),
 ]
 _PREAMBLE = re.compile(r"(?:ROC[Tt]racer|gpu-harness tracer) \(|0x[0-9a-f]+ agent |\s+[\w-]+-trace\(")
@@ -96,20 +101,22 @@ class RoctracerReader(Reader):
         return not lines or any(_PREAMBLE.match(line) or _parse(line.rstrip(), 0) for line in lines)
 
     def _records(self) -> Iterator[Record]:
+        return self.records_in(text_lines(self.path))
+
+    def records_in(self, lines: Iterable[str]) -> Iterator[Record]:
         shares_console = not _TRACERS_OWN_FILE.fullmatch(self.path.name)
-        with open_text(self.path) as file:
-            for number, raw in enumerate(file, 1):
-                line = raw.rstrip()
-                if record := _parse(line, number):
-                    if flaw := _flaw(record, raw):
-                        raise damage(self.path, number, flaw, line)
-                    if record.kind is Kind.LIFECYCLE:
-                        self.kinds = _BUILTIN_KINDS  # roctracer never sees these calls
-                    yield record
-                elif line.startswith(_BUILTIN_BANNER):
-                    self.kinds = _BUILTIN_KINDS
-                elif _PIECE_OF_A_RECORD.search(line) or (line and not shares_console) or raw.isdecimal():
-                    raise damage(self.path, number, "not a whole record", line)
+        for number, raw in enumerate(lines, 1):
+            line = raw.rstrip()
+            if record := _parse(line, number):
+                if flaw := _flaw(record, raw):
+                    raise damage(self.path, number, flaw, line)
+                if record.kind is Kind.LIFECYCLE:
+                    self.kinds = _BUILTIN_KINDS  # roctracer never sees these calls
+                yield record
+            elif line.startswith(_BUILTIN_BANNER):
+                self.kinds = _BUILTIN_KINDS
+            elif _PIECE_OF_A_RECORD.search(line) or (line and not shares_console) or raw.isdecimal():
+                raise damage(self.path, number, "not a whole record", line)
 
 
 def joined(readers: Iterable[Reader]) -> Iterator[tuple[Reader, Record]]:
@@ -129,7 +136,7 @@ def joined(readers: Iterable[Reader]) -> Iterator[tuple[Reader, Record]]:
                 else:
                     reader.doubts.append(f"{reader.place(record.line)}: a range ends that never began")
                     yield reader, record
-            elif record.name == "KernelExecution":
+            elif record.name == UNNAMED_KERNEL:
                 unnamed.append((reader, record))
             else:
                 if record.kind is Kind.HIP and record.fields:

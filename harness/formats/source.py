@@ -1,9 +1,11 @@
 """Opens a trace file, compressed or not."""
 
+import codecs
 import contextlib
 import functools
 import gzip
 import io
+import itertools
 import lzma
 import shutil
 import sys
@@ -17,6 +19,9 @@ from harness.formats.record import BadTrace
 from harness.text import shorten
 
 LARGEST_MEBIBYTES = 2048
+
+_BLOCK_BYTES = 1 << 18
+_LONGEST_LINE_MEBIBYTES = 16
 
 
 @contextlib.contextmanager
@@ -34,11 +39,22 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             raise BadTrace(f"{short_path(path)} cannot be unpacked: {error}") from error
 
 
-@contextlib.contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
+def text_blocks(path: Path) -> Iterator[str]:
+    """Large pieces that end where a line does, for readers that search many lines at once."""
+    with open_bytes(path) as file:
+        mark = codecs.BOM_UTF8
+        while block := file.read(_BLOCK_BYTES):
+            if len(rest := file.readline(_LONGEST_LINE_MEBIBYTES << 20)) == _LONGEST_LINE_MEBIBYTES << 20:
+                raise BadTrace(
+                    f"{short_path(path)} has a line of over {_LONGEST_LINE_MEBIBYTES} MiB, which is the limit"
+                )
+            yield (block.removeprefix(mark) + rest).decode(errors="replace")
+            mark = b""
+
+
+def text_lines(path: Path) -> Iterator[str]:
     """Only a line feed ends a line, so that line numbers are those of grep."""
-    with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace", newline="\n") as text:
-        yield text
+    return itertools.chain.from_iterable(io.StringIO(block, newline="\n") for block in text_blocks(path))
 
 
 def limited_pieces(path: Path) -> Iterator[bytes]:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from harness.formats.record import Kind, Reader, Record
-from harness.formats.source import open_text, read_whole
+from harness.formats.source import read_whole, text_lines
 
 _PREFIX = re.compile(r"(?:\|?(?:(\d+)\|)?(\d*)>>> )?( *\|_)?(.*)", re.S)
 _STATISTICS = ("mean", "min", "max", "stddev")
@@ -126,12 +126,11 @@ class TimemoryText(Reader):
 
     def _records(self) -> Iterator[Record]:
         columns: list[str] = []
-        with open_text(self.path) as file:
-            for number, line in enumerate(map(str.strip, file), 1):
-                if not columns and "LABEL" in line:
-                    columns = [name.strip() for name in line.split("|")[1:-1]]
-                elif columns and line and not line.startswith("|---"):
-                    row = dict(zip(columns, map(str.strip, line[1:-1].rsplit("|", len(columns) - 1)), strict=True))
-                    record = _row(row["METRIC"], row["LABEL"], int(row["COUNT"]), float(row["SUM"]))
-                    record.line, record.process = number, self.process_in_name
-                    yield record
+        for number, line in enumerate(map(str.strip, text_lines(self.path)), 1):
+            if not columns and "LABEL" in line:
+                columns = [name.strip() for name in line.split("|")[1:-1]]
+            elif columns and line and not line.startswith("|---"):
+                row = dict(zip(columns, map(str.strip, line[1:-1].rsplit("|", len(columns) - 1)), strict=True))
+                record = _row(row["METRIC"], row["LABEL"], int(row["COUNT"]), float(row["SUM"]))
+                record.line, record.process = number, self.process_in_name
+                yield record

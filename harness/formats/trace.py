@@ -3,17 +3,19 @@
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from harness.files import short_path
 from harness.formats import READERS, open_trace, trace_files
 from harness.formats.record import Kind, Reader, Record
 from harness.formats.rocprof_v1 import Fragment
-from harness.formats.roctracer import RoctracerReader, joined
+from harness.formats.roctracer import UNNAMED_KERNEL, RoctracerReader, joined
+from harness.formats.roctracer_tally import tally, without_range_ends
 from harness.text import matches
 
 Placed = tuple[Reader, Record]
+Edit = Callable[[str, Iterable[Placed]], Iterable[Placed]]  # of one format's records, by an audit
 
 _VERSION_SUFFIX = re.compile(r"(?<=[a-z])R\d{4}$| \[clone \.kd\]$|\.kd$")
 _DIRECTION = re.compile(r"MEMORY_COPY_(HOST|DEVICE)_TO_(HOST|DEVICE)")
@@ -30,15 +32,15 @@ def plain_name(kind: Kind, name: str) -> str:
 class Trace:
     """Raises BadTrace."""
 
-    def __init__(self, files: Sequence[Path], source: str) -> None:
-        self.files, self.source = files, source
+    def __init__(self, files: Sequence[Path], source: str, edit: Edit | None = None) -> None:
+        self.files, self.source, self._edit = files, source, edit
         self.readers = [open_trace(file) for file in files]
         self.doubts: list[str] = []
 
     @classmethod
-    def at(cls, path: Path) -> "Trace":
+    def at(cls, path: Path, edit: Edit | None = None) -> "Trace":
         path.stat()
-        return cls(trace_files(path), short_path(path))
+        return cls(trace_files(path), short_path(path), edit)
 
     @functools.cached_property
     def formats(self) -> dict[str, list[Reader]]:
@@ -65,10 +67,21 @@ class Trace:
                     yield reader, record
             taken |= here
 
+    def tallied(self) -> Iterable[Placed]:
+        """Enough to count by name: where it is faster, one record stands for all that are alike."""
+        readers = [reader for reader in self.readers if isinstance(reader, RoctracerReader)]
+        if not readers or readers != self.readers or self._edit:
+            return self
+        records = [record for reader in readers for record in tally(reader)]
+        if any(record.name == UNNAMED_KERNEL for record in records):
+            return self  # only each one's launch has its name
+        return [(readers[0], record) for record in without_range_ends(records)]
+
     def in_format(self, name: str) -> Iterator[Placed]:
         readers = self.formats[name]
         try:
-            yield from joined(readers) if name == RoctracerReader.format else _placed(readers)
+            records = joined(readers) if name == RoctracerReader.format else _placed(readers)
+            yield from self._edit(name, records) if self._edit else records
         except Fragment as fragment:
             if len(self.formats) == 1:
                 raise

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from harness.files import short_path
 from harness.formats.record import BadTrace, Kind, Reader, Record
-from harness.formats.source import open_text
+from harness.formats.source import text_lines
 from harness.formats.vortex import rtlsim, simx
 from harness.formats.vortex.instruction import Instruction
 from harness.formats.vortex.lines import Lines
@@ -43,14 +43,13 @@ class VortexLog(Reader):
     @functools.cached_property
     def dialect(self) -> Dialect:
         shape: dict[str, int] = {}
-        with open_text(self.path) as file:
-            for _, line in Lines(self.path, file):
-                if header := _HEADER.search(line):
-                    shape = {name: int(value) for name, value in re.findall(r"(\w+)=([1-9]\d{0,8})\b", header[1])}
-                elif found := _SIMX_INSTRUCTION.match(line):
-                    return Dialect("simx", "2.2" if found["oldest"] else "2.x" if found["middle"] else "3.0", shape)
-                elif (stage := rtlsim.STAGE.search(line)) and stage["decode"]:
-                    return Dialect("rtlsim", _RTLSIM_GENERATIONS.get(stage["decode"], "2.x"), shape)
+        for _, line in Lines(self.path, text_lines(self.path)):
+            if header := _HEADER.search(line):
+                shape = {name: int(value) for name, value in re.findall(r"(\w+)=([1-9]\d{0,8})\b", header[1])}
+            elif found := _SIMX_INSTRUCTION.match(line):
+                return Dialect("simx", "2.2" if found["oldest"] else "2.x" if found["middle"] else "3.0", shape)
+            elif (stage := rtlsim.STAGE.search(line)) and stage["decode"]:
+                return Dialect("rtlsim", _RTLSIM_GENERATIONS.get(stage["decode"], "2.x"), shape)
         return Dialect(shape=shape)
 
     @functools.cached_property
@@ -63,11 +62,10 @@ class VortexLog(Reader):
         if driver == "rtlsim" and not {"num_cores", "socket_size"} <= shape.keys():
             raise BadTrace(f"{short_path(self.path)} lacks its 'CONFIGS:' line, so its cores cannot be numbered")
         is_empty = True
-        with open_text(self.path) as file:
-            lines = Lines(self.path, file)
-            for instruction in rtlsim.read(lines, shape) if driver == "rtlsim" else simx.read(lines) if driver else ():
-                is_empty = False
-                yield instruction
+        lines = Lines(self.path, text_lines(self.path))
+        for instruction in rtlsim.read(lines, shape) if driver == "rtlsim" else simx.read(lines) if driver else ():
+            is_empty = False
+            yield instruction
         if is_empty:
             raise BadTrace(
                 f"{short_path(self.path)} holds no instructions: no kernel ran, or the simulator was not built to "

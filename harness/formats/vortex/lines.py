@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 from harness.formats.source import damage
 
@@ -16,7 +15,7 @@ _LONGEST_FOREIGN_TEXT = 500
 class Lines:
     """Yields each line with its number. A last line that a kill cut short is left out."""
 
-    def __init__(self, path: Path, file: IO[str]) -> None:
+    def __init__(self, path: Path, file: Iterator[str]) -> None:
         self._path = path
         self._lines = _without_runtime_inside(enumerate(file, 1))
 

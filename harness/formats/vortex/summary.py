@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.formats.source import open_text
+from harness.formats.source import text_lines
 
 _PERF = re.compile(r"PERF: (?:core(\d+): )?(?:([a-z_][\w ]*): )?(.*)")
 _COUNTER = re.compile(r"(?:^|, )([A-Za-z][\w -]*)=\s*(-?(?:\d{1,20}(?:\.\d+)?|nan|inf))")
@@ -32,16 +32,15 @@ def summarise(path: Path) -> Summary:
     reports: list[Report] = []
     counters: dict[str, float] = {}
     words: deque[str] = deque(maxlen=_LAST_WORDS)
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            if _TRACE.match(line):
-                continue
-            words.append(line[:2000].rstrip())
-            if perf := _PERF.match(line):
-                counters.update(_counters(*perf.groups()))
-                if "instrs" in counters:
-                    reports.append(Report(number, words[-1], counters))
-                    counters = {}
+    for number, line in enumerate(text_lines(path), 1):
+        if _TRACE.match(line):
+            continue
+        words.append(line[:2000].rstrip())
+        if perf := _PERF.match(line):
+            counters.update(_counters(*perf.groups()))
+            if "instrs" in counters:
+                reports.append(Report(number, words[-1], counters))
+                counters = {}
     return Summary(reports, "\n".join(words))
 
 

@@ -1,0 +1,98 @@
+"""Counts the records of a roctracer trace without making each one, which is several times faster than reading it.
+
+Each shape takes its lines out of a whole block at once. It admits only lines that the reader would accept, and the
+reader gets all that are left, so the two find the same damage.
+"""
+
+import operator
+import re
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from harness.formats.record import BadTrace, Kind, Record
+from harness.formats.roctracer import MARKER_OPERATIONS, RoctracerReader
+from harness.formats.source import text_blocks
+
+_SPAN, _THREAD, _ID = r"(\d{1,20}+):(\d{1,20}+)", r"\d++:\d++", r"[0-9a-f]{1,20}+"
+_TEXT = r"[^:\n]*+(?:::[^:\n]*+)*+"  # with no lone colon, it cannot hold a second record
+
+
+class _Shape(NamedTuple):
+    pattern: re.Pattern[str]  # its groups are the times, if it has any, and then what tells records apart
+    example: str  # a line that stands for all with the same groups
+
+
+def _shape(line: str, example: str) -> _Shape:
+    return _Shape(re.compile(rf"\n{line}\r?(?=\n)", re.ASCII), f"{example}\n")
+
+
+_SHAPES = [
+    _shape(rf"{_SPAN} {_THREAD} (hsa_\w++)\([^:\n]*\) = (?:[0-9a-f]++|void)(?: :{_ID})?", "1:1 1:1 {}() = 0"),
+    _shape(rf"{_SPAN} {_THREAD} (?!hsa_)(\w++)\({_TEXT}(?<=\) ):{_ID}", "1:1 1:1 {}()"),
+    _shape(rf"{_SPAN} \d{{1,20}}+:\d{{1,20}}+ (?!hsa_)(\w{_TEXT}):{_ID}:\d++", "1:1 0:0 {}:1:1"),
+    _shape(rf"{_SPAN} (async-copy):{_ID}:\d++", "1:1 {}:1:1"),
+    _shape(rf'\d{{1,20}}+ {_THREAD} ([0-4]):\d++:(".*")', "1 1:1 {}:0:{}"),
+    _shape(
+        r"<(\w++) id\(\d++\)\tcorrelation_id\(\d++\) on-\w++ pid\(\d++\) tid\(\d++\)>.*",
+        "<{} id(1) correlation_id(1) on-enter pid(1) tid(1)>",
+    ),
+    _shape(
+        rf"\t(?=\w++\tcorrelation_id\(\d++\) time_ns\({_SPAN}\)(?: \w++\(\w++\))*+\n)(\w++).*",
+        "{} correlation_id(1) time_ns(1:1)",
+    ),
+]
+
+
+def tally(reader: RoctracerReader) -> list[Record]:
+    """Records whose `count` stands for many, of which only the kind and name hold for all. Raises BadTrace."""
+    records: dict[tuple[Kind, str, str], Record] = {}
+    try:
+        for block in text_blocks(reader.path):
+            for line, count in _distinct_lines(block).items():
+                for record in reader.records_in([line]):
+                    record.count = 0
+                    records.setdefault((record.kind, record.category, record.name), record).count += count
+    except BadTrace:
+        deque(reader, maxlen=0)  # only the reader can say where
+        raise
+    return list(records.values())
+
+
+def without_range_ends(records: Sequence[Record]) -> Iterator[Record]:
+    """As the other tools count, for which a range is one record. An end stays only if it has no beginning."""
+    _, push, pop, start, stop = MARKER_OPERATIONS
+    totals: Counter[str] = Counter()
+    for record in records:
+        totals[record.category] += record.count
+        if record.category not in (pop, stop):
+            yield record
+    for beginning, end in ((push, pop), (start, stop)):
+        if totals[end] > totals[beginning]:
+            yield Record(Kind.MARKER, end, 0, count=totals[end] - totals[beginning])
+
+
+def _distinct_lines(block: str) -> Counter[str]:
+    lines: Counter[str] = Counter()
+    left = f"\n{block}"
+    for pattern, example in _SHAPES:
+        parts, stride = pattern.split(left), pattern.groups + 1
+        left = "".join(parts[::stride])
+        if pattern.groups == 3:
+            _require_order(parts[1::4], parts[2::4])
+            lines.update({example.format(name): count for name, count in Counter(parts[3::4]).items()})
+        else:
+            keys = Counter(zip(*(parts[group::stride] for group in range(1, stride)), strict=True))
+            lines.update({example.format(*key): count for key, count in keys.items()})
+    *whole, unfinished = left[1:].split("\n")
+    lines.update(f"{line}\n" for line in whole)
+    lines.update([unfinished] * bool(unfinished))
+    return lines
+
+
+def _require_order(starts: Sequence[str], ends: Sequence[str]) -> None:
+    """Numbers of one length are in the order of their texts."""
+    if len({*map(len, starts), *map(len, ends)}) == 1 and not any(map(operator.gt, starts, ends)):
+        return
+    if any(map(operator.gt, map(int, starts), map(int, ends))):
+        raise BadTrace("a record ends before it starts")
