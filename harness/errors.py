@@ -9,6 +9,10 @@ class Missing(HarnessError):
     """The machine lacks something that no case can be skipped for, such as a compiler."""
 
 
+class Blind(HarnessError):
+    """A suite has a check that could never fail."""
+
+
 class Unavailable(HarnessError):
     """A tool or device is not on this machine, so the cases that need it are skipped."""
 

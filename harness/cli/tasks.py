@@ -24,10 +24,11 @@ _HELP = {
     "tool": "Trace with this tool in place of the one that a case names: builtin, roctracer, rocprof or rocprofv3.",
     "live": "Make it an error when a case would be skipped or replayed.",
     "jobs": "How many cases run at once. Default: one per core.",
-    "out": "The folder for reports and logs. Default: build/results, or build/bless for bless.",
+    "out": "The folder for reports and logs. Default: build/results, build/bless or build/audit.",
     "junit": "Write a copy of junit.xml to this file.",
     "retries": "Retry a failed case up to this many times. A pass on retry is reported as flaky.",
-    "repeat": "Run every case this many times.",
+    "repeat": "Run every case this many times. bless learns from them what varies.",
+    "seed": "Chooses what is damaged. The same seed chooses the same.",
     "failed": "Only the cases that failed or did not finish in the last run with this --out.",
     "fail_fast": "Start no further case after the first failure.",
     "max_time": "Stop the run after this many seconds. Unfinished cases are errors.",
@@ -143,13 +144,38 @@ def bless(
     live: bool = False,
     jobs: str = "",
     out: str = "build/bless",
+    repeat: str = "1",
 ) -> int:
     """Record or update goldens, and show what changes."""
     from harness.workflows.bless import bless
     from harness.workflows.options import Options
 
     chosen = arguments.selection(suite, match, tag, exclude_tag, var)
-    return bless(Options(**chosen, **arguments.running(jobs, out), tool=tool, live=live, retries=0))
+    runs = arguments.whole_number("--repeat", repeat, 1)
+    return bless(Options(**chosen, **arguments.running(jobs, out), tool=tool, live=live, retries=0, repeat=runs))
+
+
+@_task
+def audit(
+    _: Context,
+    suite: Sequence[str] = (),
+    match: Sequence[str] = (),
+    tag: Sequence[str] = (),
+    exclude_tag: Sequence[str] = (),
+    var: Sequence[str] = (),
+    tool: str = "",
+    live: bool = False,
+    jobs: str = "",
+    out: str = "build/audit",
+    seed: str = "0",
+) -> int:
+    """Prove that each check can fail, by damaging what its case wrote."""
+    from harness.workflows.audit import audit
+    from harness.workflows.options import Options
+
+    chosen = arguments.selection(suite, match, tag, exclude_tag, var)
+    options = Options(**chosen, **arguments.running(jobs, out), tool=tool, live=live, retries=0)
+    return audit(options, arguments.whole_number("--seed", seed, 0))
 
 
 @_task

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import re
 from collections import Counter, defaultdict
@@ -69,6 +70,16 @@ class Rules:
         return self.mode != "events" and not named_by(event, self.any_count)
 
 
+@dataclass(frozen=True)
+class Slack:
+    """What a golden allows because it was seen to vary between runs. None of it makes an event optional."""
+
+    either: tuple[tuple[Event, ...], ...] = ()  # each stands for the first of its group
+    polled: frozenset[Event] = frozenset()  # at least once, in each of its places
+    unordered: frozenset[Event] = frozenset()
+    any_arguments: frozenset[Event] = frozenset()
+
+
 @dataclass
 class Thread:
     label: str
@@ -84,6 +95,7 @@ class Behaviour:
     threads: list[Thread]
     aliases: dict[str, str] = field(default_factory=dict)
     sizes: dict[Event, int] = field(default_factory=dict)  # the bytes copied or allocated, where the tool tells
+    slack: Slack = Slack()
 
     @property
     def records(self) -> int:
@@ -132,6 +144,34 @@ class Behaviour:
         sizes = {event: size for event, size in self.sizes.items() if counts.get(event)}
         return Behaviour(self.source, kinds, counts, threads, self.aliases, sizes)
 
+    def loosened(self, slack: Slack) -> "Behaviour":
+        """In the one form that all its allowed variations share."""
+        if slack == Slack():
+            return self
+        firsts = {member: group[0] for group in slack.either for member in group}
+        counts: dict[Event, int | None] = {}
+        for member, count in self.counts.items():
+            event = firsts.get(member, member)
+            counts[event] = count and (1 if event in slack.polled else count + (counts.get(event) or 0))
+
+        @functools.cache
+        def plain(step: Step) -> Step:
+            if step.event in firsts or step.event in slack.polled or step.event in slack.any_arguments:
+                return step.in_mode("order")._replace(event=firsts.get(step.event, step.event))
+            return step
+
+        threads = []
+        for thread in self.threads:
+            placed = zip(map(plain, thread.steps), thread.places, strict=True)
+            ordered = (one for one in placed if one[0].event not in slack.unordered)
+            kept = []
+            for is_polling, run in itertools.groupby(ordered, key=lambda one: one[0].event in slack.polled):
+                steps = list(run)
+                kept += sorted(dict(steps).items(), key=lambda one: str(one[0])) if is_polling else steps
+            if kept:
+                threads.append(Thread(thread.label, [step for step, _ in kept], [place for _, place in kept]))
+        return replace(self, counts=counts, threads=threads, slack=slack)
+
 
 def named_by(event: Event, globs: Sequence[str]) -> bool:
     """A kernel also goes by its name without the signature."""
@@ -161,7 +201,7 @@ def observe(trace: Trace, mode: Mode) -> Behaviour:
             aliases[name] = plain
         return Event(kind, plain)
 
-    for reader, record in trace:
+    for reader, record in trace if is_ordered else trace.tallied():
         if record.kind in NEVER_COMPARED or not record.count:
             continue
         if record.end < record.start:

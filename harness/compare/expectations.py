@@ -78,6 +78,10 @@ def _printed_arguments(record: Record) -> dict[str, str]:
     return {f"arg{at}": text for at, text in enumerate(texts)} | {found[1]: found[2] for found in named if found}
 
 
+def selects(check: ExpectCheck, record: Record) -> bool:
+    return _is_in_domain(record, check) and _is_selected(record, check)
+
+
 def _is_in_domain(record: Record, check: ExpectCheck) -> bool:
     if check.domain:
         return Kind(check.domain) is (Kind.HSA if record.kind is Kind.LIFECYCLE else record.kind)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.compare.behaviour import MODES, Behaviour, Event, Rules, named_by
+from harness.compare.behaviour import MODES, Behaviour, Event, Rules, Slack, named_by
 from harness.compare.budget import excesses
 from harness.compare.order import first_difference
 from harness.errors import HarnessError
@@ -26,6 +26,8 @@ def compare(golden: Behaviour, actual: Behaviour, rules: Rules) -> tuple[list[Fi
     shared = golden.kinds & actual.kinds
     expected, seen = golden.narrowed(rules, shared), actual.narrowed(rules, shared)
     compared = sum(actual.counts[event] or 1 for event in seen.counts)
+    slack = actual.slack if golden.slack == Slack() else golden.slack
+    expected, seen = expected.loosened(slack), seen.loosened(slack)
     untold = [
         Finding("golden", f"not compared, since only one side's tool delivers them: {kind} {detail}", level="note")
         for kind, detail in sorted(expected.details ^ seen.details)

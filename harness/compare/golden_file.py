@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.compare.behaviour import MODES, Behaviour, Event, Rules, Step, Thread, observe
+from harness.compare.behaviour import MODES, Behaviour, Event, Rules, Slack, Step, Thread, observe
 from harness.compare.golden import require_mode
 from harness.compare.stored import holds
 from harness.errors import HarnessError
@@ -21,6 +21,8 @@ _VERSION = 1
 _LONGEST_LOOP = 64
 _MOST_STEPS = 50_000_000
 _OPTIONS = ("only", "ignore", "any_count")
+_SLACK = ("polled", "unordered", "any_arguments")
+_EVENT = re.compile(r'\w+(?: "(?:[^"\\]|\\.)*")?')
 _STEP = re.compile(
     r'(?:(?P<kind>\w+) (?P<quoted>"(?:[^"\\]|\\.)*")|(?P<call>\w+))(?:\((?P<arguments>.*)\))?(?: = (?P<result>\S+))?'
 )
@@ -38,15 +40,18 @@ def read_side(path: Path, mode: Mode) -> tuple[Behaviour, Rules | None]:
 def render(behaviour: Behaviour, rules: Rules, tool: str) -> str:
     """The same behaviour always gives the same text."""
     seen = behaviour.narrowed(rules, behaviour.kinds)
+    slack = behaviour.slack
     lines = [f"{_MAGIC} {_VERSION}", f"tool {tool}", f"kinds {' '.join(sorted(seen.kinds))}", f"mode {rules.mode}"]
     lines += [f"{option} {json.dumps(glob)}" for option in _OPTIONS for glob in sorted(getattr(rules, option))]
+    lines += [f"either {' | '.join(map(str, group))}" for group in slack.either]
+    lines += [f"{key} {event}" for key in _SLACK for event in sorted(getattr(slack, key))]
 
     threads = Counter(tuple(map(str, thread.steps)) for thread in seen.threads)
     for steps, copies in sorted(threads.items()):
         lines += ["", *_block("thread" if copies == 1 else f"{copies} threads", _fold(steps))]
 
     on_threads = Counter(step.event for thread in seen.threads for step in thread.steps)
-    rest = {event: count and count - on_threads[event] for event, count in sorted(seen.counts.items())}
+    rest = {event: count and max(0, count - on_threads[event]) for event, count in sorted(seen.counts.items())}
     if counts := [f"{count or 'any'} {event}" for event, count in rest.items() if count != 0]:
         lines += ["", *_block("counts", counts)]
     if rules.mode == "at_most" and (sizes := [f"{size} {event}" for event, size in sorted(seen.sizes.items()) if size]):
@@ -109,10 +114,13 @@ class _Parser:
         threads: list[Thread] = []
         counts: dict[Event, int | None] = {}
         sizes: dict[Event, int] = {}
+        slack: dict[str, list[tuple[Event, ...]]] = {key: [] for key in ("either", *_SLACK)}
         for line in self.lines:
             key, _, value = line.partition(" ")
             if key in header:
                 header[key].append(str(json.loads(value)) if key in _OPTIONS else value)
+            elif key in slack and (events := _EVENT.findall(value)):
+                slack[key].append(tuple(_step(event).event for event in events))
             elif line == "counts {":
                 counts.update(map(self._count, self._until_closed()))
             elif line == "bytes {":
@@ -130,9 +138,9 @@ class _Parser:
         for event, count in Counter(step.event for thread in threads for step in thread.steps).items():
             counts[event] = (counts.get(event) or 0) + count
         kinds = frozenset(map(Kind, header["kinds"][0].split())) | {event.kind for event in counts}
-        return Behaviour(self.file, kinds, counts, threads, sizes=sizes), Rules(
-            mode, *(tuple(header[key]) for key in _OPTIONS)
-        )
+        sets = (frozenset(event for events in slack[key] for event in events) for key in _SLACK)
+        behaviour = Behaviour(self.file, kinds, counts, threads, {}, sizes, Slack(tuple(slack["either"]), *sets))
+        return behaviour, Rules(mode, *(tuple(header[key]) for key in _OPTIONS))
 
     def _until_closed(self) -> Iterator[str]:
         for line in self.lines:

@@ -150,10 +150,9 @@ class _Format:
     def _find_overlaps(self) -> None:
         queues: defaultdict[tuple[object, ...], list[Placed]] = defaultdict(list)
         for reader, work in self._work:
-            if work.kind is Kind.KERNEL and work.fields and "queue" in work.fields and work.end > work.start:
-                queues[reader.scope_of(work), str(work.fields.get("agent")), str(work.fields["queue"])].append(
-                    (reader, work)
-                )
+            where = tuple(str((work.fields or {}).get(key, "")) for key in ("agent", "queue", "track"))
+            if work.kind is Kind.KERNEL and any(where[1:]) and work.end > work.start:
+                queues[reader.scope_of(work), where].append((reader, work))
         for queue in queues.values():
             queue.sort(key=lambda placed: placed[1].start)
             for (_, before), (reader, work) in itertools.pairwise(queue):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from harness.errors import HarnessError
+from harness.errors import Blind, HarnessError
 from harness.files import short_path
 from harness.model import Case, Suite
 from harness.spec import BuildSpec, CaseSpec, SuiteSpec
@@ -144,7 +144,7 @@ def _check_regex(key: str, regex: str) -> None:
         fix = "correct it, or put \\ before a character that is meant literally"
         raise HarnessError(f"`{key}`: bad regex '{regex}': {error}; {fix}") from error
     if compiled.search("") and compiled.search("\ue001"):
-        raise HarnessError(f"`{key}`: '{regex}' matches every line; make it match some text")
+        raise Blind(f"`{key}`: '{regex}' matches every line; make it match some text")
 
 
 def _check_env(env: Mapping[str, str]) -> None:

@@ -5,13 +5,15 @@ from pathlib import Path
 from harness.execution.link import Link
 from harness.execution.runner import Job, discard_waveforms, run_job
 from harness.model import Result
-from harness.workflows.judge import judge
+from harness.workflows.checks.trial import Trial
+from harness.workflows.judge import judge, read_evidence
 
 
-def attempt(link: Link, job: Job, live: bool, with_goldens: bool) -> Result:
+def attempt(link: Link, job: Job, live: bool, with_goldens: bool = True) -> Result:
+    folder = Path(job.folder)
     run_job(link, job)
     link.promise(job.case.spec.timeout)  # checks may take as long again as the case itself
-    result = judge(link, job.case, Path(job.folder), live=live, with_goldens=with_goldens)
+    result = judge(Trial(job.case, folder, read_evidence(folder), link, with_goldens), live)
     if not result.verdict.is_red:
         discard_waveforms(job)
     return result

@@ -1,6 +1,8 @@
 """Records goldens from cases that ran cleanly, and shows what changes."""
 
 import difflib
+import functools
+from collections import defaultdict
 from pathlib import Path
 
 from harness.compare.stored import holds
@@ -8,12 +10,14 @@ from harness.errors import HarnessError
 from harness.execution.pool import Pool
 from harness.files import short_path, write_atomically
 from harness.formats.record import BadTrace
-from harness.model import ExitCode, Verdict
+from harness.model import Case, ExitCode, Verdict
 from harness.report.console import Console
 from harness.report.words import cause
+from harness.suite.load import load_suites
 from harness.suite.locate import INSTALLED
-from harness.text import counted, shorten
-from harness.workflows.checks import checkers_of
+from harness.text import counted, matches, shorten
+from harness.workflows.attempt import attempt
+from harness.workflows.checks import checkers_of, goldens_anywhere
 from harness.workflows.checks.checker import Refused
 from harness.workflows.checks.trial import Trial
 from harness.workflows.judge import read_evidence
@@ -24,10 +28,13 @@ from harness.workflows.regress import exit_code
 from harness.workflows.session import Entry, Session
 
 _MOST_DIFF_LINES = 200
+_SUFFIXES = (".golden", ".baseline")
 
 
 def bless(options: Options) -> int:
     with OutFolder(options.out) as out, Pool(options.jobs) as pool, Console() as console:
+        for path in _unused_goldens(load_suites(options.suites, options.variables)):
+            console.say(f"unused: no case has the golden {short_path(path)}")
         cases = [case for case in options.cases() if case.spec.check]
         # Their goldens describe the healthy behaviour that they are known not to have.
         for case in (case for case in cases if case.spec.xfail or case.spec.expect_failure):
@@ -41,7 +48,7 @@ def bless(options: Options) -> int:
             if Path(case.suite.golden_dir).is_relative_to(INSTALLED):
                 raise HarnessError(f"{case.suite.golden_dir} is part of the installed package; bless in a checkout")
 
-        session = Session(options, out, pool, console, task="bless")
+        session = Session(options, out, pool, console, "bless", functools.partial(attempt, with_goldens=False))
         session.run(plans)
         if pool.signals:
             console.say(f"No golden was written: {pool.stop_reason}.")
@@ -52,18 +59,21 @@ def bless(options: Options) -> int:
 
 def _write_goldens(entries: list[Entry], console: Console) -> int:
     """Returns how many cases were refused."""
+    repeats: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in entries:
+        repeats[entry.result.suite, entry.plan.name].append(entry)
     texts: dict[Path, str] = {}
     refusals = []
-    for entry in entries:
-        try:
-            if entry.result.verdict.is_red:
-                console.failure(entry.result)
-                raise Refused(cause(entry.result))
-            if entry.result.verdict is not Verdict.SKIPPED:
-                texts |= _goldens_of(entry, texts)
-        except (Refused, BadTrace) as reason:
-            refusals.append(f"refused: {entry.result.suite}/{entry.name}: {reason}")
     console.say("")
+    for (suite, name), runs in repeats.items():
+        try:
+            for red in (entry.result for entry in runs if entry.result.verdict.is_red):
+                console.failure(red)
+                raise Refused(cause(red))
+            if ran := [entry for entry in runs if entry.result.verdict is not Verdict.SKIPPED]:
+                texts |= _goldens_of(ran, texts, console)
+        except (Refused, BadTrace) as reason:
+            refusals.append(f"refused: {suite}/{name}: {reason}")
     changed = sum(_write(path, text, console) for path, text in texts.items())
     for refusal in refusals:
         console.say(refusal)
@@ -71,20 +81,28 @@ def _write_goldens(entries: list[Entry], console: Console) -> int:
     return len(refusals)
 
 
-def _goldens_of(entry: Entry, others: dict[Path, str]) -> dict[Path, str]:
-    case, folder = entry.job.case, Path(entry.job.folder)
-    trial = Trial(case, folder, read_evidence(folder))
+def _goldens_of(runs: list[Entry], others: dict[Path, str], console: Console) -> dict[Path, str]:
+    trials = [Trial(run.job.case, Path(run.job.folder), read_evidence(Path(run.job.folder))) for run in runs]
     texts: dict[Path, str] = {}
-    for checker in checkers_of(case, entry.job.platform):
+    for checker in checkers_of(trials[0].case, trials[0].evidence.platform):
         if not (path := checker.golden):
             continue
-        if path.exists() and path.suffix not in (".golden", ".baseline") and not holds(path):
+        if path.exists() and path.suffix not in _SUFFIXES and not holds(path):
             raise Refused(f"{short_path(path)} is not a golden file, and would be lost; name another in `golden`")
-        text = checker.record(trial)
+        text, reasons = checker.learn(trials)
         if _substance((others | texts).get(path, text)) != _substance(text):
             raise Refused(f"it shares {short_path(path)} with a case or check that behaves differently")
+        for reason in reasons:
+            console.say(f"loosened: {short_path(path)}: {reason}")
         texts[path] = text
     return texts
+
+
+def _unused_goldens(cases: list[Case]) -> list[Path]:
+    """Those of other platforms are in use, and so are those of cases that were not selected."""
+    globs = [str(path) for case in cases for path in goldens_anywhere(case)]
+    files = {file for folder in {case.suite.golden_dir for case in cases} for file in Path(folder).rglob("*")}
+    return sorted(file for file in files if file.suffix in _SUFFIXES and not matches(str(file), globs))
 
 
 def _write(path: Path, text: str, console: Console) -> bool:

@@ -8,9 +8,8 @@ from pathlib import Path
 import msgspec
 
 from harness.errors import HarnessError, explain
-from harness.execution.link import Link
 from harness.formats.record import BadTrace
-from harness.model import EVIDENCE_FILE, Case, Checked, Evidence, Finding, Result, Verdict
+from harness.model import EVIDENCE_FILE, Checked, Evidence, Finding, Result, Verdict
 from harness.spec import CaseSpec
 from harness.workflows.checks import checkers_of
 from harness.workflows.checks.trial import Trial
@@ -29,14 +28,14 @@ def read_evidence(folder: Path) -> Evidence:
         raise HarnessError(f"{folder / EVIDENCE_FILE} is damaged, or of another release: {error}") from error
 
 
-def judge(link: Link, case: Case, folder: Path, *, live: bool = False, with_goldens: bool = True) -> Result:
-    evidence = read_evidence(folder)
+def judge(trial: Trial, live: bool = False) -> Result:
+    case, folder, evidence = trial.case, trial.folder, trial.evidence
     outcomes = [outcome for _, outcome in evidence.runs]
     findings = [Finding("infrastructure", f"the GPU is lost: {evidence.lost_gpu}", level="error")] * bool(
         evidence.lost_gpu
     )
     findings = sorted([*findings, *findings_for(case.spec, evidence.runs)], key=_rank)
-    trial, checks = Trial(case, folder, evidence, link, with_goldens), []
+    checks = []
     # What a broken run left behind is incomplete, and judging it would only bury the cause.
     if verdict_of(findings) is Verdict.PASSED:
         results = list(_check(trial))

@@ -31,7 +31,7 @@ def regress(options: Options) -> int:
             return ExitCode.NOTHING_RAN
         plans = make_plans(cases, options)
         for plan in plans:
-            _require_goldens(plan, options)
+            require_goldens(plan, options)
 
         session = Session(options, out, pool, console)
         session.run(plans)
@@ -60,7 +60,7 @@ def _failed_before(cases: Sequence[Case], results: Sequence[Result]) -> list[Cas
     return [case for case in cases if (case.suite.name, case.name) in failed]
 
 
-def _require_goldens(plan: Plan, options: Options) -> None:
+def require_goldens(plan: Plan, options: Options) -> None:
     if plan.obstacle:
         return
     with within(place_of(plan.case)):

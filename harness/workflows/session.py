@@ -1,14 +1,14 @@
 """Carries out plans: builds, then cases with their retries, with the reports kept true all the while."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from harness.execution.builds import Built, make
-from harness.execution.link import Lost
+from harness.execution.link import Link, Lost
 from harness.execution.pool import Pool, Task
 from harness.execution.runner import Job
 from harness.model import Finding, Result, Verdict
@@ -19,6 +19,8 @@ from harness.workflows.judge import verdict_of
 from harness.workflows.options import Options
 from harness.workflows.out_folder import OutFolder
 from harness.workflows.plan import Plan
+
+Work = Callable[[Link, Job, bool], Result]
 
 
 @dataclass(eq=False)
@@ -35,8 +37,17 @@ class Entry:
 
 
 class Session:
-    def __init__(self, options: Options, out: OutFolder, pool: Pool, console: Console, task: str = "regress") -> None:
-        self.options, self.out, self.pool, self.console, self.task = options, out, pool, console, task
+    def __init__(
+        self,
+        options: Options,
+        out: OutFolder,
+        pool: Pool,
+        console: Console,
+        task: str = "regress",
+        work: Work = attempt,
+    ) -> None:
+        self.options, self.out, self.pool, self.console = options, out, pool, console
+        self.task, self._work = task, work
         self.entries: list[Entry] = []
         self._done = 0
         self._is_saved = True
@@ -106,9 +117,7 @@ class Session:
 
     def _task(self, entry: Entry, folder: Path) -> Task[Entry]:
         entry.job = entry.plan.job(folder, self.out.obituary)
-        return Task(
-            entry, entry.name, attempt, (entry.job, self.options.live, self.task != "bless"), entry.job.shared_folder
-        )
+        return Task(entry, entry.name, self._work, (entry.job, self.options.live), entry.job.shared_folder)
 
     def _as_result(self, entry: Entry, answer: Result | Lost) -> Result:
         if isinstance(answer, Lost):

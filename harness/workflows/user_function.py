@@ -10,6 +10,7 @@ import msgspec
 
 from harness import api
 from harness.compare.expectations import fields_of
+from harness.compare.tampering import Tampering
 from harness.files import write_atomically
 from harness.formats.record import BadTrace, Kind
 from harness.formats.trace import Placed, Trace, with_depths
@@ -22,9 +23,10 @@ class Answer(Data, frozen=True):
     findings: list[Finding]
 
 
-def main(reply: str, script: str, function: str, *files: str) -> None:
+def main(reply: str, script: str, function: str, tampering: str, *files: str) -> None:
+    edit = msgspec.json.decode(tampering, type=Tampering | None)
     try:
-        records = list(map(_public, with_depths(Trace(list(map(Path, files)), files[0]))))
+        records = list(map(_public, with_depths(Trace(list(map(Path, files)), files[0], edit))))
         if not records:
             raise BadTrace(f"{files[0]} holds no records, so nothing can be checked")
         answer = Answer(len(records), _call(Path(script), function, records))

@@ -1,9 +1,14 @@
 """One file per kind of check. A check joins a finished case's files to a comparison and to its golden."""
 
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from harness.model import Case, Platform
+from harness.suite.placeholders import fill
 from harness.workflows.checks.checker import Checker
 from harness.workflows.checks.files import Files
 from harness.workflows.checks.golden import Golden
@@ -37,11 +42,23 @@ _CHECKERS: dict[str, type[Checker[Any]]] = {
 
 def checkers_of(case: Case, platform: Platform) -> list[Checker[Any]]:
     """What every case of its tool gets, then its own checks. Raises HarnessError for one that cannot work."""
-    checkers: list[Checker[Any]] = [(Simulation if platform.tool == "vortex" else Verify)(None, case, platform, 1)]
-    numbers: Counter[str] = Counter()
-    for check in case.spec.check:
-        numbers[check.kind] += 1
-        checkers.append(_CHECKERS[check.kind](check, case, platform, numbers[check.kind]))
+    checkers = [(Simulation if platform.tool == "vortex" else Verify)(None, case, platform, 1), *_own(case, platform)]
     for checker in checkers:
         checker.validate()
     return checkers
+
+
+def goldens_anywhere(case: Case) -> list[Path]:
+    """As globs, which match the variants of every platform."""
+    unknown = {"work": "work"} | {f"build.{name}": name for name in case.builds}
+    filled = replace(case, spec=fill(case.spec, case.variables | unknown))
+    return [
+        checker.golden for checker in _own(filled, Platform(tool_version="*", rocm="*", arch="*")) if checker.golden
+    ]
+
+
+def _own(case: Case, platform: Platform) -> Iterator[Checker[Any]]:
+    numbers: Counter[str] = Counter()
+    for check in case.spec.check:
+        numbers[check.kind] += 1
+        yield _CHECKERS[check.kind](check, case, platform, numbers[check.kind])

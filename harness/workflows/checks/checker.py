@@ -1,6 +1,6 @@
 """What every kind of check provides."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
@@ -33,6 +33,12 @@ class Checker(Generic[Spec]):
         """Raises HarnessError, before anything runs, if the case cannot give it what it needs."""
 
     @property
+    def label(self) -> str:
+        kind = type(self).__name__.lower()
+        is_one_of_several = sum(check.kind == kind for check in self.case.spec.check) > 1
+        return f"{kind} {self.number}" if is_one_of_several else kind
+
+    @property
     def golden(self) -> Path | None:
         return None
 
@@ -47,6 +53,13 @@ class Checker(Generic[Spec]):
     def record(self, trial: Trial) -> str:
         """The text of its golden. Raises Refused or BadTrace."""
         raise NotImplementedError
+
+    def learn(self, trials: Sequence[Trial]) -> tuple[str, list[str]]:
+        """The text of a golden that accepts all these runs, and what it had to allow for that."""
+        text, *others = dict.fromkeys(map(self.record, trials))
+        if others:
+            raise Refused(f"its runs differ, and {self.golden and self.golden.name} can hold only one of them")
+        return text, []
 
     def _stored(self, chosen: str, suffix: str, variants: list[str]) -> Path:
         name = chosen or f"{self.case.slug}{f'.{self.number}' * (self.number > 1)}{suffix}"
@@ -67,11 +80,6 @@ class TraceChecker(Checker[FileSpec]):
         if problems := list(problems):
             more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
             yield Finding(kind, f"{self.label}: {problems[0]}{more}", "\n".join(problems[1:_MOST_LISTED]))
-
-    @property
-    def label(self) -> str:
-        is_one_of_several = sum(type(check) is type(self.spec) for check in self.case.spec.check) > 1
-        return f"{self.spec.kind} {self.number}" if is_one_of_several else self.spec.kind
 
     def _variants(self, per: Platforms) -> list[str]:
         platform = self.platform

@@ -1,9 +1,10 @@
 """The check `golden`: a trace must show the blessed behaviour."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.compare import golden_file
+from harness.compare import golden_file, learning
 from harness.compare.behaviour import Rules
 from harness.compare.golden import blind_spots, compare
 from harness.errors import HarnessError
@@ -25,18 +26,25 @@ class Golden(TraceChecker[GoldenCheck]):
         return self._stored(self.spec.golden, ".golden", self._variants(self.spec.per))
 
     @property
-    def _rules(self) -> Rules:
+    def rules(self) -> Rules:
         return Rules(self.spec.mode, self.spec.only, self.spec.ignore, self.spec.any_count)
 
     def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
         actual = trial.traces.behaviour(self.spec.file)
         if trial.with_goldens:
-            findings, compared = compare(golden_file.read_side(self.golden, self.spec.mode)[0], actual, self._rules)
+            findings, compared = compare(golden_file.read_side(self.golden, self.spec.mode)[0], actual, self.rules)
             yield Checked(f"golden {self.spec.mode}", compared)
             yield from findings
 
-    def record(self, trial: Trial) -> str:
-        behaviour, rules = trial.traces.behaviour(self.spec.file), self._rules
-        for problem in blind_spots(behaviour.narrowed(rules, behaviour.kinds), rules):
+    def learn(self, trials: Sequence[Trial]) -> tuple[str, list[str]]:
+        behaviours, rules = [trial.traces.behaviour(self.spec.file) for trial in trials], self.rules
+        try:
+            behaviour, reasons = learning.learn(behaviours, rules)
+        except learning.Unstable as why:
+            raise Refused(why) from why
+        for problem in blind_spots(behaviour, rules):
             raise Refused(problem)
-        return golden_file.render(behaviour, rules, self.platform.tool)
+        if len(trials) == 1 and rules.mode != "at_most":  # one run cannot show that something has stopped varying
+            with contextlib.suppress(HarnessError, OSError):
+                behaviour = behaviour.loosened(golden_file.load(self.golden)[0].slack)
+        return golden_file.render(behaviour, rules, self.platform.tool), reasons

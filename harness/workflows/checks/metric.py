@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from harness.compare import baseline
-from harness.errors import HarnessError
+from harness.errors import Blind, HarnessError
 from harness.files import short_path
 from harness.formats.record import BadTrace, Kind
 from harness.formats.source import read_whole
@@ -15,7 +15,7 @@ from harness.formats.trace import is_named
 from harness.model import Checked, Finding
 from harness.spec.checks import MetricCheck
 from harness.text import counted, without_colours
-from harness.workflows.checks.checker import TraceChecker
+from harness.workflows.checks.checker import Refused, TraceChecker
 from harness.workflows.checks.traces import CONSOLES, Traces
 from harness.workflows.checks.trial import Trial
 
@@ -37,7 +37,7 @@ class Metric(TraceChecker[MetricCheck]):
         if spec.regex and not re.compile(spec.regex).groups:
             raise HarnessError(f"the `regex` of the metric '{spec.name}' needs a group around the number, as in (\\S+)")
         if spec.min is None and spec.max is None and spec.tolerance is None:
-            raise HarnessError(f"the metric '{spec.name}' could never fail; give it `min`, `max` or `tolerance`")
+            raise Blind(f"the metric '{spec.name}' could never fail; give it `min`, `max` or `tolerance`")
         if spec.tolerance is None and (spec.better or spec.baseline or spec.per):
             raise HarnessError(f"the metric '{spec.name}' needs `tolerance` to be held against a baseline")
         if self.platform.tool == "vortex" and (spec.samples > 1 or spec.warmup):
@@ -73,8 +73,14 @@ class Metric(TraceChecker[MetricCheck]):
                 self.golden, {name: median}, self.spec.tolerance or 0, "metric", self.spec.better
             )
 
-    def record(self, trial: Trial) -> str:
-        return baseline.render({self.spec.name: statistics.median(self._measure(trial)[0])}, self.platform.tool)
+    def learn(self, trials: Sequence[Trial]) -> tuple[str, list[str]]:
+        medians = [statistics.median(self._measure(trial)[0]) for trial in trials]
+        middle, name = statistics.median(medians), self.spec.name
+        for median in medians:
+            is_gain = self.spec.better == ("lower" if median < middle else "higher")
+            if not is_gain and (change := baseline.drift(median, middle, self.spec.tolerance or 0)):
+                raise Refused(f"in one run {name} is {change} the others; raise `samples` or `tolerance`")
+        return baseline.render({name: middle}, self.platform.tool), []
 
     def _measure(self, trial: Trial) -> tuple[list[float], int]:
         """A value for each sample, and how many records they are made of."""

@@ -69,7 +69,8 @@ class Python(TraceChecker[PythonCheck]):
     def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
         name, limits = f"python-{self.number}", _limits(self.case.spec)
         (reply := trial.folder / name / "answer.json").unlink(missing_ok=True)
-        arguments = map(str, (reply, self._script, self._function, *trial.traces.files(self.spec.file)))
+        tampering = msgspec.json.encode(trial.tampering).decode()
+        arguments = map(str, (reply, self._script, self._function, tampering, *trial.traces.files(self.spec.file)))
         outcome = trial.supervise(name, tuple(module_command("harness.workflows.user_function", *arguments)), limits)
         endings = list(_endings(self.spec.kind, self.spec.function, (), limits, outcome))
         yield from endings

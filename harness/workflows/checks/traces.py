@@ -7,7 +7,7 @@ from harness.compare.behaviour import MODES, Behaviour, observe
 from harness.files import short_path
 from harness.formats import TRACE_FOLDER, trace_files
 from harness.formats.record import DESCRIPTIONS, BadTrace
-from harness.formats.trace import Placed, Trace, with_depths
+from harness.formats.trace import Edit, Placed, Trace, with_depths
 from harness.model import Case, Outcome, Run
 from harness.spec.checks import Globs, GoldenCheck, as_words
 
@@ -17,8 +17,8 @@ CONSOLES = ("stdout", "stderr")
 class Traces:
     """A check's `file` chooses among them; without one, it gets the tool's trace. All raise BadTrace."""
 
-    def __init__(self, case: Case, folder: Path, run: Run, outcome: Outcome) -> None:
-        self._case, self._case_folder = case, folder
+    def __init__(self, case: Case, folder: Path, run: Run, outcome: Outcome, edit: Edit | None) -> None:
+        self._case, self._case_folder, self._edit = case, folder, edit
         self.run, self.outcome, self.folder = run, outcome, folder / run.name
         self._behaviours: dict[Globs, Behaviour] = {}
         self._records: dict[Globs, list[Placed]] = {}
@@ -45,7 +45,7 @@ class Traces:
 
     def trace(self, file: Globs = "") -> Trace:
         files = self.files(file)
-        return Trace(files, short_path(files[0] if len(files) == 1 else files[0].parent))
+        return Trace(files, short_path(files[0] if len(files) == 1 else files[0].parent), self._edit)
 
     def files(self, file: Globs = "") -> list[Path]:
         if not file:

@@ -3,6 +3,7 @@
 import functools
 from pathlib import Path
 
+from harness.compare.tampering import Tampering
 from harness.execution.environment import for_case
 from harness.execution.link import Link
 from harness.execution.supervise import supervise
@@ -17,10 +18,17 @@ from harness.workflows.checks.traces import Traces
 
 class Trial:
     def __init__(
-        self, case: Case, folder: Path, evidence: Evidence, link: Link | None = None, with_goldens: bool = True
+        self,
+        case: Case,
+        folder: Path,
+        evidence: Evidence,
+        link: Link | None = None,
+        with_goldens: bool = True,
+        tampering: Tampering | None = None,
     ) -> None:
         self.case, self.folder, self.evidence, self._link = case, folder, evidence, link
         self.with_goldens = with_goldens  # or they are about to be recorded
+        self.tampering = tampering
         self.metrics: dict[str, float] = {}
         self.baselines: dict[str, float] = {}
         self.last_output = evidence.runs[-1][1].last_output if evidence.runs else ""
@@ -28,7 +36,9 @@ class Trial:
     @functools.cached_property
     def runs(self) -> list[Traces]:
         """Without those that only set up."""
-        return [Traces(self.case, self.folder, *ran) for ran in self.evidence.runs if not ran[0].is_setup]
+        return [
+            Traces(self.case, self.folder, *ran, self.tampering) for ran in self.evidence.runs if not ran[0].is_setup
+        ]
 
     @property
     def traces(self) -> Traces:

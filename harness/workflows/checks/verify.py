@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.compare import soundness
 from harness.files import short_path
 from harness.formats import TRACE_FOLDER
-from harness.formats.trace import Trace
+from harness.formats.trace import Edit, Trace
 from harness.model import Asked, Checked, Finding
 from harness.workflows.checks.checker import Checker
 from harness.workflows.checks.traces import CONSOLES
@@ -25,16 +25,20 @@ class Verify(Checker[None]):
         for traced in trial.runs:
             if asked := traced.run.asked:
                 logs = [traced.folder / f"{console}.log" for console in CONSOLES]
-                findings, count = examine(traced.folder / TRACE_FOLDER, asked, logs, self.case.spec.exit_code)
+                findings, count = examine(
+                    traced.folder / TRACE_FOLDER, asked, logs, self.case.spec.exit_code, trial.tampering
+                )
                 records += count
                 yield from (finding.of_run(traced.run.name) for finding in findings)
         if any(traced.run.asked for traced in trial.runs):
             yield Checked("verify", records)
 
 
-def examine(path: Path, asked: Asked, logs: Sequence[Path], exit_code: int = 0) -> soundness.Soundness:
+def examine(
+    path: Path, asked: Asked, logs: Sequence[Path], exit_code: int, edit: Edit | None = None
+) -> soundness.Soundness:
     """A trace, with what its tool has told beside it. Raises BadTrace."""
-    trace = Trace.at(path)
+    trace = Trace.at(path, edit)
     problems = [*_hidden_statuses(path, exit_code), *_collisions(logs)]
     if not trace.files:
         problems.append(
