@@ -29,7 +29,7 @@ def preprocess(headers: Sequence[Path], flags: Sequence[str]) -> str:
     if done.returncode:
         raise HarnessError(f"cannot read {_listed(headers)}: {done.stderr.strip()}")
 
-    own_folders = {header.resolve().parent for header in headers} - {Path("/usr/include")}
+    own_folders = {_origin(header).parent for header in headers} - {Path("/usr/include")}
     wanted: dict[str, bool] = {}
     lines, keep = [], False
     for line in done.stdout.splitlines():
@@ -41,6 +41,12 @@ def preprocess(headers: Sequence[Path], flags: Sequence[str]) -> str:
         elif keep and not line.startswith("#"):
             lines.append(line)
     return "\n".join(lines)
+
+
+def _origin(header: Path) -> Path:
+    """A header that is preprocessed already says what it was made from."""
+    marker = _LINE_MARKER.match(header.read_text(errors="replace"))
+    return Path(marker["file"]) if marker else header.resolve()
 
 
 def parse(headers: Sequence[Path], flags: Sequence[str]) -> NamespaceScope:

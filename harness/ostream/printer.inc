@@ -83,7 +83,7 @@ template <class T> void Printer::print(const T& value) const {
     text += std::to_string(+value);
   } else if constexpr (Layout<Plain>::value) {
     text += '{';
-    if (depth < max_depth) Layout<Plain>::print(Fields{Printer{text, depth + 1, may_follow_strings}}, value);
+    if (descends(depth)) Layout<Plain>::print(Fields{Printer{text, depth + 1, may_follow_strings}}, value);
     else text += "...";
     text += '}';
   } else {

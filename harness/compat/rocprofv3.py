@@ -1,0 +1,73 @@
+"""A pytest plugin with the fixtures of rocprofv3's validate.py files: `pytest -p harness.compat.rocprofv3`."""
+
+import contextlib
+import json
+import sqlite3
+from collections import deque
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness.errors import explain
+from harness.formats.database import open_database
+from harness.formats.record import BadTrace
+from harness.formats.rocprofv3_json import Rocprofv3Json
+from harness.formats.source import read_whole
+
+_ROOT = "rocprofiler-sdk-tool"
+
+
+class _Table(dict[str, Any]):
+    """Its keys are attributes too, and a missing one is None."""
+
+    def __getattr__(self, key: str) -> Any:
+        return self.get(key)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--json-input", help="rocprofv3's NAME_results.json")
+    parser.addoption("--rocpd-input", help="rocprofv3's NAME_results.db")
+    parser.addoption("--allow-skip", action="store_true", help="let a test skip itself when its trace has no records")
+
+
+@pytest.fixture
+def json_data(request: pytest.FixtureRequest) -> _Table:
+    with _input(request, "--json-input") as path:
+        deque(Rocprofv3Json(path), maxlen=0)
+        document: _Table = json.loads(read_whole(path), object_hook=_Table)
+    if isinstance(document[_ROOT], list) and len(document[_ROOT]) == 1:
+        document[_ROOT] = document[_ROOT][0]
+    return document
+
+
+@pytest.fixture
+def rocpd_data(request: pytest.FixtureRequest) -> Iterator[sqlite3.Connection]:
+    with _input(request, "--rocpd-input") as path, open_database(path) as database:
+        yield database.connection
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+    """These tests skip themselves when the trace is empty, which CTest would show as a pass."""
+    try:
+        return (yield)
+    except pytest.skip.Exception as skip:
+        if pyfuncitem.config.getoption("--allow-skip") or {"json_data", "rocpd_data"}.isdisjoint(
+            pyfuncitem.fixturenames
+        ):
+            raise
+        pytest.fail(f"nothing was checked: {skip.msg}; if that is meant, pass --allow-skip", pytrace=False)
+
+
+@contextlib.contextmanager
+def _input(request: pytest.FixtureRequest, option: str) -> Iterator[Path]:
+    if not (name := request.config.getoption(option)):
+        pytest.fail(f"this test needs {option} FILE", pytrace=False)
+    try:
+        yield Path(name)
+        return
+    except (BadTrace, OSError, sqlite3.Error) as error:
+        problem = f"{option} {name}: {explain(error)}"
+    pytest.fail(problem, pytrace=False)

@@ -1,0 +1,73 @@
+"""In place of rocprof-sys's tests/validate-rocpd.py: `-db rocpd.db -r RULES...`."""
+
+import argparse
+import os
+import sqlite3
+import sys
+from pathlib import Path
+
+from harness.compare.sql_rules import Query, Rules, TableRule, broken
+from harness.compat._script import passes
+from harness.formats.database import open_database
+from harness.formats.record import BadTrace
+from harness.workflows.checks.sql import load_rules
+from harness.workflows.guard import guarded
+
+_SECONDS_PER_QUERY = 30
+
+
+def _none(where: str) -> Query:
+    return Query(where, f"SELECT COUNT(*) FROM {{table_name}} WHERE {where}", 0, "some rows are bad")
+
+
+_SPAN = ("name", "start", "end")
+_DEFAULT_RULES = Rules(
+    (
+        TableRule(
+            ("name", "total_calls", "total_duration", "average", "percentage"),
+            "top_kernels",
+            validation_queries=(_none("name IS NULL"),),
+        ),
+        TableRule(
+            (*_SPAN, "id", "category", "queue", "stream"),
+            "kernels",
+            validation_queries=(_none("name IS NULL"), _none("end = start")),
+        ),
+        TableRule((*_SPAN, "tid"), "threads", min_rows=0),
+        TableRule((*_SPAN, "tid"), "regions", validation_queries=(_none("start = 0"),)),
+    )
+)
+
+
+def _validate(path: Path, rule_files: list[Path]) -> int:
+    print(f"Validating ROCPD. Database file: {path}")
+    every = list(map(load_rules, rule_files)) or [_DEFAULT_RULES]
+    try:
+        with open_database(path) as database:
+            problems = [problem for rules in every for problem in broken(database, rules, _SECONDS_PER_QUERY)]
+    except sqlite3.Error as error:
+        raise BadTrace(f"{path}: {error}") from error
+    if passes(lambda: problems, "\N{CROSS MARK} ERROR: "):
+        print("\N{WHITE HEAVY CHECK MARK} All validation checks passed!")
+        print(f"\N{WHITE HEAVY CHECK MARK} {path} validated")
+        return os.EX_OK
+    print(f"\N{CROSS MARK} Some validation checks failed!\n\N{CROSS MARK} Failure validating {path}")
+    return os.EX_DATAERR
+
+
+def _main() -> int:
+    parser = argparse.ArgumentParser(prog="validate_rocpd", description="Checks a rocpd database against rule files.")
+    parser.add_argument("-db", "--database", type=Path)
+    parser.add_argument(
+        "-r", "--validation-rules", nargs="+", type=Path, default=[], help="default: kernels and regions"
+    )
+    given = parser.parse_args()
+    if not given.database:
+        print("Database file not provided!")
+        return os.EX_USAGE
+    code = guarded(lambda: _validate(given.database, given.validation_rules))
+    return code if code == os.EX_DATAERR else min(code, 1)
+
+
+if __name__ == "__main__":
+    sys.exit(_main())
