@@ -4,6 +4,7 @@
 #     "cxxheaderparser>=2.2",
 #     "hyperscan>=0.9.1",
 #     "invoke>=3.0.3,<4",
+#     "jinja2>=3.1.6",
 #     "junit-xml>=1.9",
 #     "msgspec>=0.23",
 #     "nox>=2026.10.20",

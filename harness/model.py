@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from harness.exhibits import Exhibit
 from harness.spec import BuildSpec, CaseSpec
 from harness.spec.base import Words
 from harness.spec.vortex import Recording
@@ -64,6 +65,7 @@ class Case(Data, frozen=True):
     spec: CaseSpec
     variables: dict[str, str]
     builds: Words = ()
+    line: int = 1  # in the suite's file
 
     def working_folder(self, folder: Path) -> Path:
         return Path(self.suite.folder, self.spec.cwd) if self.spec.cwd else folder / WORK_FOLDER
@@ -146,6 +148,7 @@ class Finding(Data, frozen=True):
     detail: str = ""
     level: Literal["error", "failure", "skip", "warning", "note"] = "failure"
     run: str = ""
+    exhibit: Exhibit | None = None
 
     def of_run(self, name: str) -> "Finding":
         return msgspec.structs.replace(self, message=f"{name}: {self.message}", run=name) if name else self
@@ -213,7 +216,37 @@ class Result(Data, frozen=True):
     earlier_attempts: "tuple[Result, ...]" = ()
     metrics: dict[str, float] = {}
     baselines: dict[str, float] = {}
+    logs: Words = ()  # within its folder
+    label: str = ""
+    file: str = ""  # the suite's, and the case's line there
+    line: int = 0
+    started: float = 0  # seconds since 1970
+    node: str = ""  # under Slurm
 
     @property
     def is_unfinished(self) -> bool:
         return any(finding.kind == "unfinished" for finding in self.findings)
+
+    @property
+    def title(self) -> str:
+        """Unique in a report, whatever runs were merged into it."""
+        return f"{self.suite}/{self.name}" + f" @ {self.label}" * bool(self.label)
+
+
+class Shard(Data, frozen=True):
+    index: int  # from 1
+    count: int
+    selection: str = ""  # a digest of all the cases that were split
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+
+class Report(Data, frozen=True, kw_only=True):
+    """A whole run, or several merged."""
+
+    started: str
+    folder: str = ""  # where it was written
+    label: str = ""
+    shard: Shard | None = None
+    results: tuple[Result, ...]

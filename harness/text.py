@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
+_COMMAND_START = re.compile(r"^(?=[^\S\n]*::)", re.M)
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -16,6 +17,11 @@ def without_colours(text: str) -> str:
 def printable(text: str) -> str:
     """Text that is safe on a terminal and legal in XML 1.0."""
     return _UNPRINTABLE.sub("\ufffd", without_colours(text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def for_console(text: str) -> str:
+    """GitHub obeys a line that starts with `::`, and `##[` anywhere in a line."""
+    return _COMMAND_START.sub("| ", printable(text)).replace("##[", "## [")
 
 
 def shorten(text: str, limit: int) -> str:

@@ -21,7 +21,8 @@ def _own_machine(tmp_path_factory):
     (root / "cache").mkdir()
     (root / "cache/runtime").symlink_to(cache_dir() / "runtime")
     os.environ.update(GPU_HARNESS_CACHE=str(root / "cache"), GPU_HARNESS_SYSROOT=str(root))
-    os.environ.pop("VORTEX_BUILD", None)
+    for name in ("VORTEX_BUILD", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
+        os.environ.pop(name, None)
 
 
 @pytest.fixture

@@ -1,11 +1,13 @@
 """Turns flags into typed values. Invoke hands them over as text, since its own conversions end in tracebacks."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 from harness.errors import HarnessError
+from harness.model import Shard
 from harness.spec.base import Domain
 from harness.spec.checks import Mode
 from harness.text import suggest
@@ -40,6 +42,20 @@ def domains(texts: Sequence[str]) -> tuple[str, ...]:
         if name not in get_args(Domain):
             raise HarnessError(f"unknown --expect '{name}'; {suggest(name, get_args(Domain))}")
     return names
+
+
+def shard(text: str) -> Shard:
+    parts = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text, re.ASCII)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise HarnessError(f"--shard needs I/N with I from 1 to N, such as 2/4, not '{text}'")
+    return Shard(int(parts[1]), int(parts[2]))
+
+
+def slurm(is_on: bool, partition: str, account: str, others: Sequence[str]) -> tuple[str, ...] | None:
+    named = [f"--{name}={value}" for name, value in (("partition", partition), ("account", account)) if value]
+    if not is_on and (named or others):
+        raise HarnessError("--partition, --account and --slurm-arg have no effect without --slurm; add it")
+    return (*named, *others) if is_on else None
 
 
 def selection(

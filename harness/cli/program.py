@@ -1,5 +1,6 @@
 """The `gpu-harness` command, and the rules of parsing that it shares with `invoke`."""
 
+import itertools
 import sys
 from collections.abc import Sequence
 
@@ -19,6 +20,7 @@ def parse_strictly(program: Program) -> None:
     words = program.core.unparsed
     try:
         _require_values(words)
+        words[:] = _with_runs_flagged(words)
         _parse_leniently(program)
         if program.args.dry.value or program.core.remainder:
             raise ParseError("--dry and words after -- are not supported; the `cases` task lists what would run")
@@ -30,6 +32,15 @@ def _flags(words: Sequence[str]) -> dict[str, bool]:
     """The flags of the tasks among the words, and whether each takes a value."""
     contexts = [context for context in namespace.to_contexts() if context.name in words]
     return {flag: argument.takes_value for context in contexts for flag, argument in context.flags.items()}
+
+
+def _with_runs_flagged(words: Sequence[str]) -> list[str]:
+    """Invoke has no way to take any number of plain words, as `report DIR...` does."""
+    if list(words[:1]) != ["report"]:
+        return list(words)
+    flags = _flags(words[:1])
+    is_run = [not word.startswith("-") and not flags.get(before) for before, word in itertools.pairwise(words)]
+    return ["report", *(f"--run={word}" if plain else word for word, plain in zip(words[1:], is_run, strict=True))]
 
 
 def _require_values(words: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ from invoke import Collection, Context, Task
 
 from harness.cli import arguments
 from harness.errors import HarnessError
+from harness.text import printable
 from harness.workflows.guard import guarded
 
 namespace = Collection()
@@ -24,7 +25,7 @@ _HELP = {
     "tool": "Trace with this tool in place of the one that a case names: builtin, roctracer, rocprof or rocprofv3.",
     "live": "Make it an error when a case would be skipped or replayed.",
     "jobs": "How many cases run at once. Default: one per core.",
-    "out": "The folder for reports and logs. Default: build/results, build/bless or build/audit.",
+    "out": "The folder for reports and logs. Default: build/results, or build/ and the task's name.",
     "junit": "Write a copy of junit.xml to this file.",
     "retries": "Retry a failed case up to this many times. A pass on retry is reported as flaky.",
     "repeat": "Run every case this many times. bless learns from them what varies.",
@@ -32,6 +33,13 @@ _HELP = {
     "failed": "Only the cases that failed or did not finish in the last run with this --out.",
     "fail_fast": "Start no further case after the first failure.",
     "max_time": "Stop the run after this many seconds. Unfinished cases are errors.",
+    "label": "Names this run's platform, such as a GPU model, for merged reports.",
+    "shard": "I/N: run only the Ith of N parts of the selection, counted from 1.",
+    "slurm": "Run each case as a Slurm job. --jobs says how many at once.",
+    "partition": "The Slurm partition.",
+    "account": "The Slurm account.",
+    "slurm_arg": "A further option for srun, as in --slurm-arg=--time=10. Repeatable.",
+    "run": "The --out folder of a run. The flag may be left out.",
     "golden": "What is expected: a golden file, a raw trace or a run's folder.",
     "actual": "What happened: a raw trace, a run's folder or a golden file.",
     "mode": "events, count, order, exact or at_most. Default: order.",
@@ -94,6 +102,12 @@ def regress(
     failed: bool = False,
     fail_fast: bool = False,
     max_time: str = "",
+    label: str = "",
+    shard: str = "",
+    slurm: bool = False,
+    partition: str = "",
+    account: str = "",
+    slurm_arg: Sequence[str] = (),
 ) -> int:
     """Build, run and check a suite's cases, and write junit.xml."""
     from harness.workflows.options import Options
@@ -110,6 +124,9 @@ def regress(
         failed=failed,
         fail_fast=fail_fast,
         max_time=arguments.seconds("--max-time", max_time) if max_time else None,
+        label=printable(label).replace("\n", " "),
+        shard=arguments.shard(shard) if shard else None,
+        slurm=arguments.slurm(slurm, partition, account, slurm_arg),
     )
     return regress(options)
 
@@ -124,12 +141,14 @@ def cases(
     var: Sequence[str] = (),
     tool: str = "",
     live: bool = False,
+    shard: str = "",
 ) -> int:
     """List what would run, and why something would be skipped."""
     from harness.workflows.list_cases import list_cases
     from harness.workflows.options import Options
 
-    return list_cases(Options(**arguments.selection(suite, match, tag, exclude_tag, var), tool=tool, live=live))
+    chosen = arguments.selection(suite, match, tag, exclude_tag, var)
+    return list_cases(Options(**chosen, tool=tool, live=live, shard=arguments.shard(shard) if shard else None))
 
 
 @_task
@@ -224,6 +243,16 @@ def convert(_: Context, file: str, to: str = "csv", output: str = "") -> int:
     if not output:
         raise HarnessError("--output is required; name the file to write")
     return convert(Path(file), to, Path(output))
+
+
+@_task
+def report(_: Context, run: Sequence[str] = (), out: str = "build/report", junit: str = "") -> int:
+    """Merge runs or shards into one JUnit file and one page: report DIR..."""
+    from harness.workflows.merge import merge
+
+    if not run:
+        raise HarnessError("name the --out folder of each run to merge, as in: report shards/*")
+    return merge(list(map(Path, run)), Path(out), Path(junit) if junit else None)
 
 
 @_task

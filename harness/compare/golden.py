@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from harness.compare.behaviour import MODES, Behaviour, Event, Rules, Slack, named_by
 from harness.compare.budget import excesses
 from harness.compare.order import first_difference
+from harness.compare.timeline import around
 from harness.errors import HarnessError
+from harness.formats.trace import Trace
 from harness.model import Finding
 from harness.spec.checks import Mode
 
@@ -21,8 +23,10 @@ def require_mode(golden: Behaviour, recorded: Mode, wanted: Mode) -> None:
         )
 
 
-def compare(golden: Behaviour, actual: Behaviour, rules: Rules) -> tuple[list[Finding], int]:
-    """The findings, and how many of the actual records were compared."""
+def compare(
+    golden: Behaviour, actual: Behaviour, rules: Rules, trace: Trace | None = None
+) -> tuple[list[Finding], int]:
+    """The findings, and how many of the actual records were compared. With their trace, a difference has a timeline."""
     shared = golden.kinds & actual.kinds
     expected, seen = golden.narrowed(rules, shared), actual.narrowed(rules, shared)
     compared = sum(actual.counts[event] or 1 for event in seen.counts)
@@ -42,8 +46,9 @@ def compare(golden: Behaviour, actual: Behaviour, rules: Rules) -> tuple[list[Fi
 
     findings = []
     if rules.is_ordered and (order := first_difference(expected.threads, seen.threads)):
+        timeline = around(trace, order.place) if trace else None
         totals = ["In total:", *(f"  {line}" for line in listed)] if listed else []
-        findings.append(Finding("golden", order.message, "\n".join([*order.lines, *totals])))
+        findings.append(Finding("golden", order.message, "\n".join([*order.lines, *totals]), exhibit=timeline))
     elif differences:
         more = f" (and {len(differences) - 1} more)" if len(differences) > 1 else ""
         findings.append(Finding("golden", differences[0] + more, "\n".join([*sides, *listed[1:]])))

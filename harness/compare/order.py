@@ -16,6 +16,7 @@ _MOST_CANDIDATES = 32
 class Difference(NamedTuple):
     message: str
     lines: list[str]
+    place: tuple[str, int] | None = None  # in the actual trace
 
 
 def first_difference(expected: Sequence[Thread], seen: Sequence[Thread]) -> Difference | None:
@@ -26,15 +27,17 @@ def first_difference(expected: Sequence[Thread], seen: Sequence[Thread]) -> Diff
     if not strays:
         return Difference(f"a thread is missing: {totals}", _listing(missing[0], "-"))
     if not missing:
-        return Difference(f"{strays[0].label} is not in the golden: {totals}", _listing(strays[0], "+"))
+        return Difference(
+            f"{strays[0].label} is not in the golden: {totals}", _listing(strays[0], "+"), strays[0].places[0]
+        )
 
     pairs = [(golden, stray) for stray in strays[:_MOST_CANDIDATES] for golden in missing[:_MOST_CANDIDATES]]
-    message, lines = _diff(*max(pairs, key=lambda pair: _likeness(pair[0].steps, pair[1].steps)))
+    message, lines, place = _diff(*max(pairs, key=lambda pair: _likeness(pair[0].steps, pair[1].steps)))
     if len(expected) != len(seen):
         lines.append(f"Also {totals}.")
     elif len(strays) > 1:
         lines.append(f"{len(strays)} of {len(seen)} threads differ.")
-    return Difference(message, lines)
+    return Difference(message, lines, place)
 
 
 def _unmatched(threads: Sequence[Thread], others: Sequence[Thread]) -> list[Thread]:
@@ -64,7 +67,8 @@ def _diff(golden: Thread, actual: Thread) -> Difference:
     lines += [_row(" ", step) for step in actual.steps[max(0, at - _CONTEXT) : at]]
     lines += _changed_rows(expected, found)
     is_reordered = Counter(golden.steps) == Counter(actual.steps)
-    return Difference(f"{actual.label}, call {at + 1}: {_what_happened(expected, found, is_reordered)}", lines)
+    message = f"{actual.label}, call {at + 1}: {_what_happened(expected, found, is_reordered)}"
+    return Difference(message, lines, actual.places[min(at, len(actual.places) - 1)])
 
 
 def _what_happened(expected: list[Step], found: list[Step], is_reordered: bool) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from harness.errors import HarnessError, explain
 from harness.formats.record import BadTrace
-from harness.text import printable
+from harness.text import for_console
 
 
 class Row(NamedTuple):
@@ -16,7 +16,7 @@ class Row(NamedTuple):
 
     def __str__(self) -> str:
         label = f"{'  ' * (self.depth - 1)}|_{self.label}" if self.depth > 0 else self.label
-        return printable(f"| {label:40} | {self.calls:6} | {self.depth:6} |")
+        return for_console(f"| {label:40} | {self.calls:6} | {self.depth:6} |")
 
 
 def passes(find_problems: Callable[[], Iterable[str]], prefix: str = "") -> bool:
@@ -27,7 +27,7 @@ def passes(find_problems: Callable[[], Iterable[str]], prefix: str = "") -> bool
     except (BadTrace, HarnessError, OSError) as error:
         problems = [explain(error)]
     for problem in problems:
-        print(printable(prefix + problem))
+        print(for_console(prefix + problem))
     return not problems
 
 

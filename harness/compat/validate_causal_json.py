@@ -12,7 +12,7 @@ from harness.compat._script import passes
 from harness.errors import HarnessError
 from harness.formats.causal import CausalJson
 from harness.spec.checks import Speedup
-from harness.text import printable
+from harness.text import for_console
 
 _FAILED = 255
 
@@ -46,7 +46,7 @@ def _problems(given: argparse.Namespace) -> Iterator[str]:
     print("Experiments:")
     for one in measured:
         gain = f"{one.speedup:6.1f} +/- {given.stddev * one.deviation:6.2f} %"
-        print(printable(f"    [{one.experiment}][{one.progress}][{one.virtual:3g}] speedup: {gain}"))
+        print(for_console(f"    [{one.experiment}][{one.progress}][{one.virtual:3g}] speedup: {gain}"))
     if not given.validate and not given.report_only:
         yield "without -v nothing is checked; if that is meant, pass --report-only"
     for wanted in _speedups(given.validate):

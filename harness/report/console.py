@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from harness.files import short_path
 from harness.model import ExitCode, Finding, Result, Verdict
 from harness.report.words import cause, explanation, totals, what_ran
-from harness.text import printable, shorten
+from harness.text import for_console, printable, shorten
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -42,15 +42,20 @@ class Console:
             with contextlib.suppress(OSError):
                 self._live.stop()
 
+    def command(self, line: str) -> None:
+        """One that the CI service is meant to obey."""
+        with contextlib.suppress(OSError):
+            print(line, flush=True)
+
     def say(self, text: str, label: str = "", style: str = "") -> None:
         """A reader that has gone away, such as `head`, must not cost the run its reports."""
         try:
             if self._live:
                 from rich.text import Text
 
-                self._live.console.print(Text.assemble((label, style), printable(text)), soft_wrap=True)
+                self._live.console.print(Text.assemble((label, style), for_console(text)), soft_wrap=True)
             else:
-                print(label + printable(text), flush=True)
+                print(for_console(label + text), flush=True)
         except OSError:
             self._live = None
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -68,7 +73,7 @@ class Console:
         is_pass = result.verdict in (Verdict.PASSED, Verdict.FLAKY)
         ran = f"  {result.wall_seconds:.2f} s  ({what_ran(result)})" if result.folder else ""
         why = "" if is_pass else f": {shorten(cause(result), 300)}"
-        self.say(f" {result.suite}/{result.name}{ran}{why}", f"{label or usual:5}", style)
+        self.say(f" {result.title}{ran}{why}", f"{label or usual:5}", style)
         for finding in result.findings:
             if finding.level == "warning":
                 self.say(f"      warning: {finding.message}")
@@ -81,11 +86,15 @@ class Console:
         if never_started:
             self.say(f"\n{len(never_started)} of {len(results)} did not run: {cause(never_started[0])}")
         is_red = any(result.verdict.is_red for result in results)
-        self.say(f" in {seconds:.1f} s. Reports: {reports}", f"\n{totals(results)}", "bold red" if is_red else "green")
+        self.say(
+            f" in {seconds:.1f} s" * (seconds > 0) + f". Reports: {reports}",
+            f"\n{totals(results)}",
+            "bold red" if is_red else "green",
+        )
 
     def failure(self, result: Result) -> None:
         label, style = _LABELS[result.verdict]
-        self.say(f" {result.suite}/{result.name}", f"\n{label}", style)
+        self.say(f" {result.title}", f"\n{label}", style)
         first, *rest = explanation(result).splitlines()
         # The bar keeps a program's output from starting a line, where a CI service might obey it.
         lines = [first, *(f"| {line}" for line in rest)]
@@ -93,7 +102,7 @@ class Console:
             lines += ["last output:", *(f"| {shorten(line, 300)}" for line in output)]
         if result.folder:
             lines.append(f"logs:  {short_path(result.folder)}")
-        self.say("\n".join(f"  {line}" for line in [*lines, f"rerun: {result.rerun}"]))
+        self.say("\n".join(f"  {line}" for line in lines + [f"rerun: {result.rerun}"] * bool(result.rerun)))
 
 
 def print_verdict(findings: Sequence[Finding], success: str) -> ExitCode:
@@ -101,7 +110,7 @@ def print_verdict(findings: Sequence[Finding], success: str) -> ExitCode:
     red = [finding for finding in findings if finding.level in ("failure", "error")]
     for finding in findings:
         label = "FAIL" if finding in red else finding.level
-        print(printable("\n  ".join([f"{label}: {finding.message}", *finding.detail.splitlines()])))
+        print(for_console("\n  ".join([f"{label}: {finding.message}", *finding.detail.splitlines()])))
     if not red:
         print(f"PASS: {success}")
     return ExitCode.FAILED if red else ExitCode.PASSED

@@ -1,13 +1,12 @@
 """`results.json`: every result in full, for programs. docs/reports.md describes the format."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from harness import __version__
 from harness.errors import HarnessError
-from harness.model import Data, Result
+from harness.model import Data, Report
 
 _FORMAT_VERSION = 1
 
@@ -16,24 +15,17 @@ class _Header(Data, frozen=True):
     format_version: int
 
 
-class _Document(_Header, frozen=True):
-    harness_version: str
-    started: str
-    complete: bool
-    results: tuple[Result, ...]
+def render(report: Report) -> bytes:
+    complete = not any(result.is_unfinished for result in report.results)
+    header = {"format_version": _FORMAT_VERSION, "harness_version": __version__, "complete": complete}
+    return msgspec.json.format(msgspec.json.encode(header | msgspec.structs.asdict(report)), indent=1) + b"\n"
 
 
-def render(results: Sequence[Result], started: str) -> bytes:
-    complete = not any(result.is_unfinished for result in results)
-    document = _Document(_FORMAT_VERSION, __version__, started, complete, tuple(results))
-    return msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
-
-
-def load(path: Path) -> tuple[Result, ...]:
+def load(path: Path) -> Report:
     data = path.read_bytes()
     try:
         if (version := msgspec.json.decode(data, type=_Header).format_version) != _FORMAT_VERSION:
             raise HarnessError(f"{path} has format version {version}; upgrade gpu-harness")
-        return msgspec.json.decode(data, type=_Document).results
-    except ValueError as error:
+        return msgspec.json.decode(data, type=Report)
+    except (ValueError, RecursionError) as error:
         raise HarnessError(f"{path} cannot be read as results: {error}") from error

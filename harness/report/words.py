@@ -22,8 +22,17 @@ def explanation(result: Result) -> str:
 
 
 def what_ran(result: Result) -> str:
-    checks = [f"{check.check}: {counted(check.records, 'record')}" for check in result.checks]
-    return "; ".join(filter(None, [str(result.platform), *checks]))
+    return "; ".join(filter(None, [str(result.platform), what_was_checked(result)]))
+
+
+def what_was_checked(result: Result) -> str:
+    return "; ".join(f"{check.check}: {counted(check.records, 'record')}" for check in result.checks)
+
+
+def headline_metrics(result: Result) -> dict[str, float]:
+    """A simulator prints dozens of counters, of which only those with a baseline were asked for."""
+    is_simulated = result.platform.tool == "vortex"
+    return {name: value for name, value in result.metrics.items() if name in result.baselines or not is_simulated}
 
 
 def totals(results: Sequence[Result]) -> str:

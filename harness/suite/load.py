@@ -20,6 +20,8 @@ from harness.suite.requirements import version_range
 from harness.suite.validate import check_layer, convert, within
 from harness.text import suggest
 
+_CASE_HEADER = re.compile(r"\s*\[\[\s*case\s*\]\]")
+_NAME_KEY = re.compile(r"""\bname\s*=\s*(["'])(.*?)\1""")
 _BUILD_MARK = re.compile("\ue000(.*?)\ue000")  # stands for a build's output until it has one
 
 
@@ -32,24 +34,34 @@ def load_suites(names: Sequence[str], overrides: Mapping[str, str]) -> list[Case
     declared: set[str] = set()
     for folder in folders.values():
         with within(short_path(folder / SUITE_FILE)):
-            spec = _read(folder / SUITE_FILE)
-            cases += _cases(spec, folder, overrides)
+            spec, text = _read(folder / SUITE_FILE)
+            cases += _cases(spec, _case_lines(spec, text), folder, overrides)
         declared.update(spec.vars)
     for name in sorted(overrides.keys() - declared):
         raise HarnessError(f"--var {name}: no suite has it in [vars]; {suggest(name, declared)}")
     return cases
 
 
-def _read(file: Path) -> SuiteSpec:
+def _read(file: Path) -> tuple[SuiteSpec, str]:
     try:
-        return convert(tomllib.loads(file.read_text(encoding="utf-8-sig")), SuiteSpec)
+        text = file.read_text(encoding="utf-8-sig")
+        return convert(tomllib.loads(text), SuiteSpec), text
     except UnicodeDecodeError as error:
         raise HarnessError(f"byte {error.start} is not UTF-8; save the file as UTF-8") from error
     except (ValueError, RecursionError) as error:
         raise HarnessError(f"not valid TOML: {error}") from error
 
 
-def _cases(spec: SuiteSpec, folder: Path, overrides: Mapping[str, str]) -> list[Case]:
+def _case_lines(spec: SuiteSpec, text: str) -> list[int]:
+    """tomllib keeps no positions. Cases that are written inline are found by their names."""
+    lines = list(enumerate(text.split("\n"), 1))
+    if len(headers := [number for number, line in lines if _CASE_HEADER.match(line)]) == len(spec.case):
+        return headers
+    names = {found[2]: number for number, line in reversed(lines) for found in _NAME_KEY.finditer(line)}
+    return [names.get(str(table.get("name")), 1) for table in spec.case]
+
+
+def _cases(spec: SuiteSpec, lines: Sequence[int], folder: Path, overrides: Mapping[str, str]) -> list[Case]:
     values = variables.resolve(spec.vars, overrides, folder)
     builds = {}
     for name, table in spec.build.items():
@@ -69,7 +81,7 @@ def _cases(spec: SuiteSpec, folder: Path, overrides: Mapping[str, str]) -> list[
     cases: dict[str, Case] = {}
     for number, table in enumerate(spec.case, 1):
         with within(f"case '{table['name']}'" if table.get("name") else f"case {number}"):
-            for case in _expand(suite, spec, table):
+            for case in _expand(suite, spec, table, lines[number - 1]):
                 if (other := cases.setdefault(case.slug, case)) is not case:
                     raise HarnessError(f"'{case.name}' has the same name or folder as '{other.name}'; rename one")
     return list(cases.values())
@@ -90,7 +102,7 @@ def _build(table: layers.Layer, values: Mapping[str, str]) -> BuildSpec:
     return build
 
 
-def _expand(suite: Suite, suite_spec: SuiteSpec, table: layers.Layer) -> Iterator[Case]:
+def _expand(suite: Suite, suite_spec: SuiteSpec, table: layers.Layer, line: int) -> Iterator[Case]:
     check_layer(table)
     merged = layers.merge(*(layers.extended(layer, suite_spec.template) for layer in (suite_spec.defaults, table)))
     for labels, cell in layers.cells(merged, suite_spec.template):
@@ -107,7 +119,7 @@ def _expand(suite: Suite, suite_spec: SuiteSpec, table: layers.Layer) -> Iterato
         _check(trial)
         cell_name = f"[{','.join(f'{axis}={label}' for axis, label in labels.items())}]" if labels else ""
         used = set(_BUILD_MARK.findall(repr(trial).replace("\\ue000", "\ue000"))) & suite.builds.keys()
-        yield Case(suite, spec.name + cell_name, spec, values, tuple(sorted(used)))
+        yield Case(suite, spec.name + cell_name, spec, values, tuple(sorted(used)), line)
 
 
 def _check(spec: CaseSpec) -> None:

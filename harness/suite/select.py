@@ -1,8 +1,9 @@
 """Narrows the cases by name and tag."""
 
+import hashlib
 from collections.abc import Sequence
 
-from harness.model import REPLAY_LABEL, Case
+from harness.model import REPLAY_LABEL, Case, Shard
 from harness.text import matches
 
 
@@ -25,3 +26,11 @@ def select(cases: Sequence[Case], globs: Sequence[str], tags: Sequence[str], exc
         and (not tags or set(tags) & set(case.spec.tags))
         and not set(exclude_tags) & set(case.spec.tags)
     ]
+
+
+def take_shard(cases: Sequence[Case], shard: Shard) -> tuple[list[Case], Shard]:
+    """Dealt out in the order of their names, so every machine splits alike. The shard learns what was split."""
+    names = sorted((case.suite.name, case.name) for case in cases)
+    own = set(names[shard.index - 1 :: shard.count])
+    selection = hashlib.sha256(ascii(names).encode()).hexdigest()[:12]
+    return [case for case in cases if (case.suite.name, case.name) in own], Shard(shard.index, shard.count, selection)

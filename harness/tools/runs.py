@@ -34,11 +34,13 @@ def runs_of(tool: Tool, spec: CaseSpec, folder: Path) -> list[Run]:
 
 def _for_case(asked: Asked, spec: CaseSpec) -> Asked:
     kinds = tuple(kind for kind in asked.kinds if kind not in spec.may_lack)
-    return replace(asked, kinds=kinds, possible=(*asked.possible, *spec.may_lack), ranks=spec.ranks or _ranks(spec))
+    return replace(asked, kinds=kinds, possible=(*asked.possible, *spec.may_lack), ranks=ranks_of(spec))
 
 
-def _ranks(spec: CaseSpec) -> int:
+def ranks_of(spec: CaseSpec) -> int:
     """`-n` means something else to a launcher such as `nice`."""
+    if spec.ranks:
+        return spec.ranks
     for at, word in enumerate(spec.launcher):
         if Path(word).name.startswith(_RANK_LAUNCHERS):
             return next((int(value) for value in values_of(spec.launcher[at:], *_RANK_FLAGS) if value.isdecimal()), 1)

@@ -1,6 +1,9 @@
 """What a worker does with a case."""
 
+import time
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from harness.execution.link import Link
 from harness.execution.runner import Job, discard_waveforms, run_job
@@ -10,10 +13,10 @@ from harness.workflows.judge import judge, read_evidence
 
 
 def attempt(link: Link, job: Job, live: bool, with_goldens: bool = True) -> Result:
-    folder = Path(job.folder)
+    folder, started = Path(job.folder), time.time()
     run_job(link, job)
     link.promise(job.case.spec.timeout)  # checks may take as long again as the case itself
     result = judge(Trial(job.case, folder, read_evidence(folder), link, with_goldens), live)
     if not result.verdict.is_red:
         discard_waveforms(job)
-    return result
+    return replace(result, started=started)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from harness.errors import HarnessError, explain
 from harness.formats.record import BadTrace
 from harness.model import ExitCode
-from harness.text import printable
+from harness.text import for_console
 
 
 def guarded(work: Callable[[], int]) -> int:
@@ -23,9 +23,9 @@ def guarded(work: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BadTrace as damage:
-        print(printable(f"FAIL: {damage}"), file=sys.stderr)
+        print(for_console(f"FAIL: {damage}"), file=sys.stderr)
         return ExitCode.FAILED
     except (HarnessError, OSError) as error:
-        print(printable(f"error: {explain(error)}").replace("\n", "\\n"), file=sys.stderr)
+        print(for_console(f"error: {explain(error)}").replace("\n", "\\n"), file=sys.stderr)
         return ExitCode.UNUSABLE
     return code

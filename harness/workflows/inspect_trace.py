@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.formats.record import DESCRIPTIONS, BadTrace, Kind
 from harness.formats.trace import Trace
 from harness.model import ExitCode
-from harness.text import counted, printable
+from harness.text import counted, for_console
 
 
 def inspect_trace(path: Path, as_json: bool) -> int:
@@ -37,5 +37,5 @@ def inspect_trace(path: Path, as_json: bool) -> int:
     apart = f", and {counted(samples, 'counter sample')}" * bool(samples)
     print(f"{format_}: {counted(kinds.total(), 'record')} on {counted(thread_count, 'thread')}{apart}")
     for (kind, name), count in sorted(counts.items()):
-        print(printable(f"{count:>9}  {kind:<10}  {name}"))
+        print(for_console(f"{count:>9}  {kind:<10}  {name}"))
     return ExitCode.PASSED

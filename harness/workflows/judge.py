@@ -1,6 +1,7 @@
 """Gives a finished case its verdict. It reads only the case's folder and its goldens, and never reruns the app."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,9 +9,12 @@ from pathlib import Path
 import msgspec
 
 from harness.errors import HarnessError, explain
+from harness.exhibits import Excerpt
 from harness.formats.record import BadTrace
+from harness.formats.source import text_lines
 from harness.model import EVIDENCE_FILE, Checked, Evidence, Finding, Result, Verdict
 from harness.spec import CaseSpec
+from harness.text import printable, shorten, without_colours
 from harness.workflows.checks import checkers_of
 from harness.workflows.checks.trial import Trial
 from harness.workflows.checks.verify import as_strict
@@ -19,6 +23,8 @@ from harness.workflows.endings import findings_for
 _LEVELS = ("failure", "error", "skip", "warning", "note")
 _VERDICTS = {"failure": Verdict.FAILED, "error": Verdict.ERROR, "skip": Verdict.SKIPPED}
 _OUTPUT_KEPT_OF_A_PASS = 1000
+_MOST_LINKED_RUNS = 4
+_LINES_BEFORE, _LINES_AFTER = 8, 12
 
 
 def read_evidence(folder: Path) -> Evidence:
@@ -42,7 +48,7 @@ def judge(trial: Trial, live: bool = False) -> Result:
         checks = [result for result in results if isinstance(result, Checked)]
         findings += [result for result in results if isinstance(result, Finding)]
     elif verdict_of(findings) is Verdict.FAILED:
-        findings = _explain(trial, findings)
+        findings = [_with_excerpt(trial, finding) for finding in _explain(trial, findings)]
     if case.spec.strict:
         findings = list(map(as_strict, findings))
     if live:
@@ -64,6 +70,7 @@ def judge(trial: Trial, live: bool = False) -> Result:
         peak_memory_bytes=max((outcome.peak_memory_bytes for outcome in outcomes), default=0),
         metrics=trial.metrics,
         baselines=trial.baselines,
+        logs=_logs_with_text(trial),
     )
 
 
@@ -100,6 +107,28 @@ def _explain(trial: Trial, findings: list[Finding]) -> list[Finding]:
         with contextlib.suppress(BadTrace, OSError):  # a broken run may well leave a broken file
             findings = checker.explain(trial, findings)
     return findings
+
+
+def _logs_with_text(trial: Trial) -> tuple[str, ...]:
+    logs = (log for run, _ in trial.evidence.runs[-_MOST_LINKED_RUNS:] for log in trial.logs_of(run))
+    return tuple(
+        str(log.relative_to(trial.folder)) for log in logs if log.stat().st_size and log.is_relative_to(trial.folder)
+    )
+
+
+def _with_excerpt(trial: Trial, finding: Finding) -> Finding:
+    ran = next((ran for ran in trial.evidence.runs if ran[0].name == finding.run), None)
+    if finding.kind != "abort" or not ran or not (hit := ran[1].fault):
+        return finding
+    first = max(1, hit.line - _LINES_BEFORE)
+    for log in (log for log in trial.logs_of(ran[0]) if log.name == hit.source):
+        with contextlib.suppress(BadTrace):
+            lines = list(itertools.islice(text_lines(log), first - 1, hit.line + _LINES_AFTER))
+            # In a log that was cut, the line may be gone.
+            if hit.text[:40] in without_colours("".join(lines[hit.line - first :][:1])):
+                shown = tuple(shorten(printable(line.rstrip()), 400) for line in lines)
+                return msgspec.structs.replace(finding, exhibit=Excerpt(hit.source, first, hit.line, shown))
+    return finding
 
 
 def _apply_expectations(spec: CaseSpec, findings: list[Finding]) -> tuple[Verdict, list[Finding]]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.files import short_path
-from harness.model import Case
+from harness.model import Case, Shard
 from harness.spec.base import Words
 from harness.suite.load import load_suites
 from harness.suite.select import select
@@ -34,6 +34,9 @@ class Options:
     failed: bool = False
     fail_fast: bool = False
     max_time: float | None = None
+    label: str = ""
+    shard: Shard | None = None
+    slurm: Words | None = None  # further options for srun
 
     def cases(self) -> list[Case]:
         return select(load_suites(self.suites, self.variables), self.match, self.tags, self.exclude_tags)
@@ -45,7 +48,12 @@ class Options:
         for name, value in self.variables.items():
             words += ["--var", f"{name}={value}"] if name in case.suite.variables else []
         words += ["--tool", self.tool] if self.tool and case.spec.tool != "none" else []
-        return shlex.join([*own_command(), *words, *(["--live"] if self.live else [])])
+        slurm = (
+            []
+            if self.slurm is None or task != "regress"
+            else ["--slurm", *(f"--slurm-arg={word}" for word in self.slurm)]
+        )
+        return shlex.join([*own_command(), *words, *["--live"] * self.live, *slurm])
 
 
 @functools.cache

@@ -12,16 +12,21 @@ from typing import Self
 
 from harness.errors import HarnessError, explain
 from harness.files import short_path, write_atomically
-from harness.model import Result
-from harness.report import junit, results_json
+from harness.model import Report, Result, Shard
+from harness.report import github, html, junit, results_json
+from harness.report.console import Console
+
+RESULTS = "results.json"
 
 _MANIFEST = ".gpu-harness"
-_JUNIT, _RESULTS, _OBITUARY = "junit.xml", "results.json", "gpu-lost.txt"
+_JUNIT, _PAGE, _OBITUARY = "junit.xml", "report.html", "gpu-lost.txt"
 _SECONDS_BETWEEN_SAVES = 0.8
 
 
 class OutFolder:
-    def __init__(self, path: Path, extra_junit: Path | None = None) -> None:
+    def __init__(self, path: Path, extra_junit: Path | None = None, label: str = "") -> None:
+        self.label = label
+        self.shard: Shard | None = None
         self.path = Path(os.path.normpath(path.absolute()))
         self.obituary = self.path / _OBITUARY
         self._junit_files = [self.path / _JUNIT, *([extra_junit.absolute()] if extra_junit else [])]
@@ -29,7 +34,7 @@ class OutFolder:
         self._next_save = 0.0
 
     def __str__(self) -> str:
-        return ", ".join(map(short_path, dict.fromkeys([*self._junit_files, self.path / _RESULTS])))
+        return ", ".join(map(short_path, dict.fromkeys([self.path / _PAGE, *self._junit_files])))
 
     def __enter__(self) -> Self:
         """Old reports are set aside first, so that none stands in for this run's, however early it ends."""
@@ -45,7 +50,7 @@ class OutFolder:
             raise HarnessError(
                 f"another run is writing to {self.path}; wait for it, or choose another --out"
             ) from error
-        for report in (*self._junit_files, self.path / _RESULTS):
+        for report in (*self._junit_files, self.path / RESULTS, self.path / _PAGE):
             if report.is_file():
                 report.replace(_previous(report))
             elif report.exists():
@@ -56,9 +61,9 @@ class OutFolder:
         self._manifest.close()
 
     def previous_results(self) -> Sequence[Result]:
-        if not (file := _previous(self.path / _RESULTS)).exists():
-            raise HarnessError(f"--failed needs an earlier run's {_RESULTS} in {self.path}; run once without it")
-        return results_json.load(file)
+        if not (file := _previous(self.path / RESULTS)).exists():
+            raise HarnessError(f"--failed needs an earlier run's {RESULTS} in {self.path}; run once without it")
+        return results_json.load(file).results
 
     def clear(self) -> None:
         self._manifest.seek(0)
@@ -66,7 +71,8 @@ class OutFolder:
             path = self.path / json.loads(line)
             if path.resolve().is_relative_to(self.path.resolve()) and path.is_dir() and not path.is_symlink():
                 _remove_tree(path)
-        for leftover in (self.obituary, *self.path.glob(f".{_JUNIT}.*.tmp"), *self.path.glob(f".{_RESULTS}.*.tmp")):
+        leftovers = (f"{self.obituary.stem}*.txt", *(f".{report}.*.tmp" for report in (_JUNIT, RESULTS, _PAGE)))
+        for leftover in (file for glob in leftovers for file in self.path.glob(glob)):
             leftover.unlink(missing_ok=True)
         self._manifest.truncate(0)
 
@@ -88,12 +94,32 @@ class OutFolder:
 
     def save(self, results: Sequence[Result]) -> None:
         began = time.monotonic()
-        xml = junit.render(results, self._started)
+        report = self._report(results)
+        xml = junit.render(report)
         for file in self._junit_files:
             write_atomically(file, xml)
-        write_atomically(self.path / _RESULTS, results_json.render(results, self._started))
+        write_atomically(self.path / RESULTS, results_json.render(report))
         # Large reports are saved less often, so that they never take more than a tenth of the time.
         self._next_save = began + max(_SECONDS_BETWEEN_SAVES, 10 * (time.monotonic() - began))
+
+    def finish(self, results: Sequence[Result]) -> None:
+        """Only the page waits for the end, since it costs more than the others."""
+        self.save(results)
+        write_atomically(self.path / _PAGE, html.render(self._report(results)))
+
+    def _report(self, results: Sequence[Result]) -> Report:
+        return Report(
+            started=self._started, folder=str(self.path), label=self.label, shard=self.shard, results=tuple(results)
+        )
+
+
+def tell_github(results: Sequence[Result], console: Console) -> None:
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        for command in github.annotations(results, Path(os.environ.get("GITHUB_WORKSPACE", "")).absolute()):
+            console.command(command)
+    if name := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(name).open("ab") as file:
+            file.write(github.summary(results, github.SUMMARY_BYTES - file.tell()))
 
 
 def _previous(report: Path) -> Path:

@@ -81,12 +81,24 @@ def make_plans(cases: Sequence[Case], options: Options, is_listing: bool = False
     return [planner.plan(case) for case in cases]
 
 
+def checked_plans(cases: Sequence[Case], options: Options) -> list[Plan]:
+    """For a run that needs its goldens."""
+    plans = make_plans(cases, options)
+    for plan in (plan for plan in plans if not plan.obstacle):
+        for path in (path for path in plan.goldens if not path.exists()):
+            fix = options.command_for("bless", plan.case)
+            raise HarnessError(
+                f"{_place_of(plan.case)}: the golden {short_path(path)} is missing; record it with: {fix}"
+            )
+    return plans
+
+
 def _tool_of(spec: CaseSpec, override: str) -> str:
     """Only one tracer can stand in for another."""
     return override if override and spec.tool not in _NO_TRACERS and override != "vortex" else spec.tool
 
 
-def place_of(case: Case) -> str:
+def _place_of(case: Case) -> str:
     return f"{short_path(case.suite.file)}: case '{case.name}'"
 
 
@@ -105,7 +117,7 @@ class _Planner:
     def plan(self, case: Case) -> Plan:
         unbuilt = {f"build.{name}": name for name in case.builds}
         spec = anchored(fill(case.spec, case.variables | unbuilt | {"work": WORK_FOLDER}), Path(case.suite.folder))
-        with within(place_of(case)):
+        with within(_place_of(case)):
             require_known(spec.tool)
             try:
                 plan = self._runnable(case, spec)

@@ -1,5 +1,6 @@
 """Carries out plans: builds, then cases with their retries, with the reports kept true all the while."""
 
+import functools
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -11,14 +12,18 @@ from harness.execution.builds import Built, make
 from harness.execution.link import Link, Lost
 from harness.execution.pool import Pool, Task
 from harness.execution.runner import Job
+from harness.files import short_path
 from harness.model import Finding, Result, Verdict
 from harness.report.console import Console
 from harness.text import printable
 from harness.workflows.attempt import attempt
 from harness.workflows.judge import verdict_of
+from harness.workflows.on_slurm import on_a_node
 from harness.workflows.options import Options
 from harness.workflows.out_folder import OutFolder
 from harness.workflows.plan import Plan
+
+_short_path = functools.cache(short_path)
 
 Work = Callable[[Link, Job, bool], Result]
 
@@ -64,7 +69,7 @@ class Session:
             self._run_cases()
             self._close_unstarted()
         finally:
-            self.out.save(self.results)
+            self.out.finish(self.results)
 
     def _enter(self, plans: Sequence[Plan]) -> None:
         repeat = self.options.repeat
@@ -117,6 +122,8 @@ class Session:
 
     def _task(self, entry: Entry, folder: Path) -> Task[Entry]:
         entry.job = entry.plan.job(folder, self.out.obituary)
+        if self.options.slurm is not None:
+            return Task(entry, entry.name, on_a_node, (entry.plan.case, self.options, folder, self.out.obituary))
         return Task(entry, entry.name, self._work, (entry.job, self.options.live), entry.job.shared_folder)
 
     def _as_result(self, entry: Entry, answer: Result | Lost) -> Result:
@@ -168,7 +175,11 @@ class Session:
 
     def _record(self, entry: Entry, result: Result) -> None:
         rerun = printable(self.options.command_for(self.task, entry.plan.case)) if result.verdict.is_red else ""
-        entry.result = replace(result, rerun=rerun, earlier_attempts=entry.attempts)
+        case, label = entry.plan.case, self.options.label
+        file = _short_path(case.suite.file)
+        entry.result = replace(
+            result, rerun=rerun, earlier_attempts=entry.attempts, label=label, file=file, line=case.line
+        )
         self._is_saved = False
 
     def _tick(self, running: list[str]) -> None:

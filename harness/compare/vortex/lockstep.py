@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from harness.compare.vortex.masks import MASKED, Masks
+from harness.exhibits import Lanes
 from harness.files import short_path
 from harness.formats.vortex import VortexLog
 from harness.formats.vortex.instruction import IDLE, Home, Instruction, lanes, register
@@ -87,7 +88,14 @@ class _Lockstep:
         ours = pair[0]
         values = ", ".join(f"{name} has {shown}" for name, shown in zip(self.names, difference.shown, strict=True))
         message = f"{ours.opcode} at PC {ours.pc} ({ours.place}): {difference.what} differs: {values}"
-        return Finding("lockstep", message, self._detail(pair, difference.lines))
+        return Finding("lockstep", message, self._detail(pair, difference.lines), exhibit=self._lanes(pair))
+
+    def _lanes(self, pair: Pair) -> Lanes:
+        ours, theirs = pair
+        values = [("operand", *sides) for sides in zip(ours.sources, theirs.sources, strict=False)]
+        values += [("result", ours.destination, theirs.destination)] * bool(ours.destination and theirs.destination)
+        rows = [(f"{role} {register(one)}", tuple(lanes(one)), tuple(lanes(other))) for role, one, other in values]
+        return Lanes(self.names, (("thread mask", tuple(ours.mask), tuple(theirs.mask)), *rows))
 
     def _uncommitted(self, pair: Pair) -> Finding:
         ours = pair[0]

@@ -22,8 +22,8 @@ from harness.workflows.checks.trial import Trial
 from harness.workflows.judge import read_evidence
 from harness.workflows.options import Options
 from harness.workflows.out_folder import OutFolder
-from harness.workflows.plan import make_plans
-from harness.workflows.regress import exit_code, nothing_selected, require_goldens
+from harness.workflows.plan import checked_plans
+from harness.workflows.regress import exit_code, nothing_selected
 from harness.workflows.session import Session
 
 _KIND = "audit"
@@ -36,15 +36,15 @@ def audit(options: Options, seed: int) -> int:
             cases = options.cases()
             for case in (case for case in cases if case.spec.xfail or case.spec.expect_failure):
                 console.say(f"left alone: {case.suite.name}/{case.name} is meant to fail")
-            plans = make_plans([case for case in cases if not (case.spec.xfail or case.spec.expect_failure)], options)
+            plans = checked_plans(
+                [case for case in cases if not (case.spec.xfail or case.spec.expect_failure)], options
+            )
         except Blind as blind:
             console.say(f"BLIND {blind}")
             return ExitCode.FAILED
         if not plans:
             console.say(nothing_selected(options))
             return ExitCode.NOTHING_RAN
-        for plan in plans:
-            require_goldens(plan, options)
         session = Session(options, out, pool, console, "audit", functools.partial(_attempt_and_audit, seed=seed))
         session.run(plans)
         _print_table(session.results, console)

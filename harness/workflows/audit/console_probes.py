@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.workflows.audit.probe import Probe, Subject, consoles_of
+from harness.workflows.audit.probe import Probe, Subject
 
 _FATAL_LINE = b"\nMemory access fault by GPU node-2 (Agent handle: 0x1) on address 0x7f00. Reason: Page not present.\n"
 _UNRELATED = b"Lorem ipsum 0123456789: dolor sit amet, consectetur.\n"
@@ -18,7 +18,7 @@ def probes(subject: Subject) -> Iterator[Probe]:
         culprit="`ignore_regex`",
     )
     if spec.pass_regex:
-        logs = subject.own(consoles_of(trial, trial.traces.run))
+        logs = subject.own(trial.logs_of(trial.traces.run))
         for regex in spec.pass_regex:
             damage = f"other text in place of '{regex}'"
             yield Probe(

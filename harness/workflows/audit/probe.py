@@ -47,15 +47,6 @@ class Probe:
     is_noise: bool = False
 
 
-def consoles_of(trial: Trial, run: Run) -> list[Path]:
-    watched = [trial.case.working_folder(trial.folder) / name for name in (*trial.case.spec.watch, *run.logs)]
-    return [
-        log
-        for log in (*(trial.folder / run.name / f"std{end}.log" for end in ("out", "err")), *watched)
-        if log.exists()
-    ]
-
-
 def is_caught(subject: Subject, probe: Probe) -> str:
     """The cause that judging gives, or nothing if it passes."""
     original = subject.trial
@@ -77,7 +68,7 @@ def is_caught(subject: Subject, probe: Probe) -> str:
 def _heard_again(trial: Trial, probe: Probe) -> Evidence:
     def heard(run: Run, outcome: Outcome) -> Outcome:
         if probe.files and not run.is_setup:
-            scan = scan_files(trial.case.spec, consoles_of(trial, run))
+            scan = scan_files(trial.case.spec, trial.logs_of(run))
             return replace(outcome, fault=scan.fault, unmatched=scan.unmatched)
         return outcome if probe.exit_code is None else replace(outcome, exit_code=probe.exit_code)
 

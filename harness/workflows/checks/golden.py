@@ -32,7 +32,8 @@ class Golden(TraceChecker[GoldenCheck]):
     def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
         actual = trial.traces.behaviour(self.spec.file)
         if trial.with_goldens:
-            findings, compared = compare(golden_file.read_side(self.golden, self.spec.mode)[0], actual, self.rules)
+            golden = golden_file.read_side(self.golden, self.spec.mode)[0]
+            findings, compared = compare(golden, actual, self.rules, trial.traces.trace(self.spec.file))
             yield Checked(f"golden {self.spec.mode}", compared)
             yield from findings
 

@@ -10,10 +10,10 @@ from harness.execution.supervise import supervise
 from harness.formats import VORTEX_LOG
 from harness.formats.record import BadTrace
 from harness.formats.vortex import VortexLog
-from harness.model import Case, Evidence, Outcome
+from harness.model import Case, Evidence, Outcome, Run
 from harness.spec import CaseSpec
 from harness.spec.base import Words
-from harness.workflows.checks.traces import Traces
+from harness.workflows.checks.traces import CONSOLES, Traces
 
 
 class Trial:
@@ -43,6 +43,12 @@ class Trial:
     @property
     def traces(self) -> Traces:
         return self.runs[-1]
+
+    def logs_of(self, run: Run) -> list[Path]:
+        """All that was watched while it ran."""
+        consoles = [self.folder / run.name / f"{console}.log" for console in CONSOLES]
+        files = [self.case.working_folder(self.folder) / name for name in (*self.case.spec.watch, *run.logs)]
+        return [log for log in (*consoles, *files) if log.is_file()]
 
     def supervise(self, name: str, command: Words, spec: CaseSpec) -> Outcome:
         """Runs a check's own command where the case ran, with no tool. Its console goes to a folder of this name."""

@@ -1,0 +1,49 @@
+"""Runs one command as a Slurm job, from a worker."""
+
+import contextlib
+import shutil
+import subprocess
+import time
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.errors import HarnessError
+from harness.execution.link import Link
+from harness.execution.processes import KILL_SECONDS
+
+_TICK = 0.1
+_SECONDS_BETWEEN_CANCELS = 2
+_SECONDS_TO_LEAVE = 15
+
+
+def require_slurm() -> None:
+    for program in ("srun", "scancel"):
+        if not shutil.which(program):
+            raise HarnessError(f"--slurm needs {program}, which is not on PATH; run on a login node of the cluster")
+
+
+def submit(link: Link, name: str, options: Sequence[str], command: Sequence[str], log: Path, grace: float) -> bool:
+    """Waits for the job, and says whether it had to be cancelled. srun's status says too little to be of use."""
+    job = f"{name[:40]}.{uuid.uuid4().hex[:8]}"  # a job that still waits has told us no id
+    words = ["srun", f"--job-name={job}", "--nodes=1", "--ntasks=1", "--export=ALL", "--mpi=none", *options, *command]
+    stopping = grace + KILL_SECONDS + _SECONDS_TO_LEAVE
+    with log.open("wb") as file:
+        srun = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True)
+    while srun.poll() is None:
+        link.promise(1, to_stop=stopping)
+        if link.is_cancelled(wait=_TICK):
+            _cancel(srun, job, stopping - KILL_SECONDS)
+            return True
+    return False
+
+
+def _cancel(srun: "subprocess.Popen[bytes]", job: str, seconds: float) -> None:
+    """A signal to srun would leave the job running, or kill it with no grace. It may not have been submitted yet."""
+    deadline = time.monotonic() + seconds
+    while srun.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            subprocess.run(["scancel", f"--name={job}"], capture_output=True, timeout=_SECONDS_TO_LEAVE)
+            srun.wait(_SECONDS_BETWEEN_CANCELS)
+    srun.kill()
+    srun.wait()
