@@ -1,6 +1,7 @@
 """What a case inherits. Profilers copy the environment into files that CI publishes, so it is an allow-list."""
 
 import fnmatch
+import functools
 import os
 import re
 import shlex
@@ -28,6 +29,7 @@ def _select(globs: Iterable[str]) -> dict[str, str]:
     return {name: os.environ[name] for name in os.environ if pattern.match(name)}
 
 
+@functools.cache
 def _inherited() -> dict[str, str]:
     withheld = _select(WITHHELD)
     allowed = {name: value for name, value in _select(ALLOWED).items() if name not in withheld}

@@ -92,7 +92,7 @@ def _distinct_lines(block: str) -> Counter[str]:
 
 def _require_order(starts: Sequence[str], ends: Sequence[str]) -> None:
     """Numbers of one length are in the order of their texts."""
-    if len({*map(len, starts), *map(len, ends)}) == 1 and not any(map(operator.gt, starts, ends)):
+    if len(set(map(len, starts)).union(map(len, ends))) == 1 and not any(map(operator.gt, starts, ends)):
         return
     if any(map(operator.gt, map(int, starts), map(int, ends))):
         raise BadTrace("a record ends before it starts")

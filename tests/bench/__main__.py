@@ -1,19 +1,23 @@
 """Runs the benchmarks that are named, or all. docs/performance.md has their latest figures."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import supervision
+from tests.bench import baselines, growth, supervision
 from tests.support import ROOT, Project
 
-BENCHMARKS = {function.__name__: function for function in supervision.BENCHMARKS}
+BENCHMARKS = {
+    function.__name__: function for function in (*baselines.BENCHMARKS, *growth.BENCHMARKS, *supervision.BENCHMARKS)
+}
 
 
 def main(names):
     if unknown := set(names) - BENCHMARKS.keys():
         sys.exit(f"unknown benchmark {min(unknown)}; choose from: {', '.join(BENCHMARKS)}")
+    compileall.compile_dir(ROOT / "harness", quiet=1)  # as an installer does
     missed = 0
     with tempfile.TemporaryDirectory() as scratch:
         fault = Path(scratch, "fault")

@@ -2,7 +2,6 @@
 
 import contextlib
 import random
-import resource
 import shutil
 import signal
 import statistics
@@ -67,16 +66,6 @@ def abort(project, _):
         yield f"{where}: median {statistics.median(delays):.3f} s, worst {max(delays):.3f} s", max(delays) < 0.2
 
 
-def cases(project, _):
-    project.suite(f'case = [{{ name = "a", run = ["true"], matrix.n = {list(range(500))} }}]')
-    seconds = []
-    for _ in range(5):
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        assert project.regress("--jobs", 2).code == 0
-        seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-    yield f"500 trivial cases, two jobs: {statistics.median(seconds):.2f} s CPU", statistics.median(seconds) < 1.5
-
-
 def signals(project, fault):
     """A passing case leaves a mark as its last act, so a pass without one was never finished."""
     project.suite(f"""
@@ -114,4 +103,4 @@ def signals(project, fault):
     yield f"no survivor in 200 runs; {', '.join(f'{count} {what}' for what, count in tally.items())}", True
 
 
-BENCHMARKS = [flood, abort, cases, signals]
+BENCHMARKS = [flood, abort, signals]

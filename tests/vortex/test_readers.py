@@ -105,3 +105,12 @@ def test_a_damaged_log_gives_a_result_or_a_clear_error(name, driver, tmp_path):
             lockstep.compare(VortexLog(path), VortexLog(path))
 
     survives()
+
+
+@pytest.mark.parametrize("name", [f"{OLD}/diverge", f"{LATE}/2core-simd2", f"{NEW}/twice"])
+@pytest.mark.parametrize("driver", ["simx", "rtlsim"])
+def test_passing_over_dull_lines_changes_nothing(monkeypatch, name, driver):
+    monkeypatch.setattr("harness.formats.source._BLOCK_BYTES", 1 << 30)
+    in_full = list(VortexLog(log(name, driver)).instructions())
+    monkeypatch.setattr("harness.formats.source._BLOCK_BYTES", 2000)
+    assert list(VortexLog(log(name, driver)).instructions()) == in_full

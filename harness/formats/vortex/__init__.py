@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from harness.files import short_path
 from harness.formats.record import BadTrace, Kind, Reader, Record
-from harness.formats.source import text_lines
 from harness.formats.vortex import rtlsim, simx
 from harness.formats.vortex.instruction import Instruction
 from harness.formats.vortex.lines import Lines
@@ -43,7 +42,7 @@ class VortexLog(Reader):
     @functools.cached_property
     def dialect(self) -> Dialect:
         shape: dict[str, int] = {}
-        for _, line in Lines(self.path, text_lines(self.path)):
+        for _, line in Lines(self.path):
             if header := _HEADER.search(line):
                 shape = {name: int(value) for name, value in re.findall(r"(\w+)=([1-9]\d{0,8})\b", header[1])}
             elif found := _SIMX_INSTRUCTION.match(line):
@@ -62,7 +61,7 @@ class VortexLog(Reader):
         if driver == "rtlsim" and not {"num_cores", "socket_size"} <= shape.keys():
             raise BadTrace(f"{short_path(self.path)} lacks its 'CONFIGS:' line, so its cores cannot be numbered")
         is_empty = True
-        lines = Lines(self.path, text_lines(self.path))
+        lines = Lines(self.path, rtlsim.DULL if driver == "rtlsim" else simx.DULL)
         for instruction in rtlsim.read(lines, shape) if driver == "rtlsim" else simx.read(lines) if driver else ():
             is_empty = False
             yield instruction

@@ -65,8 +65,8 @@ class Window:
         self._is_new_launch = True
 
     def add(self, instruction: Instruction) -> list[Instruction]:
-        self.launch += self._is_new_launch
-        self._is_new_launch = False
+        if self._is_new_launch:
+            self.launch, self._is_new_launch = self.launch + 1, False
         instruction.launch = self.launch
         self.by_uuid[instruction.uuid] = instruction
         queue, released = self._queue, []

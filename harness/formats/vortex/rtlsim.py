@@ -1,18 +1,20 @@
 """Reads the instructions in a log of rtlsim, where each has a line for decoding, for operands and for its commit."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 
 from harness.formats.vortex.instruction import IDLE, Instruction, Window, is_micro_op
 from harness.formats.vortex.lines import Lines
 
+DULL = r" *+\d++: cluster\d++-socket\d++-(?!core\d++-(?:decode|commit|issue))"
 STAGE = re.compile(
     r" cluster(\d{1,9})-socket(\d{1,9})-core(\d{1,9})-"
     r"(?:(?P<decode>decode:|issue\d+-ibuffer:|decode decode:)|(?P<commit>commit:|commit commit:)"
     r"|issue\d+(?:-dispatch:|-dispatcher dispatch:)?) wid="
 )
 _START = r" wid=(\d{1,9}), (?:cta_id=\d+, )?(?:sid=(\d{1,4}), )?PC=(0x[0-9a-f]+), "
-_DATA = r"\{(0x[0-9a-f]+(?:, 0x[0-9a-f]+)*)\}"
+_DATA = r"\{(0x[0-9a-f]++(?:, 0x[0-9a-f]++)*+)\}"
 _END = r" \(#(\d{1,20})\)\r?\n"
 _DECODE = re.compile(
     rf"{_START}(?:instr=\w+, )?ex=\S+ op=([^\s,]+), tmask=([01]+), wb=[01], (?:\w+_xregs=\d+, )*"
@@ -54,8 +56,11 @@ class _Reader:
         self.lines = lines
         self.window = Window()
         self.is_running = False
-        self.socket_size = shape["socket_size"]
-        self.sockets = -(-shape["num_cores"] // self.socket_size)
+        size = shape["socket_size"]
+        sockets = -(-shape["num_cores"] // size)
+        self.core_at = functools.cache(
+            lambda cluster, socket, core: (int(cluster) * sockets + int(socket)) * size + int(core)
+        )
         self.used: dict[int, list[tuple[int, str]]] = {}  # by uuid: which of the three sources, and its register
 
     def take(self, stage: re.Match[str], number: int, line: str) -> list[Instruction]:
@@ -67,7 +72,7 @@ class _Reader:
             return []
         if shape is _DECODE:
             return self.window.add(self._decode(stage, found, number))
-        uuid = int(found.groups()[-1])
+        uuid = int(found[shape.groups])
         instruction = self.window.by_uuid.get(uuid)
         if instruction and instruction.pc == found[3] and uuid in self.used:
             (self._commit if shape is _COMMIT else self._operands)(instruction, found, number)
@@ -77,9 +82,8 @@ class _Reader:
 
     def _decode(self, stage: re.Match[str], found: re.Match[str], number: int) -> Instruction:
         warp, _, pc, opcode, mask, used_rs, *sources, opds, immediate, uuid = found.groups()
-        core = (int(stage[1]) * self.sockets + int(stage[2])) * self.socket_size + int(stage[3])
-        is_used = used_rs[::-1] if used_rs else opds or "000"
-        self.used[int(uuid)] = [(at, _REGISTERS[int(sources[at])]) for at in range(3) if is_used[at] == "1"]
+        core = self.core_at(*stage.group(1, 2, 3))
+        self.used[int(uuid)] = _used_sources(used_rs[::-1] if used_rs else opds or "000", *sources)
         return Instruction(core, int(warp), int(uuid), number, pc, mask[::-1], opcode, immediate or "")
 
     def _operands(self, instruction: Instruction, found: re.Match[str], number: int) -> None:
@@ -100,6 +104,11 @@ class _Reader:
         if is_last == "1":
             instruction.is_committed = True
             del self.used[instruction.uuid]
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _used_sources(is_used: str, *numbers: str) -> list[tuple[int, str]]:
+    return [(at, _REGISTERS[int(number)]) for at, number in enumerate(numbers) if is_used[at] == "1"]
 
 
 def _with_slice(value: str, name: str, data: str, mask: str, slice_: str | None, width: int) -> str:

@@ -1,10 +1,13 @@
 """Reads the instructions in a log of simx."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
 from harness.formats.vortex.instruction import IDLE, Instruction, Window, as_value, is_micro_op, lanes, register
 from harness.formats.vortex.lines import Lines
+
+DULL = r"(?:TRACE +\d++: (?!pipeline-commit|cluster[\w-]*+ commit)|DEBUG Mem )"
 
 _UUID = r" \(#(\d{1,20})\)"
 _POSITION = r"cid=(\d{1,9}), wid=(\d{1,9}), tmask=([01]+), PC=(0x[0-9a-f]+)"
@@ -14,16 +17,17 @@ _FETCH = re.compile(rf"DEBUG Fetch: (?:code=0x[0-9a-f]+, )?{_POSITION}{_UUID}{_E
 _INSTRUCTION = re.compile(
     rf"DEBUG Instr(?: 0x[0-9a-f]+: {_ASSEMBLY}|: ([A-Z][\w.]*)([^[\n]*?)(?:, {_POSITION}| \[.*\])?{_UUID}) ?{_END}"
 )
-_LANE = r"(?:0x[0-9a-f]+|-)"
-_VALUE = re.compile(rf"DEBUG (?:Src(\d)|Dest) Reg: ([xf]\d+=\{{{_LANE}(?:, {_LANE})*\}})(?:{_UUID})?{_END}")
+_LANE = r"(?:0x[0-9a-f]++|-)"
+_VALUE = re.compile(rf"DEBUG (?:Src(\d)|Dest) Reg: ([xf]\d+=\{{{_LANE}(?:, {_LANE})*+\}})(?:{_UUID})?{_END}")
 _VECTOR_VALUE = re.compile(r"DEBUG (?:Src\d|Dest) Reg: v")
 _COMMIT = re.compile(rf"pipeline.commit: .*{_UUID}{_END}")
+_STARTS = frozenset({"DEBUG Src", "DEBUG Des", "DEBUG Fet", "DEBUG Ins", "TRACE    "})
 _KEYWORD = re.compile(r"(?:Fetch: |Instr[: ]|Src\d Reg: |Dest Reg: )")
 
 
 def read(lines: Lines) -> Iterator[Instruction]:
     reader = _Reader(lines)
-    for instruction in reader.instructions():
+    for instruction in itertools.chain.from_iterable(reader.released()):
         # Below level 3 there are no pipeline lines, and an instruction that was printed counts as done.
         instruction.is_committed |= not reader.has_pipeline
         yield instruction
@@ -39,26 +43,25 @@ class _Reader:
         self.current: Instruction | None = None  # before 3.0, values follow their instruction
         self.started: set[int] = set()
 
-    def instructions(self) -> Iterator[Instruction]:
+    def released(self) -> Iterator[list[Instruction]]:
         for number, line in self.lines:
-            if line[0] == "T" and line.startswith("TRACE "):
+            start = line[:9]
+            if start not in _STARTS and _KEYWORD.match(line):
+                line = f"DEBUG {line}"  # the app's text came between the two
+                start = line[:9]
+            if start == "DEBUG Src" or start == "DEBUG Des":
+                self._value(number, line)
+            elif start == "DEBUG Fet":
+                yield self._fetch(number, line)
+            elif start == "DEBUG Ins":
+                yield self._instruction(number, line)
+            elif start[:6] == "TRACE ":
                 self.has_pipeline = True
                 if "commit: " in line and "pipeline" in line:
                     self._commit(number, line)
-                continue
-            if not line.startswith("DEBUG "):
-                if line.startswith("[VXDRV] START"):
-                    yield from self._end_launch()
-                if not _KEYWORD.match(line):
-                    continue
-                line = f"DEBUG {line}"  # the app's text came between the two
-            if line.startswith(("DEBUG Src", "DEBUG Dest")):
-                self._value(number, line)
-            elif line.startswith("DEBUG Fetch"):
-                yield from self._fetch(number, line)
-            elif line.startswith("DEBUG Instr"):
-                yield from self._instruction(number, line)
-        yield from self._end_launch()
+            elif line.startswith("[VXDRV] START"):
+                yield self._end_launch()
+        yield self._end_launch()
 
     def _end_launch(self) -> list[Instruction]:
         self.started.clear()
@@ -69,7 +72,7 @@ class _Reader:
         if not (found := _FETCH.match(line) or self.lines.mend(_FETCH, number, line)):
             return []
         self.latest_fetch = uuid = int(found[5])
-        self.fetched[uuid] = found.groups()[:4]
+        self.fetched[uuid] = found.group(1, 2, 3, 4)
         if uuid & 0xFFFF_FFFF:
             return []
         released = self._end_launch() if uuid in self.started else []  # all that 3.0 shows of a new launch
@@ -81,7 +84,7 @@ class _Reader:
             return []
         uuid = int(found[9]) if found[9] else self.latest_fetch
         fetched = self.fetched.pop(uuid, None)
-        if not (position := found.groups()[4:8] if found[5] else fetched):
+        if not (position := found.group(5, 6, 7, 8) if found[5] else fetched):
             if is_micro_op(uuid):
                 return []
             raise self.lines.damage(number, "an instruction that was never fetched", line)
