@@ -40,6 +40,7 @@ _HELP = {
     "account": "The Slurm account.",
     "slurm_arg": "A further option for srun, as in --slurm-arg=--time=10. Repeatable.",
     "run": "The --out folder of a run. The flag may be left out.",
+    "folder": "Where to write the suite.",
     "golden": "What is expected: a golden file, a raw trace or a run's folder.",
     "actual": "What happened: a raw trace, a run's folder or a golden file.",
     "mode": "events, count, order, exact or at_most. Default: order.",
@@ -253,6 +254,23 @@ def report(_: Context, run: Sequence[str] = (), out: str = "build/report", junit
     if not run:
         raise HarnessError("name the --out folder of each run to merge, as in: report shards/*")
     return merge(list(map(Path, run)), Path(out), Path(junit) if junit else None)
+
+
+@_task
+def init(_: Context, folder: str) -> int:
+    """Write a first suite that passes: init DIR."""
+    from harness.workflows.init import init
+
+    return init(Path(folder))
+
+
+@_task
+def schema(_: Context) -> int:
+    """Print the JSON Schema of suite.toml, for editors."""
+    from harness.spec.schema import render
+
+    print(render().decode(), end="")
+    return 0
 
 
 @_task
