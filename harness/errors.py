@@ -5,7 +5,7 @@ class HarnessError(Exception):
     """Bad usage, a bad suite, a missing file or an unusable set-up. The message names the cause and the fix."""
 
 
-class Missing(HarnessError):
+class Unusable(HarnessError):
     """The machine lacks something that no case can be skipped for, such as a compiler."""
 
 

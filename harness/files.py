@@ -1,14 +1,19 @@
 """Where the harness keeps its own files, and how it writes them."""
 
+import codecs
 import contextlib
+import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import msgspec
 
 from harness.errors import HarnessError
 
 PACKAGE = Path(__file__).resolve().parent
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def cache_dir() -> Path:
@@ -38,6 +43,26 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(data)
+
+
+def read_text(path: Path) -> str:
+    """Of a file that people edit."""
+    if (data := path.read_bytes()).startswith(UTF_16_MARKS):
+        raise HarnessError(f"{short_path(path)} is UTF-16; save it as UTF-8")
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def as_json(value: object) -> bytes:
+    """A file name that is not UTF-8 must not cost a run its reports."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode(errors="replace")
+
+
+def require_other_file(output: Path, inputs: Iterable[Path]) -> None:
+    if output.exists() and any(map(output.samefile, inputs)):
+        raise HarnessError(f"{short_path(output)} is the input itself, and would be lost; name another output")
 
 
 def short_path(path: Path | str) -> str:

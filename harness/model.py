@@ -67,6 +67,11 @@ class Case(Data, frozen=True):
     builds: Words = ()
     line: int = 1  # in the suite's file
 
+    @property
+    def unbuilt(self) -> dict[str, str]:
+        """Values for {build.NAME}, where only the rest of the case matters."""
+        return {f"build.{name}": name for name in self.builds}
+
     def working_folder(self, folder: Path) -> Path:
         return Path(self.suite.folder, self.spec.cwd) if self.spec.cwd else folder / WORK_FOLDER
 
@@ -236,7 +241,8 @@ class Result(Data, frozen=True):
 class Shard(Data, frozen=True):
     index: int  # from 1
     count: int
-    selection: str = ""  # a digest of all the cases that were split
+    selection: str = ""  # the suites that were split, and a digest of their cases
+    size: int = 0  # how many of them it was dealt
 
     def __str__(self) -> str:
         return f"{self.index}/{self.count}"

@@ -4,7 +4,7 @@ import itertools
 import sys
 from collections.abc import Sequence
 
-from invoke import Exit, ParseError, Program
+from invoke import Exit, ParseError, Parser, Program
 
 from harness import __version__
 from harness.cli.tasks import namespace
@@ -18,6 +18,10 @@ def parse_strictly(program: Program) -> None:
     """Replaces Program.parse_tasks, which exits 1 on bad usage, and takes a flag with no value for no flag."""
     sys.dont_write_bytecode = False  # Invoke turns the cache off, which would slow every start
     words = program.core.unparsed
+    if words and words[0] in namespace.task_names and not {"--help", "-h"}.isdisjoint(words):
+        program.parser = Parser(namespace.to_contexts())
+        program.print_task_help(words[0])  # or it would be taken for a task's positional argument
+        raise Exit
     try:
         _require_values(words)
         words[:] = _with_runs_flagged(words)

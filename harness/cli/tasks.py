@@ -63,7 +63,7 @@ class _Task(Task[Callable[..., None]]):
     def arg_opts(self, name: str, default: Any, taken_names: set[str]) -> dict[str, Any]:
         """Invoke would convert each value of a repeatable flag to the type of its default, a tuple."""
         given: Any = [] if default == () else default
-        return super().arg_opts(name, given, taken_names)
+        return super().arg_opts(name, given, taken_names) | {"help": _HELP[name]}  # it forgets its own after one use
 
 
 def _task(function: Callable[..., int]) -> Callable[..., int]:
@@ -77,7 +77,6 @@ def _task(function: Callable[..., int]) -> Callable[..., int]:
     flags = list(introspection.signature(function).parameters.values())[1:]
     task = _Task(
         body,
-        help={flag.name: _HELP[flag.name] for flag in flags},
         iterable=[flag.name for flag in flags if flag.default == ()],
         auto_shortflags=False,
     )

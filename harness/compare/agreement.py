@@ -33,7 +33,11 @@ class _Holdings:
 
 def compare(trace: Trace) -> tuple[list[Finding], int]:
     """Each format against the first that can hold the same kind. Also says how many records were compared."""
-    formats = [holdings for name in trace.formats if (holdings := _Holdings(trace, name)).kinds]
+    formats = [
+        holdings
+        for name in trace.formats
+        if (holdings := _Holdings(trace, name)).kinds and name not in trace.unreadable
+    ]
     differences: list[str] = []
     compared, alone = 0, []
     for kind in Kind:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from harness.compare.stored import entries, header
+from harness.errors import HarnessError
 from harness.files import short_path
 from harness.model import Finding
 
@@ -17,7 +18,12 @@ def render(metrics: Mapping[str, float], tool: str) -> str:
 
 
 def load(path: Path) -> dict[str, float]:
-    return {entry[1]: float(entry[2]) for _, entry in entries(path, _KIND, _ENTRY)}
+    numbers: dict[str, float] = {}
+    for line, entry in entries(path, _KIND, _ENTRY):
+        if entry[1] in numbers:
+            raise HarnessError(f"{short_path(path)}:{line}: bad golden, {entry[1]} has two values; keep one")
+        numbers[entry[1]] = float(entry[2])
+    return numbers
 
 
 def compare(

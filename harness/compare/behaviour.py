@@ -107,6 +107,7 @@ class Behaviour:
         steps = {step for thread in self.threads for step in thread.steps}
         told = {(step.event.kind, "results") for step in steps if step.result is not None}
         told |= {(step.event.kind, "arguments") for step in steps if step.arguments is not None}
+        told |= {(event.kind, "sizes") for event in self.sizes}
         has_directions = Event(Kind.COPY, _UNDIRECTED_COPY) not in self.counts
         return frozenset(told | ({(Kind.COPY, "directions")} if has_directions else set()))
 
@@ -141,7 +142,8 @@ class Behaviour:
             if kept := [index for index, step in enumerate(thread.steps) if counts.get(step.event)]:
                 steps = [in_mode(thread.steps[index]) for index in kept]
                 threads.append(Thread(thread.label, steps, [thread.places[index] for index in kept]))
-        sizes = {event: size for event, size in self.sizes.items() if counts.get(event)}
+        sizes = {event: size for event, size in self.sizes.items() if counts.get(event) and size}
+        sizes = sizes if rules.mode in ("at_most", "exact") else {}
         return Behaviour(self.source, kinds, counts, threads, self.aliases, sizes)
 
     def loosened(self, slack: Slack) -> "Behaviour":
@@ -170,7 +172,9 @@ class Behaviour:
                 kept += sorted(dict(steps).items(), key=lambda one: str(one[0])) if is_polling else steps
             if kept:
                 threads.append(Thread(thread.label, [step for step, _ in kept], [place for _, place in kept]))
-        return replace(self, counts=counts, threads=threads, slack=slack)
+        varying = {*firsts, *slack.polled, *slack.any_arguments}
+        sizes = {event: size for event, size in self.sizes.items() if event not in varying}
+        return replace(self, counts=counts, threads=threads, sizes=sizes, slack=slack)
 
 
 def named_by(event: Event, globs: Sequence[str]) -> bool:

@@ -32,7 +32,7 @@ def excesses(golden: Behaviour, actual: Behaviour) -> Iterator[str]:
         allowed, found = (
             sum(size for event, size in side.sizes.items() if event.kind is kind) for side in (golden, actual)
         )
-        if 0 < allowed < found and not (spare and kind is Kind.COPY):
+        if 0 < allowed < found and not (disguised < spare and kind is Kind.COPY):
             yield f"bytes {verb}: expected at most {allowed}, found {found}"
 
 

@@ -21,16 +21,30 @@ def hold(check: ExpectCheck, records: Sequence[Placed]) -> tuple[list[str], int]
     """What is unmet, and how many records that rests on. The records must have their depths."""
     pool = [placed for placed in records if _is_in_domain(placed[1], check)]
     selected = [placed for placed in pool if _is_selected(placed[1], check)]
+    if unknown := _unknown_field(check, pool):
+        return [unknown], 0
     if not (check.absent or check.count == 0):
         if unmet := list(_unmet(check, pool, selected, records)):
             return unmet, len(selected)
         return ["it selects no record, so nothing was checked; if none is right, set `absent`"] * (not selected), len(
             selected
         )
-    if check.domain and check.name and not pool:
+    if check.domain and not pool and (check.name or check.category or check.where or check.depth is not None):
         return [f"there are no {check.domain} records at all, so an absence among them shows nothing"], 0
     unwanted = [f"{_describe(first)} should not occur; found {len(selected)}" for first in selected[:1]]
     return unwanted, len(pool or records)
+
+
+def _unknown_field(check: ExpectCheck, pool: Sequence[Placed]) -> str:
+    """A field that no record has would make any absence true."""
+    known: set[str] = set()
+    for _, record in pool:
+        if known.issuperset(check.where):
+            return ""
+        known.update(fields_of(record))
+    for name in sorted(check.where.keys() - known) if pool else ():
+        return f"no record has the field '{name}' that `where` names; {suggest(name, known)}"
+    return ""
 
 
 def _unmet(
@@ -112,7 +126,11 @@ def _unmet_values(check: ExpectCheck, selected: Sequence[Placed]) -> Iterator[st
         yield f"{_describe(misses[0][0])} {misses[0][1]}" + f" (and {len(misses) - 1} more)" * (len(misses) > 1)
     if check.some and selected and all(_first_miss(record, check.some) for _, record in selected):
         yield f"no record has the values in `some`; {_describe(selected[0])} {_first_miss(selected[0][1], check.some)}"
-    if check.sum is not None and not is_as_wanted(total := sum(record.value or 0 for _, record in selected), check.sum):
+    if check.sum is not None and selected and all(record.value is None for _, record in selected):
+        yield f"`sum` adds up the values of counter samples, and {_describe(selected[0])} has none"
+    elif check.sum is not None and not is_as_wanted(
+        total := sum(record.value or 0 for _, record in selected), check.sum
+    ):
         selection = _selection(check, ", ".join(as_words(check.name)) or "*")
         yield f"{selection}: the values sum to {total:g}, expected {described(check.sum)}"
 
@@ -140,7 +158,9 @@ def _outside(outer: str, selected: Sequence[Placed], records: Sequence[Placed]) 
         around = spans[call.thread] if call else []
         at = bisect.bisect_right(around, call.start, key=lambda span: span.start) if call else 0
         at -= bool(at) and around[at - 1] is record
-        if not call or not at or reaches[call.thread][at - 1] < call.end:
+        if not call:
+            yield f"{_describe((reader, record))} is tied to no call here, so it cannot be placed inside {outer}"
+        elif not at or reaches[call.thread][at - 1] < call.end:
             yield f"{_describe((reader, record))} is not inside {outer}"
 
 

@@ -37,6 +37,10 @@ def compare(
         for kind, detail in sorted(expected.details ^ seen.details)
         if all(any(event.kind is kind for event in side.counts) for side in (expected, seen))
     ]
+    if rules.mode == "exact" and not any(detail == "arguments" for _, detail in expected.details | seen.details):
+        untold.append(
+            Finding("golden", "not compared, since neither side's tool delivers them: arguments", level="note")
+        )
     expected, seen = expected.with_only(seen.details), seen.with_only(expected.details)
     differences = list(
         excesses(expected, seen) if rules.mode == "at_most" else _count_differences(expected, seen, rules)
@@ -80,6 +84,8 @@ def _count_differences(expected: Behaviour, seen: Behaviour, rules: Rules) -> It
             yield f"{event} has no count in the golden; bless it again"
         elif expected.counts[event] != seen.counts[event]:
             yield f"{event}: expected {times(expected, event)}, found {times(seen, event)}"
+        elif (size := seen.sizes.get(event)) and size != expected.sizes.get(event, size):
+            yield f"{event}: expected {expected.sizes[event]} bytes in all, found {size}"
 
 
 def _notes(golden: Behaviour, actual: Behaviour, rules: Rules) -> Iterator[Finding]:

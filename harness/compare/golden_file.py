@@ -10,11 +10,11 @@ from harness.compare.behaviour import MODES, Behaviour, Event, Rules, Slack, Ste
 from harness.compare.golden import require_mode
 from harness.compare.stored import holds
 from harness.errors import HarnessError
-from harness.files import short_path
+from harness.files import read_text, short_path
 from harness.formats.record import Kind, kind_of_call
 from harness.formats.trace import Trace
 from harness.spec.checks import Mode
-from harness.text import shorten
+from harness.text import shorten, suggest
 
 _MAGIC = "gpu-harness golden"
 _VERSION = 1
@@ -54,7 +54,7 @@ def render(behaviour: Behaviour, rules: Rules, tool: str) -> str:
     rest = {event: count and max(0, count - on_threads[event]) for event, count in sorted(seen.counts.items())}
     if counts := [f"{count or 'any'} {event}" for event, count in rest.items() if count != 0]:
         lines += ["", *_block("counts", counts)]
-    if rules.mode == "at_most" and (sizes := [f"{size} {event}" for event, size in sorted(seen.sizes.items()) if size]):
+    if sizes := [f"{size} {event}" for event, size in sorted(seen.sizes.items())]:
         lines += ["", *_block("bytes", sizes)]
     return "\n".join(lines) + "\n"
 
@@ -98,7 +98,7 @@ class _Parser:
     def __init__(self, path: Path) -> None:
         self.file = short_path(path)
         self.number = 0
-        self.lines = self._meaningful(path.read_text(encoding="utf-8-sig", errors="replace"))
+        self.lines = self._meaningful(read_text(path))
 
     def _meaningful(self, text: str) -> Iterator[str]:
         for self.number, line in enumerate(map(str.strip, text.split("\n")), 1):
@@ -117,6 +117,8 @@ class _Parser:
         slack: dict[str, list[tuple[Event, ...]]] = {key: [] for key in ("either", *_SLACK)}
         for line in self.lines:
             key, _, value = line.partition(" ")
+            for word in set(value.split() if key == "kinds" else ()).difference(Kind):
+                raise ValueError(f"there is no kind '{word}'; {suggest(word, Kind)}")
             if key in header:
                 header[key].append(str(json.loads(value)) if key in _OPTIONS else value)
             elif key in slack and (events := _EVENT.findall(value)):

@@ -34,7 +34,9 @@ def learn(behaviours: Sequence[Behaviour], rules: Rules) -> tuple[Behaviour, lis
 
     for event in _differing(runs, slack, statuses_only=True):
         raise Unstable(f"{event} returns different statuses in different runs; fix that, or name it in `any_count`")
-    slack = replace(slack, any_arguments=frozenset(_differing(runs, slack, statuses_only=False)))
+    sizes = [run.loosened(slack).sizes for run in runs]
+    resized = {event for event in sizes[0] if len({size.get(event) for size in sizes}) > 1}
+    slack = replace(slack, any_arguments=frozenset({*_differing(runs, slack, statuses_only=False), *resized}))
     reasons += [f"{event} may have any arguments: they differed" for event in sorted(slack.any_arguments)]
 
     if not _are_alike(runs, slack):

@@ -27,9 +27,9 @@ def verify(trace: Trace, asked: Asked) -> Soundness:
     problems = _Problems()
     for one in formats.values():
         one.report(problems, asked)
-    for where, mismatch in mismatches([one.totals for one in formats.values()]):
+    for where, mismatch in mismatches([one.totals for one in formats.values()], trace.files):
         problems.add("stats", where, mismatch)
-    for doubt in (*trace.doubts, *(doubt for reader in trace.readers for doubt in reader.doubts)):
+    for doubt in (*trace.unreadable.values(), *(doubt for reader in trace.readers for doubt in reader.doubts)):
         where, _, what = doubt.partition(": ")
         problems.add(what, where, what, is_doubt=True)
 
@@ -62,7 +62,7 @@ def _absences(trace: Trace, asked: Asked, formats: dict[str, "_Format"], kinds: 
         ]:
             yield f"the {name} output has no {' or '.join(lacking)} records, although another format has"
         if 0 < len(one.scopes) < asked.ranks:
-            yield f"the {name} output is of {len(one.scopes)} of {asked.ranks} ranks; put %pid% in the output's name"
+            yield f"the {name} output is of {len(one.scopes)} of {asked.ranks} ranks; does its name hold %pid%?"
 
 
 class _Problems:
@@ -143,7 +143,7 @@ class _Format:
         kernels = [placed for placed in self._work if placed[1].kind is Kind.KERNEL]
         are_asked_for = Kind.KERNEL in (*asked.kinds, *asked.possible) and Kind.KERNEL in self.delivers
         for sort, (reader, record), what in self._launches.unpaired(kernels, self._ids, are_asked_for):
-            self._flag(reader, record, what, sort)
+            self._flag(reader, record, what, sort, is_doubt=sort == "strays")
         self._find_overlaps()
         problems.update(self._problems)
 

@@ -69,8 +69,8 @@ def require_reading(query: str) -> None:
         raise HarnessError(f"a query may only read, and this one does not: {shorten(query, 200)}")
 
 
-def first_value(database: Database, query: str, seconds: float) -> object:
-    """The first row's column `count`, or else its first. Raises sqlite3.Error if the database cannot answer."""
+def first_value(database: Database, query: str, seconds: float, column: str = "") -> object:
+    """Of the first row: the named column, or else the first. Raises sqlite3.Error if the database cannot answer."""
     try:
         cursor = database.query(query, seconds)
         row = cursor.fetchone()
@@ -78,11 +78,11 @@ def first_value(database: Database, query: str, seconds: float) -> object:
         code = getattr(error, "sqlite_errorcode", None)
         if code == sqlite3.SQLITE_INTERRUPT:
             raise HarnessError(f"a query did not end within {seconds:g} s: {shorten(query, 200)}") from error
-        if code in (sqlite3.SQLITE_AUTH, None):
+        if code in (sqlite3.SQLITE_READONLY, None):
             raise HarnessError(f"a query may only read, in one statement: {shorten(query, 200)}") from error
         raise
-    columns = [column[0] for column in cursor.description]
-    return row and row[columns.index("count") if "count" in columns else 0]
+    names = [described[0] for described in cursor.description]
+    return row and row[names.index(column) if column in names else 0]
 
 
 def broken(database: Database, rules: Rules, seconds: float) -> Iterator[str]:
@@ -106,7 +106,7 @@ def _flaws(database: Database, table: str, rule: TableRule, seconds: float) -> I
     else:
         for query in rule.validation_queries:
             value, expected = (
-                first_value(database, query.query.replace("{table_name}", table), seconds),
+                first_value(database, query.query.replace("{table_name}", table), seconds, "count"),
                 query.expected_result,
             )
             is_comparable = isinstance(value, str if isinstance(expected, str) else int | float)

@@ -4,11 +4,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from harness.files import short_path
 from harness.formats.record import Kind, Reader, Record
 from harness.formats.trace import Placed, plain_name
 
 _FILE_NAME = re.compile(r"(.*?)(hsa|hip|marker|kernel|copy|allocation|\.)(?:_api)?_?stats\.csv(?:\.[gx]z)?")
+_TRACE_NAME = re.compile(r"(?:_api|kernel|copy|allocation)_trace\.csv")
 _SUMMED_FORMATS = ("rocprofv3-csv", "rocprof-db")
 
 
@@ -32,24 +35,29 @@ class Totals:
             self.nanoseconds[key] += record.end - record.start
 
 
-def mismatches(formats: Sequence[Totals]) -> Iterator[tuple[str, str]]:
+def mismatches(formats: Sequence[Totals], files: Sequence[Path]) -> Iterator[tuple[str, str]]:
     """Where, and what."""
-    calls, nanoseconds = (
-        sum((one.calls for one in formats), Counter()),
-        sum((one.nanoseconds for one in formats), Counter()),
-    )
-    traced = {(prefix, kind) for prefix, kind, _ in calls}
+    calls = sum((one.calls for one in formats), Counter())
+    nanoseconds = sum((one.nanoseconds for one in formats), Counter())
+    traced = {key[:2] for key in calls} | {
+        _source(str(file).replace("_trace.csv", "_stats.csv")) for file in files if _TRACE_NAME.search(file.name)
+    }
+    listed = set()
     for reader, row in (placed for one in formats for placed in one.rows):
         if flaw := _flaw(row):
             yield reader.place(row.line), f"{row.name}: {flaw}"
-        elif (source := _source(str(reader.path))) in traced and source:
-            key = (*source, plain_name(source[1], row.name))
+        if (source := _source(str(reader.path))) and source in traced:
+            listed.add(key := (*source, plain_name(source[1], row.name)))
             if (calls[key], nanoseconds[key]) != (row.count, row.value):
                 found = f"the trace has {calls[key]} in {nanoseconds[key]} ns"
                 yield (
                     reader.place(row.line),
                     f"{row.name}: the statistics have {row.count} calls in {row.value} ns, but {found}",
                 )
+    summaries = {source: file for file in files if (source := _source(str(file)))}
+    for prefix, kind, name in sorted(calls.keys() - listed):
+        if file := summaries.get((prefix, kind)):
+            yield short_path(file), f"{name} is in the trace, but not in these statistics"
 
 
 def _source(path: str) -> tuple[str, Kind] | None:

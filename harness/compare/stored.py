@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.files import short_path
+from harness.files import read_text, short_path
 from harness.text import shorten
 
 _VERSION = 1
@@ -22,10 +22,16 @@ def holds(path: Path, kind: str = "") -> bool:
         return bool(re.match(rf"\s*(?:#.*\n\s*)*gpu-harness {kind or '[a-z]+'} \d", file.read(4096)))
 
 
+def substance(text: str) -> list[tuple[int, str]]:
+    """The numbered lines, without comments and without the header's note of the tool."""
+    numbered = enumerate(map(str.strip, text.split("\n")), 1)
+    lines = [(number, line) for number, line in numbered if line and not line.startswith("#")]
+    return [(number, line) for at, (number, line) in enumerate(lines) if at != 1 or not line.startswith("tool ")]
+
+
 def entries(path: Path, kind: str, shape: re.Pattern[str]) -> list[tuple[int, re.Match[str]]]:
     """Each with its line's number."""
-    numbered = enumerate(map(str.strip, path.read_text(encoding="utf-8-sig", errors="replace").split("\n")), 1)
-    lines = [(number, line) for number, line in numbered if line and not line.startswith(("#", "tool "))]
+    lines = substance(read_text(path))
     file, title = short_path(path), header(kind, "")[0]
     if not lines or lines[0][1] != title:
         fix = "upgrade gpu-harness" if holds(path, kind) else "bless the case again"

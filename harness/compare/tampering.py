@@ -88,7 +88,7 @@ def _changed(record: Record, action: Action) -> Iterator[Record]:
         case "zero ids":
             yield replace(record, id=record.id and 0)
         case "inflate" | "deflate":
-            factor = _LARGE if action == "inflate" else 0
+            factor = _LARGE**4 if action == "inflate" else 0
             fields = {key: one * factor if isinstance(one, int) else one for key, one in (record.fields or {}).items()}
             end, value = record.start + (record.end - record.start) * factor, record.value and record.value * factor
             yield replace(record, end=end, value=value, fields=fields)

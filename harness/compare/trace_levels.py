@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.compare.behaviour import Event, Step, Thread
 from harness.compare.order import first_difference
 from harness.errors import HarnessError
-from harness.files import short_path
+from harness.files import read_text, short_path
 from harness.formats.record import Kind, Record
 from harness.formats.roctracer import MARKER_OPERATIONS, RoctracerReader
 from harness.formats.roctracer_tally import tally
@@ -43,7 +43,7 @@ class Rule:
 
 
 def read_rule(path: Path, name: str) -> Rule | None:
-    lines = [line.split() for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines()]
+    lines = [line.split() for line in read_text(path).splitlines()]
     found = [(number, words[1:]) for number, words in enumerate(lines, 1) if words[:1] == [name]]
     for number, words in found[-1:]:
         try:

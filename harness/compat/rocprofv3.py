@@ -17,6 +17,7 @@ from harness.formats.rocprofv3_json import Rocprofv3Json
 from harness.formats.source import read_whole
 
 _ROOT = "rocprofiler-sdk-tool"
+_HAS_READ = pytest.StashKey[bool]()
 
 
 class _Table(dict[str, Any]):
@@ -49,20 +50,24 @@ def rocpd_data(request: pytest.FixtureRequest) -> Iterator[sqlite3.Connection]:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     """These tests skip themselves when the trace is empty, which CTest would show as a pass."""
-    try:
-        return (yield)
-    except pytest.skip.Exception as skip:
-        if pyfuncitem.config.getoption("--allow-skip") or {"json_data", "rocpd_data"}.isdisjoint(
-            pyfuncitem.fixturenames
-        ):
-            raise
-        pytest.fail(f"nothing was checked: {skip.msg}; if that is meant, pass --allow-skip", pytrace=False)
+    report = yield
+    has_read_a_trace = item.stash.get(_HAS_READ, False)
+    if (
+        report.skipped
+        and has_read_a_trace
+        and isinstance(report.longrepr, tuple)
+        and not item.config.getoption("--allow-skip")
+    ):
+        report.outcome = "failed"
+        report.longrepr = f"nothing was checked. {report.longrepr[2]}; if that is meant, pass --allow-skip"
+    return report
 
 
 @contextlib.contextmanager
 def _input(request: pytest.FixtureRequest, option: str) -> Iterator[Path]:
+    request.node.stash[_HAS_READ] = True
     if not (name := request.config.getoption(option)):
         pytest.fail(f"this test needs {option} FILE", pytrace=False)
     try:

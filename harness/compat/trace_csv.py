@@ -5,13 +5,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.files import require_other_file
 from harness.formats.record import BadTrace
 from harness.formats.vortex import VortexLog
 from harness.formats.vortex.instruction import Instruction
 from harness.model import ExitCode
 from harness.report.table import write_csv
 from harness.text import counted
-from harness.workflows.convert import INSTRUCTION_COLUMNS, by_warp, require_other_file, row_of
+from harness.workflows.convert import INSTRUCTION_COLUMNS, by_warp, row_of
 from harness.workflows.guard import guarded
 
 

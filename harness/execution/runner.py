@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from harness.execution import environment
@@ -15,7 +14,7 @@ from harness.execution.link import Link
 from harness.execution.patterns import is_gpu_fault
 from harness.execution.repro import Invocation, write_repro
 from harness.execution.supervise import supervise
-from harness.files import module_command, write_atomically
+from harness.files import as_json, module_command, write_atomically
 from harness.formats import TRACE_FOLDER
 from harness.machine.gpus import VISIBILITY_VARIABLES, Gpu
 from harness.model import EVIDENCE_FILE, WORK_FOLDER, Case, Data, Evidence, Outcome, Platform, Run
@@ -55,7 +54,7 @@ def run_job(link: Link, job: Job) -> None:
                 is_culprit = _probe_after_fault(link, job, [outcome for _, outcome in outcomes])
                 if not is_culprit and any(outcome.exit_code != spec.exit_code for _, outcome in outcomes[-1:]):
                     lost = _lost_gpu(job)  # it went down with another case's fault
-    write_atomically(folder / EVIDENCE_FILE, msgspec.json.encode(Evidence(job.platform, tuple(outcomes), spec, lost)))
+    write_atomically(folder / EVIDENCE_FILE, as_json(Evidence(job.platform, tuple(outcomes), spec, lost)))
 
 
 def _run_all(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Run, Outcome]]:

@@ -26,7 +26,7 @@ def require_slurm() -> None:
 def submit(link: Link, name: str, options: Sequence[str], command: Sequence[str], log: Path, grace: float) -> bool:
     """Waits for the job, and says whether it had to be cancelled. srun's status says too little to be of use."""
     job = f"{name[:40]}.{uuid.uuid4().hex[:8]}"  # a job that still waits has told us no id
-    words = ["srun", f"--job-name={job}", "--nodes=1", "--ntasks=1", "--export=ALL", "--mpi=none", *options, *command]
+    words = ["srun", "--export=ALL", "--mpi=none", *options, f"--job-name={job}", "--nodes=1", "--ntasks=1", *command]
     stopping = grace + KILL_SECONDS + _SECONDS_TO_LEAVE
     with log.open("wb") as file:
         srun = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True)

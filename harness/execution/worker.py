@@ -5,6 +5,7 @@ import os
 import select
 import signal
 import sys
+import traceback
 from multiprocessing.connection import Connection
 
 from harness.errors import HarnessError, explain
@@ -47,6 +48,9 @@ def _serve(connection: Connection) -> None:
                 answer = Lost("stopped while it waited for its turn")
             except (HarnessError, OSError) as error:
                 answer = Lost(explain(error))
+            except Exception as error:
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                answer = Lost(f"a bug in gpu-harness, at {place.filename}:{place.lineno}: {error!r}")
             # A process that would not die must not be counted as the next case's.
             is_spent = Reaper().any_left()
             connection.send((answer, is_spent))

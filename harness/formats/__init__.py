@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from harness.files import short_path
+from harness.files import UTF_16_MARKS, short_path
 from harness.formats.causal import CausalJson, Coz
 from harness.formats.perfetto import Perfetto
 from harness.formats.record import BadTrace, Reader
@@ -40,7 +40,9 @@ READERS: list[type[Reader]] = [
 _SHARING_A_CONSOLE: list[type[Reader]] = [VortexLog, RoctracerReader]  # so they go by looser signs, and are tried last
 _HEAD_BYTES = 1 << 20
 _TRACE_NAME = re.compile(r"(?:.*(?:\.(?:csv|json|db|rpd|proto|pftrace|coz)|_trace\.txt)|run\.log)(?:\.[gx]z)?")
-_BYSTANDER = re.compile(r"\..*|(?:metadata|functions|available|instrumented|excluded|overlapping|run)(?:-\w+)?\.json.*")
+_BYSTANDER = re.compile(
+    r"\..*|.*_config\.json|(?:metadata|functions|available|instrumented|excluded|overlapping|run)(?:-\w+)?\.json.*"
+)
 
 
 def open_trace(path: Path) -> Reader:
@@ -52,7 +54,9 @@ def open_trace(path: Path) -> Reader:
     for reader in (*READERS, *_SHARING_A_CONSOLE):
         if reader.recognises(head):
             return reader(path)
-    raise BadTrace(f"{short_path(path)} holds no records in a format that can be read")
+    hint = "; a CSV file must start with the header that its profiler wrote" * (".csv" in path.name)
+    hint = "; it is UTF-16, so save it as UTF-8" if head.startswith(UTF_16_MARKS) else hint
+    raise BadTrace(f"{short_path(path)} holds no records in a format that can be read{hint}")
 
 
 def trace_files(path: Path) -> list[Path]:

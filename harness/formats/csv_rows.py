@@ -5,12 +5,13 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from harness.formats.record import Reader
+from harness.formats.record import BadTrace, Reader
 from harness.formats.source import damage, text_lines
 
 Row = dict[str, str]
 
 _MOST_LINES_IN_A_ROW = 50
+_MOST_DIGITS = 20
 _LONGEST_FIELD = 1 << 24
 # rocprofv3 does not escape the quotes in a marker's text. The numbers after it show where it ends.
 _UNESCAPED = re.compile(r'((?:(?:"[\w-]+",)?"MARKER_\w+",)?)"(.*)"((?:,[-+.\de]+)+)\r?\n', re.S)
@@ -26,7 +27,9 @@ def rows(reader: Reader) -> Iterator[tuple[int, Row]]:
     lines = ((number, line) for number, line in enumerate(text_lines(reader.path), 1))
     first = next(line for _, line in lines if line.strip())
     separator = _separator(first)
-    columns = _split(first, separator)
+    if "\r" in first.rstrip():
+        raise BadTrace(f"{reader.place(1)}: its lines end in CR alone; save it with LF or CRLF")
+    columns = [name.strip() for name in _split(first, separator)]
     for number, text in lines:
         if not text.strip(f"{separator} \r\n"):
             continue
@@ -48,8 +51,9 @@ def rows(reader: Reader) -> Iterator[tuple[int, Row]]:
 
 
 def number_in(reader: Reader, line: int, row: Row, column: str) -> int:
-    if not (text := row[column]).isdecimal():
-        raise damage(reader.path, line, f"{column} is not a whole number", text)
+    if not (text := row[column].strip()).isdecimal() or len(text) > _MOST_DIGITS:
+        why = " (a spreadsheet has rounded it)" * ("E+" in text.upper())
+        raise damage(reader.path, line, f"{column} is not a whole number of up to {_MOST_DIGITS} digits{why}", text)
     return int(text)
 
 
@@ -59,7 +63,7 @@ def _separator(header: str) -> str:
 
 def _split(text: str, separator: str) -> list[str]:
     try:
-        return next(csv.reader([text], delimiter=separator, strict=True))
+        return next(csv.reader([text], delimiter=separator, strict=True, skipinitialspace=True))
     except csv.Error:
         return []
 

@@ -14,7 +14,6 @@ from harness.formats.source import limited_pieces
 
 MAGIC = b"SQLite format 3\0"
 
-_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _SECONDS_TO_READ, _MORE_PER_MEBIBYTE = 10, 2
 _LONGEST_VALUE = 1 << 28
 
@@ -63,5 +62,6 @@ def open_database(path: Path) -> Iterator[Database]:
         stack.callback(connection.close)
         connection.text_factory = lambda data: data.decode(errors="replace")
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
-        connection.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        connection.execute("PRAGMA query_only = ON")
         yield Database(connection, _SECONDS_TO_READ + _MORE_PER_MEBIBYTE * (path.stat().st_size >> 20))

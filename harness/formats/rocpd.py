@@ -29,7 +29,6 @@ class _Row(msgspec.Struct, gc=False):
     name: str | None = None
     category: str | None = None
     stack_id: int | None = None
-    parent_stack_id: int | None = None
 
 
 class _Extra(msgspec.Struct):
@@ -49,10 +48,17 @@ class Rocpd(Reader):
         with open_database(self.path) as database:
             if "regions" not in database.tables:
                 raise ValueError("it has no view 'regions', so it is no database of a ROCm profiler")
-            yield from _regions(database)
+            is_early = False  # an early rocprof-sys repeats a device's work as regions, with ids that no call has
+            for region in _regions(database):
+                if region.kind in DEVICE_WORK or region.kind is Kind.ALLOCATION:
+                    is_early = True
+                else:
+                    yield region
             yield from _marks(database)
             for view, kind in (("kernels", Kind.KERNEL), ("memory_copies", Kind.COPY)):
-                yield from (_record(row, kind) for row in database.table(view))
+                yield from (
+                    _record(row | {"stack_id": None} if is_early else row, kind) for row in database.table(view)
+                )
             for row in database.table("memory_allocations"):
                 level = {"SCRATCH": "SCRATCH_MEMORY_", "VIRTUAL": "MEMORY_ALLOCATION_VMEM_"}.get(row["level"])
                 operation = row["type"] if row["level"] == "SCRATCH" else _ALLOCATIONS.get(row["type"], row["type"])
@@ -70,7 +76,7 @@ def _record(row: dict[str, Any], kind: Kind | None = None) -> Record:
         "" if kind else f"{known.pid}:{known.tid}",
         known.start,
         known.end,
-        id=None if known.stack_id == known.parent_stack_id != 0 else known.stack_id,  # an early rocprof-sys has none
+        id=known.stack_id,
         process=str(known.pid),
         category=category,
         fields={field: row[column] for column, field in _FIELDS.items() if row.get(column) is not None},
@@ -83,8 +89,6 @@ def _regions(database: Database) -> Iterator[Record]:
         arguments[row["guid"], row["id"]][row["name"]] = row["value"]
     for row in database.table("regions"):
         record = _record(row)
-        if record.kind in DEVICE_WORK or record.kind is Kind.ALLOCATION:
-            continue  # an early rocprof-sys repeats them here
         if record.kind is Kind.MARKER:
             record.name = _message(row) or record.name
         record.fields = arguments.get((row["guid"], row["id"]))

@@ -14,6 +14,7 @@ from harness.formats.record import DEVICE_WORK, BadTrace, Kind, Reader, Record, 
 from harness.formats.source import read_whole
 
 _KINDS = DEVICE_WORK | {Kind.HSA, Kind.HIP}
+_QUOTE_IN_A_NAME = re.compile(rb'^ *"Name":"[^"\n]*"[^\n]*",?$', re.M)
 _HSA_ARGUMENTS = re.compile(r"\((.*)\) = (\w+)")
 _DISPATCH_COLUMNS = re.compile(
     r"Index|KernelName|[pt]id|\w+Ns|[\w-]*(?:id|index)|grd|wgr|lds|scr|\w*gpr|fbar|wave_size|sig|obj"
@@ -28,8 +29,8 @@ _FIELDS = {
 }
 
 
-class Fragment(BadTrace):
-    """What rocprof leaves in place of its JSON file when it has traced only kernels."""
+class Garbled(BadTrace):
+    """A JSON file that rocprof itself has written wrongly. The run's other formats are whole."""
 
 
 class RocprofDatabase(Reader):
@@ -72,9 +73,11 @@ class RocprofJson(Reader):
 
     def _records(self) -> Iterator[Record]:
         if (data := read_whole(self.path)).startswith(b","):
-            raise Fragment(
+            raise Garbled(
                 f"{short_path(self.path)} is not valid JSON: rocprof writes a fragment when it traces no calls"
             )
+        if _QUOTE_IN_A_NAME.search(data):
+            raise Garbled(f"{short_path(self.path)} is not valid JSON: rocprof does not escape a marker's quotes")
         for number, event in enumerate(msgspec.json.decode(data, type=_ChromeTrace).trace_events, 1):
             if event.ph == "X" and "KernelName" in event.args:
                 yield from _dispatch(event.args, number)

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.files import short_path
 from harness.formats import READERS, open_trace, trace_files
 from harness.formats.record import Kind, Reader, Record
-from harness.formats.rocprof_v1 import Fragment
+from harness.formats.rocprof_v1 import Garbled
 from harness.formats.roctracer import UNNAMED_KERNEL, RoctracerReader, joined
 from harness.formats.roctracer_tally import tally, without_range_ends
 from harness.text import matches
@@ -35,7 +35,7 @@ class Trace:
     def __init__(self, files: Sequence[Path], source: str, edit: Edit | None = None) -> None:
         self.files, self.source, self._edit = files, source, edit
         self.readers = [open_trace(file) for file in files]
-        self.doubts: list[str] = []
+        self.unreadable: dict[str, str] = {}  # the formats that their own tool has garbled, and how
 
     @classmethod
     def at(cls, path: Path, edit: Edit | None = None) -> "Trace":
@@ -82,10 +82,10 @@ class Trace:
         try:
             records = joined(readers) if name == RoctracerReader.format else _placed(readers)
             yield from self._edit(name, records) if self._edit else records
-        except Fragment as fragment:
+        except Garbled as garbled:
             if len(self.formats) == 1:
                 raise
-            self.doubts = [str(fragment)]
+            self.unreadable[name] = str(garbled)
 
 
 def _placed(readers: Iterable[Reader]) -> Iterator[Placed]:

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from harness.errors import Missing
+from harness.errors import Unusable
 from harness.files import cache_dir
 from harness.model import Build
 
@@ -21,7 +21,7 @@ def find_compiler(language: str, chosen: str = "", base: Path = Path()) -> list[
     if found := shutil.which(base / program if chosen and "/" in program else program):
         return [str(Path(found).absolute()), *flags]  # not resolved: ccache goes by the name of its link
     fix = "install it or correct `compiler`" if chosen else f"install {package}, or set {variable} to a compiler"
-    raise Missing(f"compiler '{program}' not found; {fix}")
+    raise Unusable(f"compiler '{program}' not found; {fix}")
 
 
 def language_of(sources: Sequence[str]) -> str:

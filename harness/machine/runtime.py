@@ -5,7 +5,7 @@ import platform
 import re
 from pathlib import Path
 
-from harness.errors import HarnessError, Missing
+from harness.errors import HarnessError, Unusable
 from harness.files import cache_dir
 from harness.model import Data
 
@@ -13,7 +13,7 @@ LIBRARY = "libhsa-runtime64.so"
 _SYSTEM = Path("/usr")
 
 
-class NoRuntime(Missing):
+class NoRuntime(Unusable):
     pass
 
 

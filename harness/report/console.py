@@ -80,9 +80,11 @@ class Console:
 
     def summary(self, results: Sequence[Result], seconds: float, reports: str) -> None:
         never_started = [result for result in results if result.is_unfinished and not result.folder]
+        told: set[tuple[Finding, ...]] = set()  # a failed build is the cause of every case that needs it
         for result in results:
-            if result.verdict.is_red and (result.folder or not result.is_unfinished):
+            if result.verdict.is_red and (result.folder or not (result.is_unfinished or result.findings in told)):
                 self.failure(result)
+                told |= {result.findings} if not result.folder else set()
         if never_started:
             self.say(f"\n{len(never_started)} of {len(results)} did not run: {cause(never_started[0])}")
         is_red = any(result.verdict.is_red for result in results)

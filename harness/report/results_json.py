@@ -6,6 +6,7 @@ import msgspec
 
 from harness import __version__
 from harness.errors import HarnessError
+from harness.files import as_json
 from harness.model import Data, Report
 
 _FORMAT_VERSION = 1
@@ -18,7 +19,7 @@ class _Header(Data, frozen=True):
 def render(report: Report) -> bytes:
     complete = not any(result.is_unfinished for result in report.results)
     header = {"format_version": _FORMAT_VERSION, "harness_version": __version__, "complete": complete}
-    return msgspec.json.format(msgspec.json.encode(header | msgspec.structs.asdict(report)), indent=1) + b"\n"
+    return msgspec.json.format(as_json(header | msgspec.structs.asdict(report)), indent=1) + b"\n"
 
 
 def load(path: Path) -> Report:
@@ -26,6 +27,10 @@ def load(path: Path) -> Report:
     try:
         if (version := msgspec.json.decode(data, type=_Header).format_version) != _FORMAT_VERSION:
             raise HarnessError(f"{path} has format version {version}; upgrade gpu-harness")
-        return msgspec.json.decode(data, type=Report)
+        report = msgspec.json.decode(data, type=Report)
+        for result in report.results:
+            if not all(one.findings for one in (*result.earlier_attempts, *[result] * result.verdict.is_red)):
+                raise ValueError(f"{result.title} has no cause")
+        return report
     except (ValueError, RecursionError) as error:
         raise HarnessError(f"{path} cannot be read as results: {error}") from error

@@ -110,7 +110,10 @@ def _expand(suite: Suite, suite_spec: SuiteSpec, table: layers.Layer, line: int)
         if is_vortex := spec.tool == "vortex":
             plain = {axis: label for axis, label in labels.items() if not isinstance(merged["matrix"][axis][0], dict)}
             spec = convert(vortex.with_defaults(cell, plain), CaseSpec)
-        own = {name: variables.anchored(as_text(value), Path(suite.folder)) for name, value in spec.vars.items()}
+        own = {
+            name: variables.absolute_if_relative(as_text(value), Path(suite.folder))
+            for name, value in spec.vars.items()
+        }
         for name in (*own, *labels):
             variables.require_free(name)
         values = ({"driver": "{driver}"} if is_vortex else {}) | suite.variables | own | labels

@@ -32,5 +32,8 @@ def take_shard(cases: Sequence[Case], shard: Shard) -> tuple[list[Case], Shard]:
     """Dealt out in the order of their names, so every machine splits alike. The shard learns what was split."""
     names = sorted((case.suite.name, case.name) for case in cases)
     own = set(names[shard.index - 1 :: shard.count])
-    selection = hashlib.sha256(ascii(names).encode()).hexdigest()[:12]
-    return [case for case in cases if (case.suite.name, case.name) in own], Shard(shard.index, shard.count, selection)
+    suites = ", ".join(dict.fromkeys(suite for suite, _ in names))
+    selection = f"{suites} ({hashlib.sha256(ascii(names).encode()).hexdigest()[:8]})"
+    return [case for case in cases if (case.suite.name, case.name) in own], Shard(
+        shard.index, shard.count, selection, len(own)
+    )

@@ -59,7 +59,7 @@ def _explain(problem: str, path: str, expected: msgspec.inspect.Type | None) -> 
 
 
 def _in_toml_words(types: str) -> str:
-    return " or ".join(_TOML_WORDS.get(name, name) for name in types.split(" | ") if name != "null")
+    return " or ".join(_TOML_WORDS.get(name, name) for name in types.split(" | ") if name != "null" or types == "null")
 
 
 def _type_at(kind: type, value: Any, path: str) -> Any:

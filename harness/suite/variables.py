@@ -21,9 +21,9 @@ def resolve(declared: Mapping[str, Any], overrides: Mapping[str, str], folder: P
             variable = Variable(default=entry) if isinstance(entry, Scalar) else convert(entry, Variable)
             given = overrides.get(name, os.environ.get(variable.env) or None)
             if given is not None:
-                values[name] = anchored(given, Path.cwd())
+                values[name] = absolute_if_relative(given, Path.cwd())
             elif variable.default is not None:
-                values[name] = anchored(fill_text(as_text(variable.default), values), folder)
+                values[name] = absolute_if_relative(fill_text(as_text(variable.default), values), folder)
             else:
                 by_env = f"set {variable.env}, " if variable.env else ""
                 raise HarnessError(f"it has no value; {by_env}pass --var {name}=VALUE or give it a `default`")
@@ -35,6 +35,6 @@ def require_free(name: str) -> None:
         raise HarnessError(f"{{{name}}} is built in; choose another name")
 
 
-def anchored(value: str, base: Path) -> str:
+def absolute_if_relative(value: str, base: Path) -> str:
     """A case runs in a folder of its own, where a relative path would lead nowhere."""
     return os.path.normpath(base / value) if value.partition("/")[0] in (".", "..") else value

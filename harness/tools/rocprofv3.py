@@ -40,6 +40,8 @@ class Rocprofv3(Tool):
 
     def validate(self, spec: CaseSpec) -> None:
         refuse(spec.tool_args, "which the harness sets itself", "-d", "--output-directory", "--")
+        if any(".." in name or name.startswith("/") for name in values_of(spec.tool_args, "--output-file", "-o")):
+            raise HarnessError("`tool_args`: -o would move the trace out of the case's folder; give it a plain name")
         for name in _formats(spec.tool_args):
             if name not in _FORMATS:
                 raise HarnessError(f"`tool_args` has the unknown format '{name}'; {suggest(name, _FORMATS)}")

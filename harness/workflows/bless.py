@@ -5,7 +5,7 @@ import functools
 from collections import defaultdict
 from pathlib import Path
 
-from harness.compare.stored import holds
+from harness.compare.stored import holds, substance
 from harness.errors import HarnessError
 from harness.execution.pool import Pool
 from harness.files import short_path, write_atomically
@@ -20,11 +20,11 @@ from harness.workflows.attempt import attempt
 from harness.workflows.checks import checkers_of, goldens_anywhere
 from harness.workflows.checks.checker import Refused
 from harness.workflows.checks.trial import Trial
+from harness.workflows.conclusion import exit_code
 from harness.workflows.judge import read_evidence
 from harness.workflows.options import Options
 from harness.workflows.out_folder import OutFolder
 from harness.workflows.plan import make_plans
-from harness.workflows.regress import exit_code
 from harness.workflows.session import Entry, Session
 
 _MOST_DIFF_LINES = 200
@@ -118,7 +118,4 @@ def _write(path: Path, text: str, console: Console) -> bool:
 
 
 def _substance(golden: str) -> list[str]:
-    """Comments and the tool's name are no reason to rewrite a file."""
-    return [
-        line.strip() for line in golden.splitlines() if line.strip() and not line.strip().startswith(("#", "tool "))
-    ]
+    return [line for _, line in substance(golden)]

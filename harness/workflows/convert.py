@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from harness.errors import HarnessError
-from harness.files import replacing, short_path
+from harness.files import replacing, require_other_file
 from harness.formats.perfetto_writer import packets
 from harness.formats.record import BadTrace
 from harness.formats.trace import Placed, Trace
@@ -34,11 +34,6 @@ def convert(path: Path, to: str, output: Path) -> int:
     else:
         write_csv(output, _RECORD_COLUMNS, map(_record_row, _some(trace)))
     return ExitCode.PASSED
-
-
-def require_other_file(output: Path, inputs: Iterable[Path]) -> None:
-    if output.exists() and any(map(output.samefile, inputs)):
-        raise HarnessError(f"{short_path(output)} is the trace itself, and would be lost; name another output")
 
 
 def by_warp(instructions: Iterable[Instruction]) -> Iterator[Instruction]:

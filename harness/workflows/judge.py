@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -68,7 +69,7 @@ def judge(trial: Trial, live: bool = False) -> Result:
         wall_seconds=sum(outcome.wall_seconds for outcome in outcomes),
         cpu_seconds=sum(outcome.cpu_seconds for outcome in outcomes),
         peak_memory_bytes=max((outcome.peak_memory_bytes for outcome in outcomes), default=0),
-        metrics=trial.metrics,
+        metrics={name: value for name, value in trial.metrics.items() if math.isfinite(value)},  # JSON has no others
         baselines=trial.baselines,
         logs=_logs_with_text(trial),
     )

@@ -11,8 +11,9 @@ from harness.model import Finding, Report, Result, Verdict
 from harness.report import results_json
 from harness.report.console import Console
 from harness.text import counted
-from harness.workflows.out_folder import RESULTS, OutFolder, tell_github
-from harness.workflows.regress import verdict_code
+from harness.workflows.actions import tell_github
+from harness.workflows.conclusion import verdict_code
+from harness.workflows.out_folder import RESULTS, OutFolder
 
 
 def merge(folders: Sequence[Path], out_path: Path, junit: Path | None) -> int:
@@ -36,6 +37,8 @@ def merge(folders: Sequence[Path], out_path: Path, junit: Path | None) -> int:
 def _load(folder: Path) -> Report:
     """A run may have been made on another machine, so its cases' folders are looked for where it is now."""
     report = results_json.load(folder / RESULTS)
+    if len(report.results) < (report.shard.size if report.shard else 1):
+        raise HarnessError(f"{folder / RESULTS} has lost some of them")
 
     def moved(result: Result) -> Result:
         path = Path(result.folder)
@@ -54,12 +57,15 @@ def _gaps(reports: Sequence[Report]) -> Iterator[Result]:
     for report in reports:
         if shard := report.shard:
             splits[report.label, shard.selection, shard.count][shard.index] += 1
-    for (label, _, count), indexes in splits.items():
-        others = sum(key[0] == label for key in splits) > 1
+    for (label, selection, count), indexes in splits.items():
+        suites = selection.rpartition(" ")[0]
+        rivals = sum((key[0], key[1].rpartition(" ")[0]) == (label, suites) for key in splits) > 1
         for index in (index for index in range(1, count + 1) if indexes[index] != 1):
             state = f"is given {indexes[index]} times" if indexes[index] else "is missing"
-            hint = "; the shards did not all split the same cases in the same way" * (others and not indexes[index])
-            yield _problem(f"shard {index}/{count}", f"shard {index}/{count} {state}{hint}", label)
+            hint = "; the shards did not all split the same cases in the same way" * (rivals and not indexes[index])
+            yield _problem(
+                f"shard {index}/{count} of {selection}", f"shard {index}/{count} of {suites} {state}{hint}", label
+            )
 
 
 def _each_once(results: Sequence[Result]) -> list[Result]:

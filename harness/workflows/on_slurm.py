@@ -16,7 +16,7 @@ from harness.execution import slurm
 from harness.execution.builds import make
 from harness.execution.link import Link, Lost
 from harness.execution.pool import Pool, Task
-from harness.files import module_command, write_atomically
+from harness.files import as_json, module_command, write_atomically
 from harness.machine import Machine
 from harness.machine.gpus import VISIBILITY_VARIABLES
 from harness.model import Case, Finding, Platform, Result
@@ -34,13 +34,9 @@ def plans_for_nodes(cases: Sequence[Case], options: Options) -> list[Plan]:
     """A mistake in a suite is found here. What this machine lacks says nothing about a node."""
     slurm.require_slurm()
     return [
-        Plan(plan.case, None, plan.platform if plan.is_replay else Platform(), outputs=_unbuilt(plan.case))
+        Plan(plan.case, None, plan.platform if plan.is_replay else Platform("slurm"), outputs=plan.case.unbuilt)
         for plan in make_plans(cases, options, is_listing=True)
     ]
-
-
-def _unbuilt(case: Case) -> dict[str, str]:
-    return {f"build.{name}": name for name in case.builds}
 
 
 def on_a_node(link: Link, case: Case, options: Options, folder: Path, obituary: Path) -> Result | Lost:
@@ -56,7 +52,7 @@ def on_a_node(link: Link, case: Case, options: Options, folder: Path, obituary: 
     if not was_cancelled and folder / _REPLY in folder.iterdir():
         return msgspec.json.decode((folder / _REPLY).read_bytes(), type=Result)
     said = (folder / _LOG).read_text("utf-8", "replace").strip().splitlines()
-    return Lost(f"Slurm gave no result: {' '.join(said[-3:]) or 'the job ended without a word'}")
+    return Lost(f"Slurm gave no result: {' '.join(said[-3:]) or 'the job ended without a word'} (see {_LOG})")
 
 
 def main(name: str) -> None:
@@ -76,7 +72,7 @@ def main(name: str) -> None:
             raise SystemExit(f"{node}: the job was stopped by {pool.signals[0].name}")
     if isinstance(outcome, Finding):
         outcome = Result(case.suite.name, case.name, case.name, verdict_of([outcome]), (outcome,))
-    write_atomically(folder / _REPLY, msgspec.json.encode(replace(outcome, node=node)))
+    write_atomically(folder / _REPLY, as_json(replace(outcome, node=node)))
 
 
 def _keep_to_allocation(case: Case) -> None:

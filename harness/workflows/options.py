@@ -8,13 +8,13 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.errors import HarnessError
 from harness.files import short_path
 from harness.model import Case, Shard
 from harness.spec.base import Words
 from harness.suite.load import load_suites
+from harness.suite.locate import SUITE_FILE, locate
 from harness.suite.select import select
-
-DEFAULT_OUT = Path("build/results")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Options:
     tool: str = ""
     live: bool = False
     jobs: int = field(default_factory=lambda: len(os.sched_getaffinity(0)))
-    out: Path = DEFAULT_OUT
+    out: Path = Path()
     junit: Path | None = None
     retries: int | None = None
     repeat: int = 1
@@ -39,7 +39,14 @@ class Options:
     slurm: Words | None = None  # further options for srun
 
     def cases(self) -> list[Case]:
-        return select(load_suites(self.suites, self.variables), self.match, self.tags, self.exclude_tags)
+        """A glob or suite that selects nothing must not hide behind one that does."""
+        every = load_suites(self.suites, self.variables)
+        if chosen := select(every, self.match, self.tags, self.exclude_tags):
+            for glob in (glob for glob in self.match if not select(every, [glob], (), ())):
+                raise HarnessError(f"--match '{glob}' matches no case; correct it or leave it out")
+            for folder in {str(locate(name)) for name in self.suites} - {case.suite.folder for case in every}:
+                raise HarnessError(f"{short_path(folder)}/{SUITE_FILE} has no case; add one, or leave the suite out")
+        return chosen
 
     def command_for(self, task: str, case: Case) -> str:
         """What to type to run a task on this one case."""

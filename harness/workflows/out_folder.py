@@ -13,8 +13,7 @@ from typing import Self
 from harness.errors import HarnessError, explain
 from harness.files import short_path, write_atomically
 from harness.model import Report, Result, Shard
-from harness.report import github, html, junit, results_json
-from harness.report.console import Console
+from harness.report import html, junit, results_json
 
 RESULTS = "results.json"
 
@@ -38,6 +37,7 @@ class OutFolder:
 
     def __enter__(self) -> Self:
         """Old reports are set aside first, so that none stands in for this run's, however early it ends."""
+        is_ours = (self.path / _MANIFEST).exists()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._manifest = (self.path / _MANIFEST).open("a+b", buffering=0)
@@ -52,6 +52,8 @@ class OutFolder:
             ) from error
         for report in (*self._junit_files, self.path / RESULTS, self.path / _PAGE):
             if report.is_file():
+                if not is_ours:  # it may be the user's own, and the next run would overwrite it
+                    shutil.copyfile(report, report.with_name(f"{report.name}.original"))
                 report.replace(_previous(report))
             elif report.exists():
                 raise HarnessError(f"{report} is not a regular file; name a file for the report")
@@ -68,7 +70,12 @@ class OutFolder:
     def clear(self) -> None:
         self._manifest.seek(0)
         for line in self._manifest.read().split(b"\n")[:-1]:  # a kill can cut the last line
-            path = self.path / json.loads(line)
+            try:
+                path = self.path / json.loads(line)
+            except (ValueError, TypeError) as error:
+                raise HarnessError(
+                    f"{self.path / _MANIFEST} is damaged; delete {self.path}, or choose another --out"
+                ) from error
             if path.resolve().is_relative_to(self.path.resolve()) and path.is_dir() and not path.is_symlink():
                 _remove_tree(path)
         leftovers = (f"{self.obituary.stem}*.txt", *(f".{report}.*.tmp" for report in (_JUNIT, RESULTS, _PAGE)))
@@ -111,15 +118,6 @@ class OutFolder:
         return Report(
             started=self._started, folder=str(self.path), label=self.label, shard=self.shard, results=tuple(results)
         )
-
-
-def tell_github(results: Sequence[Result], console: Console) -> None:
-    if os.environ.get("GITHUB_ACTIONS") == "true":
-        for command in github.annotations(results, Path(os.environ.get("GITHUB_WORKSPACE", "")).absolute()):
-            console.command(command)
-    if name := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with Path(name).open("ab") as file:
-            file.write(github.summary(results, github.SUMMARY_BYTES - file.tell()))
 
 
 def _previous(report: Path) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.cpu_agent import DRIVER_ENV, driver_build
-from harness.errors import HarnessError, Missing, NotApplicable, Unavailable
+from harness.errors import HarnessError, NotApplicable, Unavailable, Unusable
 from harness.execution.environment import layered
 from harness.execution.runner import Job
 from harness.files import short_path
@@ -115,8 +115,7 @@ class _Planner:
         return self.tools[name]
 
     def plan(self, case: Case) -> Plan:
-        unbuilt = {f"build.{name}": name for name in case.builds}
-        spec = anchored(fill(case.spec, case.variables | unbuilt | {"work": WORK_FOLDER}), Path(case.suite.folder))
+        spec = anchored(fill(case.spec, case.variables | case.unbuilt | {"work": WORK_FOLDER}), Path(case.suite.folder))
         with within(_place_of(case)):
             require_known(spec.tool)
             try:
@@ -129,7 +128,7 @@ class _Planner:
                 return Plan(
                     case, not_skipped(skip) if self.options.live and not isinstance(reason, NotApplicable) else skip
                 )
-            except Missing as lack:
+            except Unusable as lack:
                 if self.is_listing:
                     return Plan(case, Finding("setup", str(lack), level="error"))
                 raise
@@ -169,8 +168,7 @@ class _Planner:
             raise Unavailable(f"needs a simulator; {HOW_TO_GO_LIVE}")
         tool = self.tool(spec.tool)
         tool.validate(spec)
-        unbuilt = {f"build.{name}": name for name in case.builds}
-        return Plan(case, None, Platform(REPLAY, tool.name, tool.version_for(spec)), tool, outputs=unbuilt)
+        return Plan(case, None, Platform(REPLAY, tool.name, tool.version_for(spec)), tool, outputs=case.unbuilt)
 
     def _recipe(self, case: Case, name: str, case_uses_hsa: bool) -> Build:
         declared = case.suite.builds[name].hsa

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 from harness.execution.pool import Pool
 from harness.machine.vortex import HOW_TO_GO_LIVE
-from harness.model import REPLAY_LABEL, Case, ExitCode, Result, Verdict
+from harness.model import REPLAY_LABEL, Case, ExitCode, Result
 from harness.report.console import Console
 from harness.suite.select import take_shard
+from harness.workflows.actions import tell_github, telling_errors
+from harness.workflows.conclusion import exit_code, nothing_selected
 from harness.workflows.on_slurm import plans_for_nodes
 from harness.workflows.options import Options
-from harness.workflows.out_folder import OutFolder, tell_github
+from harness.workflows.out_folder import OutFolder
 from harness.workflows.plan import checked_plans
 from harness.workflows.session import Session
 
@@ -21,14 +23,15 @@ def regress(options: Options) -> int:
         OutFolder(options.out, options.junit, options.label) as out,
         Pool(options.jobs, options.max_time) as pool,
         Console() as console,
+        telling_errors(console),
     ):
         cases = options.cases()
         if options.shard:
             cases, out.shard = take_shard(cases, options.shard)
         if options.failed:
-            cases = _failed_before(cases, out.previous_results())
+            cases, out.shard = _failed_before(cases, out.previous_results()), None  # no longer a whole shard
         if not cases:
-            if options.shard and not options.failed:
+            if out.shard:
                 out.finish([])  # so that a merge can tell an empty shard from a missing one
             console.say(nothing_selected(options))
             return ExitCode.NOTHING_RAN
@@ -41,22 +44,6 @@ def regress(options: Options) -> int:
             console.say(f"No simulator ran for the cases named{REPLAY_LABEL}. To run them, {HOW_TO_GO_LIVE}.")
         tell_github(session.results, console)
         return exit_code(session.results, pool)
-
-
-def exit_code(results: Sequence[Result], pool: Pool) -> int:
-    return 128 + pool.signals[0] if pool.signals else verdict_code(results)
-
-
-def verdict_code(results: Sequence[Result]) -> ExitCode:
-    if any(result.verdict.is_red for result in results):
-        return ExitCode.FAILED
-    return ExitCode.NOTHING_RAN if all(result.verdict is Verdict.SKIPPED for result in results) else ExitCode.PASSED
-
-
-def nothing_selected(options: Options) -> str:
-    if options.failed:
-        return "Nothing ran: none of the selected cases failed in the last run."
-    return "Nothing ran: no case is selected. The `cases` task lists a suite's cases and their tags."
 
 
 def _failed_before(cases: Sequence[Case], results: Sequence[Result]) -> list[Case]:

@@ -11,7 +11,7 @@ import msgspec
 from harness import api
 from harness.compare.expectations import fields_of
 from harness.compare.tampering import Tampering
-from harness.files import write_atomically
+from harness.files import as_json, write_atomically
 from harness.formats.record import BadTrace, Kind
 from harness.formats.trace import Placed, Trace, with_depths
 from harness.model import Data, Finding
@@ -32,7 +32,7 @@ def main(reply: str, script: str, function: str, tampering: str, *files: str) ->
         answer = Answer(len(records), _call(Path(script), function, records))
     except BadTrace as damage:
         answer = Answer(0, [Finding("trace", str(damage))])
-    write_atomically(Path(reply), msgspec.json.encode(answer))
+    write_atomically(Path(reply), as_json(answer))
 
 
 def _call(script: Path, function: str, records: list[api.Record]) -> list[Finding]:

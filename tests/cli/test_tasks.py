@@ -21,6 +21,28 @@ def test_every_task_and_flag_has_help():
         assert all(argument.help for argument in task.get_arguments())
 
 
+@pytest.mark.parametrize("front", FRONTS)
+@pytest.mark.parametrize(("task", "words"), [("init", "Where to write"), ("regress", "The Slurm account")])
+def test_help_describes_the_flags_and_does_nothing(project, front, task, words):
+    done = project.run(task, "--help", command=FRONTS[front])
+    assert (done.code, words in done.stdout, [path.name for path in project.folder.iterdir()]) == (0, True, ["s"]), done
+
+
+def test_a_glob_or_suite_that_selects_nothing_cannot_hide(project):
+    project.suite('case = [{ name = "a", run = ["true"] }]').write("../empty/suite.toml", "")
+    project.regress("--match", "a", "--match", "typo").assert_refused("'typo' matches no case")
+    project.regress("--suite", "empty").assert_refused("empty/suite.toml has no case")
+
+
+def test_a_name_that_is_not_utf_8_costs_no_report(project):
+    project.suite("""
+        vars.name = ""
+        case = [{ name = "a", run = ["touch", "{name}"], check = [{ kind = "files", file = "caf*" }] }]
+    """)
+    assert project.regress("--var", "name=caf\udce9").code == 1
+    assert "is empty" in project.results["a"]["findings"][0]["message"]
+
+
 @pytest.mark.parametrize(
     ("front", "words", "fix"),
     [

@@ -24,6 +24,12 @@ CHECKS = {
     "files-holds": ("kind = 'files', file = 'sys/*.txt', holds_regex = ['outer.*inner']", None),
     "files-holds-not": ("kind = 'files', file = 'sys/*.txt', holds_regex = ['finish.*inner']", "does not hold"),
     "files-lacks": ("kind = 'files', file = 'sys/*.txt', lacks_regex = ['inner']", "wall_clock.txt:11 should not hold"),
+    "files-own": ('kind = "files", file = "*.json"', "no file matches"),
+    "files-folder": ('kind = "files", file = "v3", absent = true', "should not exist"),
+    "where-unknown": (f'kind = "expect", {V3}, where = {{ byts = 1 }}, absent = true', "did you mean 'bytes'"),
+    "sum-of-nothing": (f'kind = "expect", {V3}, domain = "copy", sum = {{ max = 1 }}', "has none"),
+    "inside-by-id": (f'kind = "expect", {DB}, domain = "copy", inside = "hsa_amd_memory_async_copy"', None),
+    "sql-functions": (f'kind = "sql", {DB}, query = "SELECT COUNT(*) FROM regions, json_each(extdata)"', None),
     "count": (f'kind = "expect", {V3}, name = "hsa_signal_create", count = 2', None),
     "count-wrong": (f'kind = "expect", {V3}, name = "hsa_signal_create", count = {{ min = 3 }}', "at least 3, found 2"),
     "misspelt": (f'kind = "expect", {V3}, name = "hsa_signal_craete"', "did you mean 'hsa_signal_create'"),
@@ -216,6 +222,11 @@ def test_at_most_counts_bytes(project):
     database.executescript(f"UPDATE {table} SET size = size + 1")
     database.close()
     assert project.run("compare", larger, golden, "--mode", "at_most").code == 0
+    assert "bytes in all" in project.run("compare", golden, larger, "--mode", "exact").stdout
+    assert (
+        "copy sizes"
+        in project.run("compare", golden.with_name("out_memory_copy_trace.csv"), larger, "--mode", "at_most").stdout
+    )
     assert "bytes copied: expected at most" in project.run("compare", golden, larger, "--mode", "at_most").stdout
 
 

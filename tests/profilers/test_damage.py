@@ -82,5 +82,5 @@ def test_a_cut_file_is_refused_packed_or_not(tmp_path, name):
 )
 def test_deep_nesting_is_refused(tmp_path, start):
     (tmp_path / "deep.json").write_text(start + "[" * 200_000)
-    with pytest.raises(BadTrace, match="recursion"):
+    with pytest.raises(BadTrace, match=r"recursion|Stack overflow"):
         list(Trace.at(tmp_path / "deep.json"))

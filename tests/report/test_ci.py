@@ -81,13 +81,18 @@ def test_shards_merge_and_any_gap_is_red(project):
     assert merged(1, 2) == (0, [])
     assert len(project.junit.findall(".//testcase")) == 5
     assert 'href="./../../runs/2/s/c.n-2/"' in (project.out / "report.html").read_text()
-    assert merged(1) == (1, ["shard 2/2 is missing"])
-    assert merged(1, 2, 2) == (1, ["shard 2/2 is given 2 times"])
+    assert merged(1) == (1, ["shard 2/2 of s is missing"])
+    assert merged(1, 2, 2) == (1, ["shard 2/2 of s is given 2 times"])
     assert "has left no results" in merged(1, 2, 3)[1][0]
     project.regress("--shard", "2/2", "--match", "*[n=1]", "--match", "*[n=2]", "--out", "runs/other")
     assert "did not all split the same cases" in merged(1, "other")[1][0]
     project.regress("--shard", "2/2", "--max-time", "0.001", "--out", "runs/stopped")
     assert "--max-time" in merged(1, "stopped")[1][0]
+    project.regress("--shard", "2/2", "--failed", "--out", "runs/stopped")
+    assert merged(1, "stopped") == (1, ["shard 2/2 of s is missing"])
+    file = project.folder / "runs/2/results.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"results": []}))
+    assert "has lost some" in merged(1, 2)[1][0]
 
 
 def test_labels_keep_runs_apart(project):

@@ -19,11 +19,11 @@ from harness.workflows.audit import console_probes, file_probes, record_probes, 
 from harness.workflows.audit.probe import Probe, Subject, is_caught
 from harness.workflows.checks import checkers_of
 from harness.workflows.checks.trial import Trial
+from harness.workflows.conclusion import exit_code, nothing_selected
 from harness.workflows.judge import read_evidence
 from harness.workflows.options import Options
 from harness.workflows.out_folder import OutFolder
 from harness.workflows.plan import checked_plans
-from harness.workflows.regress import exit_code, nothing_selected
 from harness.workflows.session import Session
 
 _KIND = "audit"
@@ -73,7 +73,7 @@ def _rows(subject: Subject) -> Iterator[Finding]:
             proven.add(id(probe.checker))
     for checker in subject.checkers[1:]:
         if id(checker) not in probed:
-            yield Finding(_KIND, f"untried      {checker.label}: it reads nothing in the case's folder", level="note")
+            yield Finding(_KIND, f"untried      {checker.label}: no damage is known for it", level="note")
         elif id(checker) not in proven:
             yield Finding(_KIND, f"BLIND        {checker.label}: no damage made it fail")
 

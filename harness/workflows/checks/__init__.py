@@ -50,7 +50,7 @@ def checkers_of(case: Case, platform: Platform) -> list[Checker[Any]]:
 
 def goldens_anywhere(case: Case) -> list[Path]:
     """As globs, which match the variants of every platform."""
-    unknown = {"work": "work"} | {f"build.{name}": name for name in case.builds}
+    unknown = {"work": "work"} | case.unbuilt
     filled = replace(case, spec=fill(case.spec, case.variables | unknown))
     return [
         checker.golden for checker in _own(filled, Platform(tool_version="*", rocm="*", arch="*")) if checker.golden

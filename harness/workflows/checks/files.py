@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from glob import iglob
 from pathlib import Path
 
 from harness.errors import HarnessError
@@ -25,6 +26,8 @@ class Files(TraceChecker[FilesCheck]):
         found = {glob: trial.traces.matching(glob) for glob in as_words(self.spec.file)}
         files = [file for matches in found.values() for file in matches]
         if self.spec.absent:
+            working = self.case.working_folder(trial.folder)
+            files += [working / name for glob in found for name in iglob(f"{glob}/", root_dir=working)]  # noqa: PTH207
             return self._verdict(len(files), (f"{short_path(file)} should not exist" for file in files))
         missing = [f"no file matches '{glob}'" for glob, matches in found.items() if not matches]
         return self._verdict(len(files), [*missing, *(flaw for file in files for flaw in self._flaws(file))])

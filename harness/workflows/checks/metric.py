@@ -105,7 +105,7 @@ class Metric(TraceChecker[MetricCheck]):
             ]
             durations: list[float] = [one.end - one.start for one in named if one.is_timed and one.value is None]
             values = counters if spec.counter else durations
-        if not values or not all(map(math.isfinite, values)):
+        if not values or not math.isfinite(sum(map(abs, values))):
             source = spec.counter or spec.duration or spec.regex
             found = "a value that is not finite" if values else "nothing"
             raise BadTrace(f"the metric '{spec.name}': '{source}' matches {found} in {short_path(traces.folder)}")
@@ -113,7 +113,7 @@ class Metric(TraceChecker[MetricCheck]):
 
     def _printed(self, file: Path) -> Iterator[float]:
         for number, line in enumerate(without_colours(read_whole(file).decode(errors="replace")).splitlines(), 1):
-            if found := re.search(self.spec.regex, line):
+            for found in re.finditer(self.spec.regex, line):
                 try:
                     yield float(found[1] or "")
                 except ValueError:

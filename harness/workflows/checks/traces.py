@@ -62,7 +62,7 @@ class Traces:
         return list(dict.fromkeys(found))
 
     def matching(self, glob: str) -> list[Path]:
-        """In the working folder, or else at any depth in the tool's output, or else in the run's own folder."""
+        """In the working folder, or else at any depth in the tool's output, or else in a subfolder of the run's."""
         if glob in CONSOLES:
             if f"{glob}.log" in self.outcome.cut_logs:
                 raise BadTrace(f"{glob} was cut, so it is not whole; raise `output_limit`")
@@ -70,7 +70,12 @@ class Traces:
         if glob.startswith("/"):
             return self._fresh(_find(Path("/"), glob.lstrip("/")))
         working = self._fresh(_find(self._case.working_folder(self._case_folder), glob))
-        return working or _find(self.folder / TRACE_FOLDER, f"**/{glob}") or _find(self.folder, glob)
+        return working or _find(self.folder / TRACE_FOLDER, f"**/{glob}") or self._in_subfolder(glob)
+
+    def _in_subfolder(self, glob: str) -> list[Path]:
+        """Such as `trace/*.csv` or `simx/run.log`. The harness's own files must never answer a plain glob."""
+        folder, slash, _ = glob.partition("/")
+        return _find(self.folder, glob) if slash and (self.folder / folder).is_dir() else []
 
     def _fresh(self, files: list[Path]) -> list[Path]:
         """A working folder that outlives the case may hold an earlier run's output."""
