@@ -4,6 +4,7 @@ Each shape takes its lines out of a whole block at once. It admits only lines th
 reader gets all that are left, so the two find the same damage.
 """
 
+import functools
 import operator
 import re
 from collections import Counter, deque
@@ -14,8 +15,9 @@ from harness.formats.record import BadTrace, Kind, Record
 from harness.formats.roctracer import MARKER_OPERATIONS, RoctracerReader
 from harness.formats.source import text_blocks
 
-_SPAN, _THREAD, _ID = r"(\d{1,20}+):(\d{1,20}+)", r"\d++:\d++", r"[0-9a-f]{1,20}+"
+_THREAD, _ID = r"\d++:\d++", r"[0-9a-f]{1,20}+"
 _TEXT = r"[^:\n]*+(?:::[^:\n]*+)*+"  # with no lone colon, it cannot hold a second record
+_FIRST_TIME = re.compile(r"(?:\n|time_ns\()([1-9]\d{0,19}):")
 
 
 class _Shape(NamedTuple):
@@ -23,25 +25,24 @@ class _Shape(NamedTuple):
     example: str  # a line that stands for all with the same groups
 
 
-def _shape(line: str, example: str) -> _Shape:
-    return _Shape(re.compile(rf"\n{line}\r?(?=\n)", re.ASCII), f"{example}\n")
-
-
-_SHAPES = [
-    _shape(rf"{_SPAN} {_THREAD} (hsa_\w++)\([^:\n]*\) = (?:[0-9a-f]++|void)(?: :{_ID})?", "1:1 1:1 {}() = 0"),
-    _shape(rf"{_SPAN} {_THREAD} (?!hsa_)(\w++)\({_TEXT}(?<=\) ):{_ID}", "1:1 1:1 {}()"),
-    _shape(rf"{_SPAN} \d{{1,20}}+:\d{{1,20}}+ (?!hsa_)(\w{_TEXT}):{_ID}:\d++", "1:1 0:0 {}:1:1"),
-    _shape(rf"{_SPAN} (async-copy):{_ID}:\d++", "1:1 {}:1:1"),
-    _shape(rf'\d{{1,20}}+ {_THREAD} ([0-4]):\d++:(".*")', "1 1:1 {}:0:{}"),
-    _shape(
-        r"<(\w++) id\(\d++\)\tcorrelation_id\(\d++\) on-\w++ pid\(\d++\) tid\(\d++\)>.*",
-        "<{} id(1) correlation_id(1) on-enter pid(1) tid(1)>",
-    ),
-    _shape(
-        rf"\t(?=\w++\tcorrelation_id\(\d++\) time_ns\({_SPAN}\)(?: \w++\(\w++\))*+\n)(\w++).*",
-        "{} correlation_id(1) time_ns(1:1)",
-    ),
-]
+@functools.cache
+def _shapes(digits: int) -> list[_Shape]:
+    """For times of one length, which are in the order of their texts and so need not be converted."""
+    span = rf"(\d{{{digits}}}):(\d{{{digits}}})"
+    examples = {
+        rf"{span} {_THREAD} (hsa_\w++)\([^:\n]*\) = (?:[0-9a-f]++|void)(?: :{_ID})?": "1:1 1:1 {}() = 0",
+        rf'\d{{1,20}}+ {_THREAD} ([0-4]):\d++:(".*")': "1 1:1 {}:0:{}",
+        rf"{span} {_THREAD} (?!hsa_)(\w++)\({_TEXT}(?<=\) ):{_ID}": "1:1 1:1 {}()",
+        rf"{span} (async-copy):{_ID}:\d++": "1:1 {}:1:1",
+        rf"{span} \d{{1,20}}+:\d{{1,20}}+ (?!hsa_)(\w{_TEXT}):{_ID}:\d++": "1:1 0:0 {}:1:1",
+        r"<(\w++) id\(\d++\)\tcorrelation_id\(\d++\) on-\w++ pid\(\d++\) tid\(\d++\)>.*": (
+            "<{} id(1) correlation_id(1) on-enter pid(1) tid(1)>"
+        ),
+        rf"\t(?=\w++\tcorrelation_id\(\d++\) time_ns\({span}\)(?: \w++\(\w++\))*+\n)(\w++).*": (
+            "{} correlation_id(1) time_ns(1:1)"
+        ),
+    }
+    return [_Shape(re.compile(rf"\n{line}(?=\n)", re.ASCII), f"{example}\n") for line, example in examples.items()]
 
 
 def tally(reader: RoctracerReader) -> list[Record]:
@@ -74,12 +75,14 @@ def without_range_ends(records: Sequence[Record]) -> Iterator[Record]:
 
 def _distinct_lines(block: str) -> Counter[str]:
     lines: Counter[str] = Counter()
-    left = f"\n{block}"
-    for pattern, example in _SHAPES:
+    left = f"\n{block}".replace("\r\n", "\n") if "\r" in block else f"\n{block}"
+    time = _FIRST_TIME.search(left)
+    for pattern, example in _shapes(len(time[1]) if time else 1):
         parts, stride = pattern.split(left), pattern.groups + 1
         left = "".join(parts[::stride])
         if pattern.groups == 3:
-            _require_order(parts[1::4], parts[2::4])
+            if any(map(operator.gt, parts[1::4], parts[2::4])):
+                raise BadTrace("a record ends before it starts")
             lines.update({example.format(name): count for name, count in Counter(parts[3::4]).items()})
         else:
             keys = Counter(zip(*(parts[group::stride] for group in range(1, stride)), strict=True))
@@ -88,11 +91,3 @@ def _distinct_lines(block: str) -> Counter[str]:
     lines.update(f"{line}\n" for line in whole)
     lines.update([unfinished] * bool(unfinished))
     return lines
-
-
-def _require_order(starts: Sequence[str], ends: Sequence[str]) -> None:
-    """Numbers of one length are in the order of their texts."""
-    if len(set(map(len, starts)).union(map(len, ends))) == 1 and not any(map(operator.gt, starts, ends)):
-        return
-    if any(map(operator.gt, map(int, starts), map(int, ends))):
-        raise BadTrace("a record ends before it starts")

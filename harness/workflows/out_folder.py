@@ -1,6 +1,7 @@
 """The folder that a run writes to: locked against a second run, and cleared of only what an earlier run wrote."""
 
 import fcntl
+import functools
 import json
 import os
 import shutil
@@ -69,6 +70,7 @@ class OutFolder:
 
     def clear(self) -> None:
         self._manifest.seek(0)
+        is_inside = functools.cache(lambda parent: parent.resolve().is_relative_to(self.path.resolve()))
         for line in self._manifest.read().split(b"\n")[:-1]:  # a kill can cut the last line
             try:
                 path = self.path / json.loads(line)
@@ -76,7 +78,7 @@ class OutFolder:
                 raise HarnessError(
                     f"{self.path / _MANIFEST} is damaged; delete {self.path}, or choose another --out"
                 ) from error
-            if path.resolve().is_relative_to(self.path.resolve()) and path.is_dir() and not path.is_symlink():
+            if is_inside(path.parent) and path.name != ".." and path.is_dir() and not path.is_symlink():
                 _remove_tree(path)
         leftovers = (f"{self.obituary.stem}*.txt", *(f".{report}.*.tmp" for report in (_JUNIT, RESULTS, _PAGE)))
         for leftover in (file for glob in leftovers for file in self.path.glob(glob)):
@@ -126,6 +128,9 @@ def _previous(report: Path) -> Path:
 
 def _remove_tree(path: Path) -> None:
     """Cases leave read-only folders behind, which only root could delete as they are."""
+    shutil.rmtree(path, ignore_errors=True)
+    if not path.exists():
+        return
     for parent, folders, _ in os.walk(path):
         for folder in (Path(parent, name) for name in folders):
             if not folder.is_symlink():

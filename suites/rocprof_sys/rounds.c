@@ -13,7 +13,8 @@ static int (*push_region)(const char *), (*pop_region)(const char *), (*progress
 static pthread_barrier_t end_of_round;
 static int rounds;
 
-static inline __attribute__((always_inline)) void spin(long steps) {
+/* A function of its own, because some builds of rocprof-sys lose a sample's innermost frame. */
+VISIBLE_TO_PROFILERS void spin(long steps) {
   for (volatile long step = 0; step < steps; step++) continue;
 }
 

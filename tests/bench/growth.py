@@ -201,7 +201,12 @@ def pages(project, _):
     }
     with chromium() as browser:
         for what, case in suites.items():
-            cost([*HARNESS, "regress", "--suite", "s"], project.suite(f"[[case]]\nname = 'c'\n{case}").folder, code=1)
+            cost(
+                [*HARNESS, "regress", "--suite", "s"],
+                project.suite(f"[[case]]\nname = 'c'\n{case}").folder,
+                code=1,
+                runs=1,
+            )
             page, file, began = browser.new_page(), project.out / "report.html", time.monotonic()
             page.goto(file.as_uri())
             page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import resource
-import statistics
 import subprocess
 import time
 from pathlib import Path
@@ -23,10 +22,10 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.mib:.0f} MiB"
 
 
-def cost(command, cwd, code=0, runs=1):
-    """The median CPU time, and the largest proportional set size of all its processes together."""
+def cost(command, cwd, code=0, runs=3):
+    """The least CPU time, which is the one that was disturbed least, and the most memory of all its processes together."""
     costs = [_once(list(map(str, command)), cwd, code) for _ in range(runs)]
-    return Cost(statistics.median(one.seconds for one in costs), max(one.mib for one in costs))
+    return Cost(min(one.seconds for one in costs), max(one.mib for one in costs))
 
 
 def _once(command, cwd, code):
