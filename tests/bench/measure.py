@@ -23,7 +23,7 @@ class Cost(NamedTuple):
 
 
 def cost(command, cwd, code=0, runs=3):
-    """The least CPU time, which is the one that was disturbed least, and the most memory of all its processes together."""
+    """The least CPU time, which was disturbed least, and the most memory of all its processes together."""
     costs = [_once(list(map(str, command)), cwd, code) for _ in range(runs)]
     return Cost(min(one.seconds for one in costs), max(one.mib for one in costs))
 
