@@ -9,7 +9,7 @@
 #     "msgspec>=0.23",
 #     "nox>=2026.10.20",
 #     "packaging>=24",
-#     "perfetto>=0.59",
+#     "perfetto>=0.59.1",
 #     "protobuf>=6.31.1",
 #     "psutil>=7.2",
 #     "rich>=15",
