@@ -1,9 +1,11 @@
 """A worker's view of its coordinator, and the messages that it sends there."""
 
 import contextlib
+import json
 import os
 import select
 import signal
+from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
 from harness.model import Data
@@ -26,9 +28,23 @@ class Cancelled(Exception):
     pass
 
 
+class Will:
+    """A command for a worker's keeper to run if the worker is killed, to end what is no descendant of theirs."""
+
+    def __init__(self) -> None:
+        self._file = os.memfd_create("will")
+
+    def write(self, command: Sequence[str]) -> None:
+        os.ftruncate(self._file, 0)
+        os.pwrite(self._file, json.dumps(command).encode(), 0)
+
+    def read(self) -> list[str]:
+        return list(json.loads(os.pread(self._file, 1 << 16, 0) or "[]"))
+
+
 class Link:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, will: Will) -> None:
+        self._connection, self.will = connection, will
         self.child_ended, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)

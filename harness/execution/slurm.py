@@ -28,22 +28,26 @@ def submit(link: Link, name: str, options: Sequence[str], command: Sequence[str]
     job = f"{name[:40]}.{uuid.uuid4().hex[:8]}"  # a job that still waits has told us no id
     words = ["srun", "--export=ALL", "--mpi=none", *options, f"--job-name={job}", "--nodes=1", "--ntasks=1", *command]
     stopping = grace + KILL_SECONDS + _SECONDS_TO_LEAVE
+    scancel = ["scancel", f"--name={job}"]
+    link.will.write(scancel)
     with log.open("wb") as file:
         srun = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True)
-    while srun.poll() is None:
+    is_cancelled = False
+    while srun.poll() is None and not is_cancelled:
         link.promise(1, to_stop=stopping)
-        if link.is_cancelled(wait=_TICK):
-            _cancel(srun, job, stopping - KILL_SECONDS)
-            return True
-    return False
+        is_cancelled = link.is_cancelled(wait=_TICK)
+    if is_cancelled:
+        _cancel(srun, scancel, stopping - KILL_SECONDS)
+    link.will.write([])
+    return is_cancelled
 
 
-def _cancel(srun: "subprocess.Popen[bytes]", job: str, seconds: float) -> None:
+def _cancel(srun: "subprocess.Popen[bytes]", scancel: Sequence[str], seconds: float) -> None:
     """A signal to srun would leave the job running, or kill it with no grace. It may not have been submitted yet."""
     deadline = time.monotonic() + seconds
     while srun.poll() is None and time.monotonic() < deadline:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            subprocess.run(["scancel", f"--name={job}"], capture_output=True, timeout=_SECONDS_TO_LEAVE)
+            subprocess.run(scancel, capture_output=True, timeout=_SECONDS_TO_LEAVE)
             srun.wait(_SECONDS_BETWEEN_CANCELS)
     srun.kill()
     srun.wait()

@@ -4,13 +4,14 @@ import contextlib
 import os
 import select
 import signal
+import subprocess
 import sys
 import traceback
 from multiprocessing.connection import Connection
 
 from harness.errors import HarnessError, explain
-from harness.execution.link import Cancelled, Link, Lost
-from harness.execution.processes import Reaper, adopt_orphans
+from harness.execution.link import Cancelled, Link, Lost, Will
+from harness.execution.processes import KILL_SECONDS, Reaper, adopt_orphans
 
 
 def main(descriptor: str) -> None:
@@ -21,9 +22,10 @@ def main(descriptor: str) -> None:
         signal.signal(number, lambda *_: None)
     adopt_orphans()
     while_alive, held_by_child = os.pipe()
+    will = Will()
     if os.fork() == 0:
         try:
-            _serve(connection)
+            _serve(connection, will)
         except Exception:
             sys.excepthook(*sys.exc_info())
     else:
@@ -33,12 +35,15 @@ def main(descriptor: str) -> None:
         watch.register(while_alive, select.POLLHUP)
         watch.poll()
     Reaper().kill_all()
+    if command := will.read():
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            subprocess.run(command, capture_output=True, timeout=KILL_SECONDS)
     os._exit(0)
 
 
-def _serve(connection: Connection) -> None:
+def _serve(connection: Connection, will: Will) -> None:
     adopt_orphans()
-    link = Link(connection)
+    link = Link(connection, will)
     with contextlib.suppress(EOFError, ConnectionError):
         while task := connection.recv():
             function, arguments = task

@@ -69,3 +69,11 @@ def test_an_interrupt_empties_the_queue(project, slurm):
 
 def test_without_slurm_the_flag_is_refused(project):
     project.suite(SLEEPERS).regress("--slurm", env={"PATH": "/nowhere"}).assert_refused("needs srun")
+
+
+def test_a_kill_empties_the_queue_too(project, slurm):
+    process = start(project.suite(SLEEPERS), slurm, "--suite", "s")
+    wait_until(lambda: len(list(project.out.glob("s/*/work/up"))) == 2)
+    process.kill()
+    process.communicate()
+    wait_until(lambda: not slurm.ask("squeue", "--noheader") and not project.survivors())

@@ -25,7 +25,9 @@ FACTS = json.loads(Path(_CORPUS, "corpus/facts.json").read_bytes()) if _CORPUS e
 
 
 def each(pattern):
-    return pytest.mark.parametrize("name", [name for name in FACTS if re.match(pattern, name) and name != FRAGMENT])
+    names = [name for name in FACTS if re.match(pattern, name) and name != FRAGMENT]
+    skipped = pytest.param(None, marks=pytest.mark.skip(reason="HARNESS_CORPUS is not set"))
+    return pytest.mark.parametrize("name", names if FACTS else [skipped])
 
 
 def records_of(name, *kinds):
