@@ -5,6 +5,7 @@ import json
 import os
 import select
 import signal
+import tempfile
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
@@ -32,14 +33,14 @@ class Will:
     """A command for a worker's keeper to run if the worker is killed, to end what is no descendant of theirs."""
 
     def __init__(self) -> None:
-        self._file = os.memfd_create("will")
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
 
     def write(self, command: Sequence[str]) -> None:
-        os.ftruncate(self._file, 0)
-        os.pwrite(self._file, json.dumps(command).encode(), 0)
+        self._file.truncate(0)
+        os.pwrite(self._file.fileno(), json.dumps(command).encode(), 0)
 
     def read(self) -> list[str]:
-        return list(json.loads(os.pread(self._file, 1 << 16, 0) or "[]"))
+        return list(json.loads(os.pread(self._file.fileno(), 1 << 16, 0) or "[]"))
 
 
 class Link:

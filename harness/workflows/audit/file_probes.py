@@ -58,10 +58,10 @@ def _of_the_trace(subject: Subject) -> Iterator[Probe]:
     holders = [reader for reader, record in traces.records() if record.kind in kinds[:1] or not kinds]
     file = subject.chance.choice(holders).path
     yield Probe("a file cut short", files={file: cut})
-    is_only_holder = kinds and len({reader.path for reader in holders}) == 1
-    yield Probe(
-        "a file missing", files={file: lambda _: None}, excuse="" if is_only_holder else "`tool_args` and `ranks`"
-    )
+    # rocprof keeps the same records once more, under the name without the process's id.
+    copies = [one for one in (file, file.parent / file.name.partition("_")[2]) if one.is_file()]
+    excuse = "" if kinds and len({reader.path for reader in holders}) == 1 else "`tool_args` and `ranks`"
+    yield Probe("a file missing", files=dict.fromkeys(copies, lambda _: None), excuse=excuse)
 
 
 def _read_by(subject: Subject, checker: Files | Sql | Command) -> list[Path]:
