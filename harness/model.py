@@ -155,6 +155,10 @@ class Finding(Data, frozen=True):
     run: str = ""
     exhibit: Exhibit | None = None
 
+    @property
+    def is_red(self) -> bool:
+        return self.level in ("failure", "error")
+
     def of_run(self, name: str) -> "Finding":
         return msgspec.structs.replace(self, message=f"{name}: {self.message}", run=name) if name else self
 

@@ -46,3 +46,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}{'e' * noun.endswith(('ch', 'ss'))}s"
+
+
+def first_of(first: str, total: int) -> str:
+    """One line that stands for them all."""
+    return f"{first} (and {total - 1} more)" if total > 1 else first

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from harness.formats.record import Kind, Reader
 from harness.formats.trace import Trace, plain_name
 from harness.model import Finding
-from harness.text import shorten
+from harness.text import first_of, shorten
 
 _MOST_LISTED = 10
 
@@ -48,8 +48,9 @@ def compare(trace: Trace) -> tuple[list[Finding], int]:
             compared += other.spans[kind].total()
             differences += _differences(kind, able[0], other)
     if differences:
-        more = f" (and {len(differences) - 1} more)" if len(differences) > 1 else ""
-        return [Finding("agree", differences[0] + more, "\n".join(differences[1:_MOST_LISTED]))], compared
+        return [
+            Finding("agree", first_of(differences[0], len(differences)), "\n".join(differences[1:_MOST_LISTED]))
+        ], compared
     if not compared:
         found = ", ".join(one.name for one in formats) or "none"
         return [Finding("agree", f"no record is in two formats, so nothing was compared; found: {found}")], 0

@@ -35,9 +35,12 @@ def compare(
         if name not in baseline:
             yield Finding(kind, f"{name} has no baseline; bless the case again", where, "error")
         elif change := drift(value, baseline[name], tolerance):
-            is_gain = better == ("lower" if value < baseline[name] else "higher")
             message = f"{name} is {value:.15g}, {change} its baseline of {baseline[name]:.15g}"
-            yield Finding(kind, message, where, "note" if is_gain else "failure")
+            yield Finding(kind, message, where, "note" if is_gain(value, baseline[name], better) else "failure")
+
+
+def is_gain(value: float, reference: float, better: str) -> bool:
+    return better == ("lower" if value < reference else "higher")
 
 
 def drift(value: float, reference: float, tolerance: float) -> str:

@@ -79,6 +79,10 @@ class Slack:
     unordered: frozenset[Event] = frozenset()
     any_arguments: frozenset[Event] = frozenset()
 
+    def firsts(self) -> dict[Event, Event]:
+        """For each member of an `either` group, the event that it stands for."""
+        return {member: group[0] for group in self.either for member in group}
+
 
 @dataclass
 class Thread:
@@ -150,7 +154,7 @@ class Behaviour:
         """In the one form that all its allowed variations share."""
         if slack == Slack():
             return self
-        firsts = {member: group[0] for group in slack.either for member in group}
+        firsts = slack.firsts()
         counts: dict[Event, int | None] = {}
         for member, count in self.counts.items():
             event = firsts.get(member, member)

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from harness.compare.behaviour import Behaviour, Event
-from harness.formats.record import Kind
+from harness.formats.record import COPY_KERNEL, Kind
 
 _RUNTIME_KERNEL = "__amd_rocclr_"
-_COPY_KERNEL = "__amd_rocclr_copy"
 
 
 def excesses(golden: Behaviour, actual: Behaviour) -> Iterator[str]:
@@ -41,7 +40,7 @@ def _of_the_app(behaviour: Behaviour) -> tuple[dict[Event, int | None], int]:
     kernels = [
         event for event in behaviour.counts if event.kind is Kind.KERNEL and event.name.startswith(_RUNTIME_KERNEL)
     ]
-    copies = sum(behaviour.counts[event] or 1 for event in kernels if event.name.startswith(_COPY_KERNEL))
+    copies = sum(behaviour.counts[event] or 1 for event in kernels if event.name.startswith(COPY_KERNEL))
     return {event: count for event, count in behaviour.counts.items() if event not in kernels}, copies
 
 

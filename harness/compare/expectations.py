@@ -11,7 +11,7 @@ from harness.compare.wanted import described, is_as_wanted
 from harness.formats.record import CALLS, DESCRIPTIONS, Kind, Record
 from harness.formats.trace import Placed, is_named
 from harness.spec.checks import Bounds, ExpectCheck, Wanted, as_words
-from harness.text import matches, shorten, suggest
+from harness.text import first_of, matches, shorten, suggest
 
 _BRACKET_OR_COMMA = re.compile(r'"(?:[^"\\]|\\.)*"|[{(\[\])},]')
 _NOT_EVENTS = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.PROFILE, Kind.EXPERIMENT}
@@ -98,7 +98,7 @@ def selects(check: ExpectCheck, record: Record) -> bool:
 
 def _is_in_domain(record: Record, check: ExpectCheck) -> bool:
     if check.domain:
-        return Kind(check.domain) is (Kind.HSA if record.kind is Kind.LIFECYCLE else record.kind)
+        return Kind(check.domain) is record.domain
     return bool(check.category) or record.kind not in _NOT_EVENTS
 
 
@@ -123,7 +123,7 @@ def _first_miss(record: Record, wanted: Mapping[str, Wanted]) -> str:
 
 def _unmet_values(check: ExpectCheck, selected: Sequence[Placed]) -> Iterator[str]:
     if misses := [(placed, miss) for placed in selected if check.each and (miss := _first_miss(placed[1], check.each))]:
-        yield f"{_describe(misses[0][0])} {misses[0][1]}" + f" (and {len(misses) - 1} more)" * (len(misses) > 1)
+        yield first_of(f"{_describe(misses[0][0])} {misses[0][1]}", len(misses))
     if check.some and selected and all(_first_miss(record, check.some) for _, record in selected):
         yield f"no record has the values in `some`; {_describe(selected[0])} {_first_miss(selected[0][1], check.some)}"
     if check.sum is not None and selected and all(record.value is None for _, record in selected):

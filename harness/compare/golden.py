@@ -10,6 +10,7 @@ from harness.errors import HarnessError
 from harness.formats.trace import Trace
 from harness.model import Finding
 from harness.spec.checks import Mode
+from harness.text import first_of
 
 _MOST_LISTED = 20
 
@@ -54,8 +55,7 @@ def compare(
         totals = ["In total:", *(f"  {line}" for line in listed)] if listed else []
         findings.append(Finding("golden", order.message, "\n".join([*order.lines, *totals]), exhibit=timeline))
     elif differences:
-        more = f" (and {len(differences) - 1} more)" if len(differences) > 1 else ""
-        findings.append(Finding("golden", differences[0] + more, "\n".join([*sides, *listed[1:]])))
+        findings.append(Finding("golden", first_of(differences[0], len(differences)), "\n".join([*sides, *listed[1:]])))
     else:
         findings += [Finding("golden", problem, "\n".join(sides)) for problem in blind_spots(seen, rules)]
     return [*findings, *untold, *_notes(golden, actual, rules)], compared

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from harness.compare.behaviour import Behaviour, Event, Rules, Slack, Step
+from harness.formats.record import COPY_KERNEL
 
 _MOST_TO_PAIR = 40
-_COPY_KERNEL = "__amd_rocclr_copy"
 
 
 class Unstable(Exception):
@@ -57,7 +57,7 @@ def _equivalents(runs: Sequence[Behaviour]) -> Iterator[tuple[Event, ...]]:
     for size in (2, 3):
         for group in itertools.combinations(list(varying)[:_MOST_TO_PAIR], size):
             if all(event in varying for event in group):
-                is_replaced = any(0 in varying[event] or event.name.startswith(_COPY_KERNEL) for event in group)
+                is_replaced = any(0 in varying[event] or event.name.startswith(COPY_KERNEL) for event in group)
                 if is_replaced and len(set(map(sum, zip(*(varying[event] for event in group), strict=True)))) == 1:
                     varying = {event: counts for event, counts in varying.items() if event not in group}
                     yield group

@@ -10,7 +10,7 @@ from harness.compare.statistics import Totals, mismatches
 from harness.formats.record import CALLS, DESCRIPTIONS, DEVICE_WORK, Kind, Reader, Record
 from harness.formats.trace import Placed, Trace
 from harness.model import Asked, Finding
-from harness.text import shorten
+from harness.text import first_of, shorten
 
 _UNIQUE_IDS = ("rocprofv3-json", "rocprofv3-csv")
 _MOST_LISTED = 5
@@ -84,8 +84,8 @@ class _Problems:
 
     def findings(self) -> Iterator[Finding]:
         for key, (first, *others) in self._examples.items():
-            more = f" (and {self._counts[key] - 1} more)" if others else ""
-            yield Finding("trace", first + more, "\n".join(others), "warning" if key[1] else "failure")
+            message = first_of(first, self._counts[key])
+            yield Finding("trace", message, "\n".join(others), "warning" if key[1] else "failure")
 
 
 class _Format:

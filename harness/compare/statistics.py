@@ -30,8 +30,7 @@ class Totals:
             prefix = (
                 reader.scope_of(record) if reader.format == "rocprofv3-csv" else str(reader.path).rpartition("db")[0]
             )
-            kind = Kind.HSA if record.kind is Kind.LIFECYCLE else record.kind
-            self.calls[key := (prefix, kind, plain_name(kind, record.name))] += 1
+            self.calls[key := (prefix, record.domain, plain_name(record.domain, record.name))] += 1
             self.nanoseconds[key] += record.end - record.start
 
 

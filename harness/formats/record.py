@@ -37,6 +37,9 @@ CALLS = frozenset({Kind.HSA, Kind.LIFECYCLE, Kind.HIP, Kind.API})
 DEVICE_WORK = frozenset({Kind.COPY, Kind.KERNEL})
 DESCRIPTIONS = frozenset({Kind.STATISTIC, Kind.AGENT})  # a tool writes these even when it has seen nothing
 NEVER_COMPARED = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.EXPERIMENT}
+COPY_KERNEL = "__amd_rocclr_copy"  # the prefix of the kernels with which the runtime may do a copy
+
+_LIFECYCLE_CALLS = ("hsa_init", "hsa_shut_down")
 
 
 class Record(msgspec.Struct, gc=False):
@@ -57,6 +60,11 @@ class Record(msgspec.Struct, gc=False):
     depth: int | None = None
     is_timed: bool = True
     is_open: bool = False  # a range that was never closed
+
+    @property
+    def domain(self) -> Kind:
+        """Its kind as users and tools know it."""
+        return Kind.HSA if self.kind is Kind.LIFECYCLE else self.kind
 
     @property
     def pid(self) -> str:
@@ -111,7 +119,7 @@ class Reader:
 
 
 def kind_of_call(name: str) -> Kind:
-    if name in ("hsa_init", "hsa_shut_down"):
+    if name in _LIFECYCLE_CALLS:
         return Kind.LIFECYCLE
     return Kind.HSA if name.startswith("hsa_") else Kind.HIP
 
@@ -139,7 +147,7 @@ def kind_of(category: str, name: str) -> Kind:
             (kind for shape, kind in _CATEGORIES if shape.fullmatch(category)), Kind.REGION
         )
     kind = _KINDS_BY_CATEGORY[category]
-    if kind is Kind.HSA and name in ("hsa_init", "hsa_shut_down"):
+    if kind is Kind.HSA and name in _LIFECYCLE_CALLS:
         return Kind.LIFECYCLE
     return Kind.COPY if kind is Kind.KERNEL and is_device_copy(name) else kind
 

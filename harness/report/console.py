@@ -109,7 +109,7 @@ class Console:
 
 def print_verdict(findings: Sequence[Finding], success: str) -> ExitCode:
     """For a task that judges files, outside any suite."""
-    red = [finding for finding in findings if finding.level in ("failure", "error")]
+    red = [finding for finding in findings if finding.is_red]
     for finding in findings:
         label = "FAIL" if finding in red else finding.level
         print(for_console("\n  ".join([f"{label}: {finding.message}", *finding.detail.splitlines()])))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.model import Result, Verdict
-from harness.report.words import cause, explanation, totals
+from harness.report.words import cause, explanation, ran_on, totals
 from harness.text import printable, shorten
 
 SUMMARY_BYTES = 1 << 20  # a larger one is dropped whole
@@ -37,10 +37,9 @@ def summary(results: Sequence[Result], room: int) -> bytes:
     notable = [result for result in results if result.verdict is not Verdict.PASSED]
     notable.sort(key=lambda result: (not result.verdict.is_red, result.is_unfinished))
     red = [result for result in notable if result.verdict.is_red]
-    platforms = sorted({str(result.platform) for result in results if result.folder})
     head = [
         f"## gpu-harness: {totals(results) or 'nothing ran'}\n",
-        f"Ran on: {_text('; '.join(platforms) or 'nothing')}\n",
+        f"Ran on: {_text('; '.join(ran_on(results)) or 'nothing')}\n",
     ]
     rows = [f"| {_text(result.title)} | {result.verdict} | {_text(cause(result))} |" for result in notable]
     table = ["| Case | Verdict | Cause |\n|---|---|---|", *rows] if rows else []

@@ -35,6 +35,10 @@ def headline_metrics(result: Result) -> dict[str, float]:
     return {name: value for name, value in result.metrics.items() if name in result.baselines or not is_simulated}
 
 
+def ran_on(results: Sequence[Result]) -> list[str]:
+    return sorted({str(result.platform) for result in results if result.folder})
+
+
 def totals(results: Sequence[Result]) -> str:
     counts = Counter(result.verdict for result in results)
     words = {Verdict.ERROR: "error" if counts[Verdict.ERROR] == 1 else "errors"}

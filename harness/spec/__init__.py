@@ -92,6 +92,10 @@ class CaseSpec(Table, frozen=True):
     expect_failure: ExpectFailure | None = None
 
     @property
+    def is_meant_to_fail(self) -> bool:
+        return bool(self.xfail or self.expect_failure)
+
+    @property
     def recordings(self) -> tuple[Recording, ...]:
         """One for each driver. A single one stands for all if its name holds `{driver}`."""
         if not isinstance(self.replay, Recording):

@@ -37,9 +37,9 @@ def bless(options: Options) -> int:
             console.say(f"unused: no case has the golden {short_path(path)}")
         cases = [case for case in options.cases() if case.spec.check]
         # Their goldens describe the healthy behaviour that they are known not to have.
-        for case in (case for case in cases if case.spec.xfail or case.spec.expect_failure):
+        for case in (case for case in cases if case.spec.is_meant_to_fail):
             console.say(f"left alone: {case.suite.name}/{case.name} is meant to fail")
-        cases = [case for case in cases if not case.spec.xfail and not case.spec.expect_failure]
+        cases = [case for case in cases if not case.spec.is_meant_to_fail]
         plans = [plan for plan in make_plans(cases, options) if plan.obstacle or plan.goldens] if cases else []
         if not plans:
             console.say("Nothing to bless: no selected case has a golden check.")

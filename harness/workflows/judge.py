@@ -93,7 +93,7 @@ def _check(trial: Trial) -> Iterator[Finding | Checked]:
         for checker in checkers_of(trial.case, trial.evidence.platform):
             is_red = False
             for result in checker.judge(trial):
-                is_red |= isinstance(result, Finding) and result.level in ("failure", "error")
+                is_red |= isinstance(result, Finding) and result.is_red
                 yield result
             if is_red and checker.is_gate:
                 return
@@ -137,7 +137,7 @@ def _apply_expectations(spec: CaseSpec, findings: list[Finding]) -> tuple[Verdic
     if verdict is Verdict.SKIPPED:
         return verdict, findings
     if any(finding.level == "error" for finding in findings):
-        return (Verdict.ERROR if spec.xfail or spec.expect_failure else verdict), findings
+        return (Verdict.ERROR if spec.is_meant_to_fail else verdict), findings
     if spec.xfail and verdict is Verdict.FAILED:
         return Verdict.XFAILED, [Finding("xfail", f"known failure: {spec.xfail}", level="skip"), *findings]
     if spec.xfail:

@@ -12,7 +12,7 @@ from harness import api
 from harness.compare.expectations import fields_of
 from harness.compare.tampering import Tampering
 from harness.files import as_json, write_atomically
-from harness.formats.record import BadTrace, Kind
+from harness.formats.record import BadTrace
 from harness.formats.trace import Placed, Trace, with_depths
 from harness.model import Data, Finding
 from harness.text import printable
@@ -65,7 +65,7 @@ def _problems(returned: object) -> list[str]:
 def _public(placed: Placed) -> api.Record:
     reader, record = placed
     return api.Record(
-        domain=str(Kind.HSA if record.kind is Kind.LIFECYCLE else record.kind),
+        domain=str(record.domain),
         name=record.name,
         category=record.category,
         thread=record.thread,

@@ -51,7 +51,7 @@ def render(report: Report) -> bytes:
         cases=cases,
         counts={verdict: counts[verdict] for verdict in _ORDER if counts[verdict]},
         is_red=any(verdict.is_red for verdict in counts),
-        platforms=sorted({str(result.platform) for result in results if result.folder}),
+        platforms=words.ran_on(results),
         labels=sorted({result.label for result in results}),
         by_platform=_by_platform(results),
     )

@@ -34,11 +34,9 @@ def audit(options: Options, seed: int) -> int:
     with OutFolder(options.out) as out, Pool(options.jobs) as pool, Console() as console:
         try:
             cases = options.cases()
-            for case in (case for case in cases if case.spec.xfail or case.spec.expect_failure):
+            for case in (case for case in cases if case.spec.is_meant_to_fail):
                 console.say(f"left alone: {case.suite.name}/{case.name} is meant to fail")
-            plans = checked_plans(
-                [case for case in cases if not (case.spec.xfail or case.spec.expect_failure)], options
-            )
+            plans = checked_plans([case for case in cases if not case.spec.is_meant_to_fail], options)
         except Blind as blind:
             console.say(f"BLIND {blind}")
             return ExitCode.FAILED

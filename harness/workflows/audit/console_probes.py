@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from harness.workflows.audit.probe import Probe, Subject
+from harness.workflows.audit.probe import UNRELATED_TEXT, Probe, Subject
 
 _FATAL_LINE = b"\nMemory access fault by GPU node-2 (Agent handle: 0x1) on address 0x7f00. Reason: Page not present.\n"
-_UNRELATED = b"Lorem ipsum 0123456789: dolor sit amet, consectetur.\n"
 
 
 def probes(subject: Subject) -> Iterator[Probe]:
@@ -22,5 +21,5 @@ def probes(subject: Subject) -> Iterator[Probe]:
         for regex in spec.pass_regex:
             damage = f"other text in place of '{regex}'"
             yield Probe(
-                damage, files=dict.fromkeys(logs, lambda _: _UNRELATED), pass_regex=regex, culprit="`pass_regex`"
+                damage, files=dict.fromkeys(logs, lambda _: UNRELATED_TEXT), pass_regex=regex, culprit="`pass_regex`"
             )

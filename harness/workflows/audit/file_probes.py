@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.formats.record import BadTrace
-from harness.workflows.audit.probe import Probe, Rewrite, Subject
+from harness.workflows.audit.probe import UNRELATED_TEXT, Probe, Rewrite, Subject
 from harness.workflows.checks.files import Files
 from harness.workflows.checks.metric import Metric
 from harness.workflows.checks.programs import Command
 from harness.workflows.checks.sql import Sql
 from harness.workflows.checks.traces import CONSOLES
-
-_OTHER_TEXT = b"Lorem ipsum 0123456789: dolor sit amet, consectetur.\n"
 
 
 def cut(data: bytes) -> bytes:
@@ -33,7 +31,7 @@ def probes(subject: Subject) -> Iterator[Probe]:
                 excuse = "the command" if is_opaque else ""
                 yield Probe("its files emptied", checker, dict.fromkeys(files, lambda _: b""), excuse=excuse)
                 if not isinstance(checker, Files) or checker.spec.holds_regex:
-                    replaced = dict.fromkeys(files, lambda _: _OTHER_TEXT)
+                    replaced = dict.fromkeys(files, lambda _: UNRELATED_TEXT)
                     yield Probe("other text in its files", checker, replaced, excuse=excuse, culprit="`holds_regex`")
         elif isinstance(checker, Metric) and checker.spec.regex:
             logs = subject.own([log for run in subject.trial.runs for log in run.files(checker.spec.file or CONSOLES)])

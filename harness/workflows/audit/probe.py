@@ -20,6 +20,8 @@ from harness.workflows.checks.checker import Checker
 from harness.workflows.checks.trial import Trial
 from harness.workflows.judge import judge
 
+UNRELATED_TEXT = b"Lorem ipsum 0123456789: dolor sit amet, consectetur.\n"
+
 Rewrite = Callable[[bytes], bytes | None]  # None removes the file
 
 
@@ -62,7 +64,7 @@ def is_caught(subject: Subject, probe: Probe) -> str:
             findings = list(probe.checker.judge(trial)) if probe.checker else judge(trial).findings
         except (BadTrace, HarnessError) as error:
             return str(error)
-    return next((one.message for one in findings if isinstance(one, Finding) and one.level in ("failure", "error")), "")
+    return next((one.message for one in findings if isinstance(one, Finding) and one.is_red), "")
 
 
 def _heard_again(trial: Trial, probe: Probe) -> Evidence:

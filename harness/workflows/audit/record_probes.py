@@ -144,8 +144,7 @@ def _leniency(event: Event, rules: Rules, golden: Behaviour) -> str:
         return "`ignore`" if named_by(event, rules.ignore) else "`only`"
     if named_by(event, rules.any_count):
         return "`any_count`"
-    firsts = {member: group[0] for group in golden.slack.either for member in group}
-    return "a learnt `polled`" * (firsts.get(event, event) in golden.slack.polled)
+    return "a learnt `polled`" * (golden.slack.firsts().get(event, event) in golden.slack.polled)
 
 
 def _neighbours(records: Sequence[Record]) -> Iterator[tuple[Record, Record]]:

@@ -8,6 +8,7 @@ from typing import ClassVar, Generic, TypeVar
 from harness.errors import HarnessError
 from harness.model import Case, Checked, Finding, Platform
 from harness.spec.checks import FileCheck, Platforms
+from harness.text import first_of
 from harness.workflows.checks.trial import Trial
 
 Spec = TypeVar("Spec")
@@ -78,8 +79,9 @@ class TraceChecker(Checker[FileSpec]):
         kind = self.spec.kind
         yield Checked(kind, records)
         if problems := list(problems):
-            more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
-            yield Finding(kind, f"{self.label}: {problems[0]}{more}", "\n".join(problems[1:_MOST_LISTED]))
+            yield Finding(
+                kind, first_of(f"{self.label}: {problems[0]}", len(problems)), "\n".join(problems[1:_MOST_LISTED])
+            )
 
     def _variants(self, per: Platforms) -> list[str]:
         platform = self.platform

@@ -77,7 +77,7 @@ class Metric(TraceChecker[MetricCheck]):
         medians = [statistics.median(self._measure(trial)[0]) for trial in trials]
         middle, name = statistics.median(medians), self.spec.name
         for median in medians:
-            is_gain = self.spec.better == ("lower" if median < middle else "higher")
+            is_gain = baseline.is_gain(median, middle, self.spec.better)
             if not is_gain and (change := baseline.drift(median, middle, self.spec.tolerance or 0)):
                 raise Refused(f"in one run {name} is {change} the others; raise `samples` or `tolerance`")
         return baseline.render({name: middle}, self.platform.tool), []
