@@ -27,10 +27,15 @@ def load(path: Path) -> dict[str, float]:
 
 
 def compare(
-    path: Path, metrics: Mapping[str, float], tolerance: float, kind: str = "perf", better: str = ""
+    path: Path,
+    baseline: Mapping[str, float],
+    metrics: Mapping[str, float],
+    tolerance: float,
+    kind: str = "perf",
+    better: str = "",
 ) -> Iterator[Finding]:
     """Unless a side is `better`, a gain fails too, since it would hide a later loss of the same size."""
-    baseline, where = load(path), f"baseline: {short_path(path)}"
+    where = f"baseline: {short_path(path)}"
     for name, value in metrics.items():
         if name not in baseline:
             yield Finding(kind, f"{name} has no baseline; bless the case again", where, "error")

@@ -1,6 +1,7 @@
 """What every reader yields."""
 
 import enum
+import functools
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -109,7 +110,7 @@ class Reader:
         """Within what its ids are unique: as a rule, its process."""
         return record.pid
 
-    @property
+    @functools.cached_property
     def process_in_name(self) -> str:
         """rocprof-sys ends its files' names with the process's id or rank."""
         return "".join(re.findall(r"-(\d+)\.[a-z.]+$", self.path.name))

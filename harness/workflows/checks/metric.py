@@ -68,9 +68,10 @@ class Metric(TraceChecker[MetricCheck]):
         if self.spec.max is not None and median > self.spec.max:
             yield Finding("metric", f"{name} is {median:.15g}, above its maximum of {self.spec.max:.15g}", spread)
         if self.golden and trial.with_goldens:
-            trial.baselines |= baseline.load(self.golden)
+            blessed = baseline.load(self.golden)
+            trial.baselines |= blessed
             yield from baseline.compare(
-                self.golden, {name: median}, self.spec.tolerance or 0, "metric", self.spec.better
+                self.golden, blessed, {name: median}, self.spec.tolerance or 0, "metric", self.spec.better
             )
 
     def learn(self, trials: Sequence[Trial]) -> tuple[str, list[str]]:

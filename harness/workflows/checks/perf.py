@@ -25,9 +25,10 @@ class Perf(VortexChecker[PerfCheck]):
     def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
         metrics = _chosen(trial, self.spec.metrics)
         if trial.with_goldens:
-            trial.baselines |= baseline.load(self.golden)
+            blessed = baseline.load(self.golden)
+            trial.baselines |= blessed
             yield Checked(self.kind, len(metrics))
-            yield from baseline.compare(self.golden, metrics, self.spec.tolerance)
+            yield from baseline.compare(self.golden, blessed, metrics, self.spec.tolerance)
 
     def record(self, trial: Trial) -> str:
         return baseline.render(_chosen(trial, self.spec.metrics), f"vortex {self.platform.tool_version}")

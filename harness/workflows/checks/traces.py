@@ -79,8 +79,10 @@ class Traces:
 
     def _fresh(self, files: list[Path]) -> list[Path]:
         """A working folder that outlives the case may hold an earlier run's output."""
+        if not self._case.spec.cwd:
+            return files
         began = (self._case_folder / "repro.sh").stat().st_mtime_ns
-        if self._case.spec.cwd and (stale := [path for path in files if path.stat().st_mtime_ns < began]):
+        if stale := [path for path in files if path.stat().st_mtime_ns < began]:
             raise BadTrace(f"{short_path(stale[0])} is older than this run, so the case did not write it")
         return files
 
