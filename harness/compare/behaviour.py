@@ -101,10 +101,6 @@ class Behaviour:
     sizes: dict[Event, int] = field(default_factory=dict)  # the bytes copied or allocated, where the tool tells
     slack: Slack = Slack()
 
-    @property
-    def records(self) -> int:
-        return sum(count or 1 for count in self.counts.values())
-
     @functools.cached_property
     def details(self) -> frozenset[tuple[Kind, str]]:
         """What its tool tells about each kind of record, beyond the name."""

@@ -24,7 +24,7 @@ def header_of(head: bytes) -> set[str]:
 
 def rows(reader: Reader) -> Iterator[tuple[int, Row]]:
     csv.field_size_limit(_LONGEST_FIELD)
-    lines = ((number, line) for number, line in enumerate(text_lines(reader.path), 1))
+    lines = enumerate(text_lines(reader.path), 1)
     first = next(line for _, line in lines if line.strip())
     separator = _separator(first)
     if "\r" in first.rstrip():

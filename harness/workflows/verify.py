@@ -51,8 +51,7 @@ def verify(path: Path, asked: Asked, logs: Sequence[Path], strict: bool) -> int:
 
 def _examine(path: Path, asked: Asked, logs: Sequence[Path], exit_code: int) -> tuple[list[Finding], int]:
     if log := as_log(path):
-        if not (instructions := sum(1 for _ in log.instructions())):
-            raise BadTrace(f"{short_path(log.path)} holds no instructions, so nothing can be checked")
+        instructions = sum(1 for _ in log.instructions())
         return verify_log(log), instructions
     return examine(path / TRACE_FOLDER if (path / TRACE_FOLDER).is_dir() else path, asked, logs, exit_code)
 

@@ -1,4 +1,4 @@
-"""One file per kind of check. A check joins a finished case's files to a comparison and to its golden."""
+"""The kinds of check. A check joins a finished case's files to a comparison and to its golden."""
 
 from collections import Counter
 from collections.abc import Iterator
