@@ -25,6 +25,7 @@ from harness.tools.runs import ranks_of
 from harness.workflows.attempt import attempt
 from harness.workflows.judge import verdict_of
 from harness.workflows.options import Options
+from harness.workflows.out_folder import obituary_on
 from harness.workflows.plan import Plan, checked_plans, make_plans
 
 _REQUEST, _REPLY, _LOG = "slurm-request.pickle", "slurm-reply.json", "slurm.log"
@@ -63,9 +64,7 @@ def main(name: str) -> None:
     node = socket.gethostname()
     with Pool(1) as pool:
         try:
-            outcome = _carry_out(
-                _plan(case, options), options, folder, obituary.with_stem(f"{obituary.stem}.{node}"), pool
-            )
+            outcome = _carry_out(_plan(case, options), options, folder, obituary_on(node, obituary), pool)
         except (HarnessError, OSError) as error:
             outcome = Finding("setup", explain(error), level="error")
         if pool.signals:

@@ -23,6 +23,11 @@ _JUNIT, _PAGE, _OBITUARY = "junit.xml", "report.html", "gpu-lost.txt"
 _SECONDS_BETWEEN_SAVES = 0.8
 
 
+def obituary_on(node: str, obituary: Path) -> Path:
+    """Under Slurm, a GPU that one node has lost says nothing about the others."""
+    return obituary.with_stem(f"{obituary.stem}.node-{node}")
+
+
 class OutFolder:
     def __init__(self, path: Path, extra_junit: Path | None = None, label: str = "") -> None:
         self.label = label
@@ -80,7 +85,8 @@ class OutFolder:
                 ) from error
             if is_inside(path.parent) and path.name != ".." and path.is_dir() and not path.is_symlink():
                 _remove_tree(path)
-        leftovers = (f"{self.obituary.stem}*.txt", *(f".{report}.*.tmp" for report in (_JUNIT, RESULTS, _PAGE)))
+        obituaries = (_OBITUARY, obituary_on("*", self.obituary).name)
+        leftovers = (*obituaries, *(f".{report}.*.tmp" for report in (_JUNIT, RESULTS, _PAGE)))
         for leftover in (file for glob in leftovers for file in self.path.glob(glob)):
             leftover.unlink(missing_ok=True)
         self._manifest.truncate(0)

@@ -5,9 +5,11 @@ import resource
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from harness.workflows.out_folder import obituary_on
 from tests.support import HARNESS, cause, finish, wait_until
 
 
@@ -73,6 +75,15 @@ def test_only_what_a_run_wrote_is_deleted(stuck):
     stuck.regress("--match", "bad")
     assert sorted(path.name for path in (stuck.out / "s").iterdir()) == ["bad", "later", "notes.txt"]
     stuck.regress("--match", "later").assert_refused("s/later was not written by a run")
+
+
+def test_notes_of_a_lost_gpu_are_cleared_but_not_files_with_similar_names(stuck):
+    stuck.regress("--match", "good")
+    mine = ["gpu-lost-notes.txt", "gpu-lost.old.txt"]
+    for name in (*mine, "gpu-lost.txt", obituary_on("node1.cluster", Path("gpu-lost.txt"))):
+        (stuck.out / name).write_text("lost")
+    stuck.regress("--match", "good")
+    assert sorted(path.name for path in stuck.out.glob("gpu-lost*")) == mine
 
 
 def test_an_unwritable_out(stuck):
