@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness import __version__
-from harness.cpu_agent import tracer_build
+from harness.device.tracer import tracer_build
 from harness.formats import TRACE_FOLDER
 from harness.formats.record import Kind
 from harness.machine import Machine

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.cpu_agent import DRIVER_ENV, driver_build
+from harness.device.driver import DRIVER_ENV, driver_build
 from harness.errors import HarnessError, NotApplicable, Unavailable, Unusable
 from harness.execution.environment import layered
 from harness.execution.runner import Job

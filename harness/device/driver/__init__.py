@@ -1,0 +1,17 @@
+"""The driver stand-in, on which the real HSA runtime starts with one CPU agent."""
+
+import glob
+from pathlib import Path
+
+from harness.machine.compiler import describe_build, find_compiler
+from harness.model import Build
+
+_HERE = Path(__file__).resolve().parent
+
+DRIVER_ENV = {"GPU_HARNESS_TOPOLOGY": str(_HERE / "topology")}
+
+
+def driver_build() -> Build:
+    compiler, source, output = find_compiler("c"), str(_HERE / "driver.c"), "libgpu_harness_driver.so"
+    compile_ = [*compiler, "-O2", "-shared", "-fPIC", "-pthread", source, "-o", output, "-ldl"]
+    return describe_build("driver stand-in", output, [compile_], inputs=map(glob.escape, [compiler[0], source]))
