@@ -6,7 +6,7 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
-from harness.files import cache_dir  # noqa: E402
+from harness.core.files import cache_dir  # noqa: E402
 from tests.support import ROOT, Project  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

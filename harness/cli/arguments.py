@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from harness.errors import HarnessError
-from harness.model import Shard
-from harness.spec.base import Domain
-from harness.spec.checks import Mode
-from harness.text import suggest
+from harness.core.check_keys import Mode
+from harness.core.errors import HarnessError
+from harness.core.keys import Domain
+from harness.core.model import Shard
+from harness.core.text import suggest
 
 
 def whole_number(flag: str, text: str, least: int) -> int:

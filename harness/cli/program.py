@@ -8,8 +8,8 @@ from invoke import Exit, ParseError, Parser, Program
 
 from harness import __version__
 from harness.cli.tasks import namespace
-from harness.model import ExitCode
-from harness.text import suggest
+from harness.core.model import ExitCode
+from harness.core.text import suggest
 
 _parse_leniently = Program.parse_tasks
 

@@ -10,9 +10,9 @@ from typing import Any
 from invoke import Collection, Context, Task
 
 from harness.cli import arguments
-from harness.errors import HarnessError
-from harness.text import printable
-from harness.workflows.guard import guarded
+from harness.cli.errors import guarded
+from harness.core.errors import HarnessError
+from harness.core.text import printable
 
 namespace = Collection()
 
@@ -110,8 +110,8 @@ def regress(
     slurm_arg: Sequence[str] = (),
 ) -> int:
     """Build, run and check a suite's cases, and write junit.xml."""
-    from harness.workflows.options import Options
-    from harness.workflows.regress import regress
+    from harness.runner.options import Options
+    from harness.runner.pipeline import regress
 
     options = Options(
         **arguments.selection(suite, match, tag, exclude_tag, var),
@@ -144,8 +144,8 @@ def cases(
     shard: str = "",
 ) -> int:
     """List what would run, and why something would be skipped."""
-    from harness.workflows.list_cases import list_cases
-    from harness.workflows.options import Options
+    from harness.commands.cases import list_cases
+    from harness.runner.options import Options
 
     chosen = arguments.selection(suite, match, tag, exclude_tag, var)
     return list_cases(Options(**chosen, tool=tool, live=live, shard=arguments.shard(shard) if shard else None))
@@ -166,8 +166,8 @@ def bless(
     repeat: str = "1",
 ) -> int:
     """Record or update goldens, and show what changes."""
-    from harness.workflows.bless import bless
-    from harness.workflows.options import Options
+    from harness.commands.bless import bless
+    from harness.runner.options import Options
 
     chosen = arguments.selection(suite, match, tag, exclude_tag, var)
     runs = arguments.whole_number("--repeat", repeat, 1)
@@ -189,8 +189,8 @@ def audit(
     seed: str = "0",
 ) -> int:
     """Prove that each check can fail, by damaging what its case wrote."""
-    from harness.workflows.audit import audit
-    from harness.workflows.options import Options
+    from harness.commands.audit import audit
+    from harness.runner.options import Options
 
     chosen = arguments.selection(suite, match, tag, exclude_tag, var)
     options = Options(**chosen, **arguments.running(jobs, out), tool=tool, live=live, retries=0)
@@ -208,8 +208,8 @@ def compare(
     any_count: Sequence[str] = (),
 ) -> int:
     """Compare two traces, or a golden and a trace: compare GOLDEN ACTUAL. Vortex logs go in lockstep."""
-    from harness.compare.behaviour import Rules
-    from harness.workflows.compare_traces import compare_traces
+    from harness.checks.golden.behaviour import Rules
+    from harness.commands.compare import compare_traces
 
     rules = Rules(arguments.mode(mode), tuple(only), tuple(ignore), tuple(any_count))
     return compare_traces(Path(golden), Path(actual), rules)
@@ -220,8 +220,8 @@ def verify(
     _: Context, path: str, expect: Sequence[str] = (), ranks: str = "1", log: Sequence[str] = (), strict: bool = False
 ) -> int:
     """Say whether a trace or a run's folder is sound by itself: verify PATH."""
-    from harness.model import Asked
-    from harness.workflows.verify import verify
+    from harness.commands.verify import verify
+    from harness.core.model import Asked
 
     asked = Asked(arguments.domains(expect), ranks=arguments.whole_number("--ranks", ranks, 1))
     return verify(Path(path), asked, list(map(Path, log)), strict)
@@ -230,7 +230,7 @@ def verify(
 @_task
 def inspect(_: Context, file: str, json: bool = False) -> int:
     """Say what a trace holds: inspect FILE."""
-    from harness.workflows.inspect_trace import inspect_trace
+    from harness.commands.inspect import inspect_trace
 
     return inspect_trace(Path(file), json)
 
@@ -238,7 +238,7 @@ def inspect(_: Context, file: str, json: bool = False) -> int:
 @_task
 def convert(_: Context, file: str, to: str = "csv", output: str = "") -> int:
     """Write a trace for a spreadsheet or the Perfetto UI: convert FILE --to csv|perfetto --output FILE."""
-    from harness.workflows.convert import convert
+    from harness.commands.convert import convert
 
     if not output:
         raise HarnessError("--output is required; name the file to write")
@@ -248,7 +248,7 @@ def convert(_: Context, file: str, to: str = "csv", output: str = "") -> int:
 @_task
 def report(_: Context, run: Sequence[str] = (), out: str = "build/report", junit: str = "") -> int:
     """Merge runs or shards into one JUnit file and one page: report DIR..."""
-    from harness.workflows.merge import merge
+    from harness.commands.report import merge
 
     if not run:
         raise HarnessError("name the --out folder of each run to merge, as in: report shards/*")
@@ -258,7 +258,7 @@ def report(_: Context, run: Sequence[str] = (), out: str = "build/report", junit
 @_task
 def init(_: Context, folder: str) -> int:
     """Write a first suite that passes: init DIR."""
-    from harness.workflows.init import init
+    from harness.commands.init import init
 
     return init(Path(folder))
 
@@ -266,7 +266,7 @@ def init(_: Context, folder: str) -> int:
 @_task
 def schema(_: Context) -> int:
     """Print the JSON Schema of suite.toml, for editors."""
-    from harness.spec.schema import render
+    from harness.suite.schema import render
 
     print(render().decode(), end="")
     return 0
@@ -275,7 +275,7 @@ def schema(_: Context) -> int:
 @_task
 def setup(_: Context) -> int:
     """Get the HSA runtime, without root, unless there is one."""
-    from harness.workflows.setup import setup
+    from harness.commands.setup import setup
 
     return setup()
 
@@ -283,6 +283,6 @@ def setup(_: Context) -> int:
 @_task
 def doctor(_: Context) -> int:
     """Say what this machine has, and how to get the rest."""
-    from harness.workflows.doctor import doctor
+    from harness.commands.doctor import doctor
 
     return doctor()

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from harness.errors import HarnessError, explain
-from harness.formats.record import BadTrace
-from harness.text import for_console
+from harness.core.errors import HarnessError, explain
+from harness.core.text import for_console
+from harness.traces.record import BadTrace
 
 
 class Row(NamedTuple):

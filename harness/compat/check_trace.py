@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.compare.trace_levels import differences, read_rule
 from harness.compat._script import passes
+from harness.compat._trace_levels import differences, read_rule
 
 _GOLDENS = Path("test/golden_traces")
 _RULES = _GOLDENS / "tests_trace_cmp_levels.txt"

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.files import require_other_file, write_atomically
+from harness.cli.errors import guarded
+from harness.core.files import require_other_file, write_atomically
 from harness.ostream._declarations import declarations
 from harness.ostream._headers import parse
 from harness.ostream._printers import INCLUDES, operators_for, printers
-from harness.workflows.guard import guarded
 
 _HEADERS_OF = {"hip": ("hip/hip_runtime.h", "hip/hip_deprecated.h")}
 # HIP's generated code calls this by its full name for every argument, so it takes any type.

@@ -10,11 +10,11 @@ from typing import Any
 
 import pytest
 
-from harness.errors import explain
-from harness.formats.database import open_database
-from harness.formats.record import BadTrace
-from harness.formats.rocprofv3_json import Rocprofv3Json
-from harness.formats.source import read_whole
+from harness.core.errors import explain
+from harness.traces.database import open_database
+from harness.traces.record import BadTrace
+from harness.traces.rocprofv3_json import Rocprofv3Json
+from harness.traces.source import read_whole
 
 _ROOT = "rocprofiler-sdk-tool"
 _HAS_READ = pytest.StashKey[bool]()

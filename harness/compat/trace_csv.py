@@ -5,15 +5,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.files import require_other_file
-from harness.formats.record import BadTrace
-from harness.formats.vortex import VortexLog
-from harness.formats.vortex.instruction import Instruction
-from harness.model import ExitCode
+from harness.cli.errors import guarded
+from harness.commands.convert import INSTRUCTION_COLUMNS, by_warp, row_of
+from harness.core.files import require_other_file
+from harness.core.model import ExitCode
+from harness.core.text import counted
 from harness.report.table import write_csv
-from harness.text import counted
-from harness.workflows.convert import INSTRUCTION_COLUMNS, by_warp, row_of
-from harness.workflows.guard import guarded
+from harness.traces.record import BadTrace
+from harness.vortex.logs import VortexLog
+from harness.vortex.logs.instruction import Instruction
 
 
 def _convert(path: Path, driver: str, output: Path) -> int:

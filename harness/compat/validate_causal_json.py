@@ -7,12 +7,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.compare.speedups import Prediction, predictions
+from harness.checks.causal import Prediction, predictions
 from harness.compat._script import passes
-from harness.errors import HarnessError
-from harness.formats.causal import CausalJson
-from harness.spec.checks import Speedup
-from harness.text import for_console
+from harness.core.check_keys import Speedup
+from harness.core.errors import HarnessError
+from harness.core.text import for_console
+from harness.traces.causal import CausalJson
 
 _FAILED = 255
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.compat._script import Row, expected_rows, mismatch, passes
-from harness.formats.perfetto import Perfetto
-from harness.formats.record import Kind, Record
+from harness.traces.perfetto import Perfetto
+from harness.traces.record import Kind, Record
 
 
 def _problems(given: argparse.Namespace) -> Iterator[str]:

@@ -6,12 +6,12 @@ import sqlite3
 import sys
 from pathlib import Path
 
-from harness.compare.sql_rules import Query, Rules, TableRule, broken
+from harness.checks.sql.check import load_rules
+from harness.checks.sql.rule_files import Query, Rules, TableRule, broken
+from harness.cli.errors import guarded
 from harness.compat._script import passes
-from harness.formats.database import open_database
-from harness.formats.record import BadTrace
-from harness.workflows.checks.sql import load_rules
-from harness.workflows.guard import guarded
+from harness.traces.database import open_database
+from harness.traces.record import BadTrace
 
 _SECONDS_PER_QUERY = 30
 

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from harness.compat._script import Row, expected_rows, mismatch, passes
-from harness.formats.timemory import TimemoryJson
-from harness.text import suggest
+from harness.core.text import suggest
+from harness.traces.timemory import TimemoryJson
 
 
 def _problems(given: argparse.Namespace) -> list[str]:

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import msgspec
 
+from harness.core.files import write_atomically
+from harness.core.model import Build, Data, Finding
+from harness.core.spec import CaseSpec
+from harness.core.text import shorten, without_colours
 from harness.execution.leases import locked
 from harness.execution.link import Link
 from harness.execution.supervise import supervise
-from harness.files import write_atomically
-from harness.model import Build, Data, Finding
-from harness.spec import CaseSpec
-from harness.text import shorten, without_colours
 
 _ERROR_LINE = re.compile(r"^.*(?:\berror\b|undefined reference|cannot find).*$", re.I | re.M)
 

@@ -8,8 +8,8 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from harness.spec import CaseSpec
-from harness.spec.base import Words
+from harness.core.keys import Words
+from harness.core.spec import CaseSpec
 
 _GROUPS = (
     "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_* XDG_RUNTIME_DIR XDG_CACHE_HOME",

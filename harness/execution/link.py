@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
-from harness.model import Data
+from harness.core.model import Data
 
 
 class Promise(Data, frozen=True):

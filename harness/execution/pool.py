@@ -12,9 +12,9 @@ from multiprocessing.connection import Connection, wait
 from types import FrameType
 from typing import Any, Generic, Self, TypeVar
 
+from harness.core.files import module_command
 from harness.execution.link import Lost, Promise
 from harness.execution.processes import KILL_SECONDS
-from harness.files import module_command
 
 Key = TypeVar("Key")
 

@@ -9,7 +9,7 @@ import time
 
 import psutil
 
-from harness.text import shorten
+from harness.core.text import shorten
 
 KILL_SECONDS = 5  # a process that outlasts this is stuck in a driver
 _PR_SET_CHILD_SUBREAPER = 36

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import hyperscan
 
+from harness.core.files import short_path
+from harness.core.model import Finding, Hit, Outcome
+from harness.core.spec import CaseSpec
+from harness.core.text import counted, shorten, without_colours
 from harness.execution.patterns import ABORTS, WARNINGS, Pattern
-from harness.files import short_path
-from harness.formats.source import open_bytes
-from harness.model import Finding, Hit, Outcome
-from harness.spec import CaseSpec
-from harness.text import counted, shorten, without_colours
+from harness.traces.source import open_bytes
 
 LONGEST_LINE = 1 << 20  # a longer one is searched in pieces
 _OVERLAP = 1 << 12

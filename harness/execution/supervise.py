@@ -13,13 +13,13 @@ import tty
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from harness.errors import explain
+from harness.core.errors import explain
+from harness.core.model import BuildPhase, Outcome, StopReason
+from harness.core.spec import CaseSpec
 from harness.execution import processes
 from harness.execution.link import Link
 from harness.execution.output import CappedLog, Console, GrowingFile
 from harness.execution.scanner import Scanner, SlowPattern
-from harness.model import BuildPhase, Outcome, StopReason
-from harness.spec import CaseSpec
 
 _TICK = 0.05
 _SETTLE_SECONDS = 0.25  # for helpers that end just after their parent

@@ -9,7 +9,7 @@ import sys
 import traceback
 from multiprocessing.connection import Connection
 
-from harness.errors import HarnessError, explain
+from harness.core.errors import HarnessError, explain
 from harness.execution.link import Cancelled, Link, Lost, Will
 from harness.execution.processes import KILL_SECONDS, Reaper, adopt_orphans
 

@@ -5,10 +5,10 @@ import os
 import shutil
 from pathlib import Path
 
-from harness.errors import Unavailable
+from harness.core.errors import Unavailable
 from harness.machine.gpus import Gpu, visible_gpus
 from harness.machine.runtime import NoRuntime, Runtime, find_runtime
-from harness.machine.vortex import VortexTree, find_tree
+from harness.vortex.tree import VortexTree, find_tree
 
 
 class Machine:

@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from harness.errors import Unusable
-from harness.files import cache_dir
-from harness.model import Build
+from harness.core.errors import Unusable
+from harness.core.files import cache_dir
+from harness.core.model import Build
 
 _COMPILERS = {"c": ("CC", "cc", "gcc"), "c++": ("CXX", "c++", "g++"), "hip": ("HIPCC", "hipcc", "hipcc")}
 _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "LDFLAGS", "LIBRARY_PATH", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")

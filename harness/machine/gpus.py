@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from harness.model import Data
+from harness.core.model import Data
 
 VISIBILITY_VARIABLES = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 

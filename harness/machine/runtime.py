@@ -5,9 +5,9 @@ import platform
 import re
 from pathlib import Path
 
-from harness.errors import HarnessError, Unusable
-from harness.files import cache_dir
-from harness.model import Data
+from harness.core.errors import HarnessError, Unusable
+from harness.core.files import cache_dir
+from harness.core.model import Data
 
 LIBRARY = "libhsa-runtime64.so"
 _SYSTEM = Path("/usr")

@@ -10,7 +10,7 @@ from pathlib import Path
 from cxxheaderparser.errors import CxxParseError
 from cxxheaderparser.simple import NamespaceScope, parse_string
 
-from harness.errors import HarnessError, explain
+from harness.core.errors import HarnessError, explain
 
 _LINE_MARKER = re.compile(r'# \d+ "(?P<file>.*)"(?P<flags>(?: \d)*)')
 _NOT_CPP = ["__attribute__(x)", "__extension__", "__restrict", "__restrict__", "restrict", "_Alignas(x)", "_Noreturn"]

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from harness.core.text import matches
 from harness.ostream._declarations import Enum, Member, Struct, declarations
 from harness.ostream._headers import parse
-from harness.text import matches
 
 INCLUDES = [f"#include <{name}>" for name in ("cstdint", "cstdio", "cstring", "ostream", "string", "type_traits")]
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.model import Result, Verdict
+from harness.core.model import Result, Verdict
+from harness.core.text import printable, shorten
 from harness.report.words import cause, explanation, ran_on, totals
-from harness.text import printable, shorten
 
 SUMMARY_BYTES = 1 << 20  # a larger one is dropped whole
 

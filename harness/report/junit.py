@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 from junit_xml import TestCase, TestSuite
 
 from harness import __version__
-from harness.model import Report, Result, Verdict
+from harness.core.model import Report, Result, Verdict
+from harness.core.text import printable, shorten
 from harness.report.words import cause, explanation, what_ran
-from harness.text import printable, shorten
 
 _MOST_TEXT = 32 << 10
 _MOST_MESSAGE = 1000

@@ -5,9 +5,9 @@ from pathlib import Path
 import msgspec
 
 from harness import __version__
-from harness.errors import HarnessError
-from harness.files import as_json
-from harness.model import Data, Report
+from harness.core.errors import HarnessError
+from harness.core.files import as_json
+from harness.core.model import Data, Report
 
 _FORMAT_VERSION = 1
 

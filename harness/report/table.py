@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from harness.files import replacing
+from harness.core.files import replacing
 
 Row = Sequence[str | int]
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from harness.model import Result, Verdict
-from harness.text import counted, printable
+from harness.core.model import Result, Verdict
+from harness.core.text import counted, printable
 
 
 def cause(result: Result) -> str:

@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from harness.errors import HarnessError
-from harness.spec.base import Scalar
+from harness.core.errors import HarnessError
+from harness.core.keys import Scalar
+from harness.core.tables import check_layer, within
+from harness.core.text import suggest
 from harness.suite.placeholders import as_text
-from harness.suite.validate import check_layer, within
-from harness.text import suggest
 
 Layer = dict[str, Any]
 

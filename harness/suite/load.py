@@ -8,17 +8,18 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from harness.errors import Blind, HarnessError
-from harness.files import short_path
-from harness.model import Case, Suite
-from harness.spec import BuildSpec, CaseSpec, SuiteSpec
-from harness.spec.vortex import VortexSpec
-from harness.suite import layers, variables, vortex
+from harness.core.errors import Blind, HarnessError
+from harness.core.files import short_path
+from harness.core.model import Case, Suite
+from harness.core.spec import BuildSpec, CaseSpec, SuiteSpec
+from harness.core.tables import check_layer, convert, within
+from harness.core.text import suggest
+from harness.suite import layers, variables
 from harness.suite.locate import SUITE_FILE, default_golden_dir, locate
 from harness.suite.placeholders import as_text, fill, fill_text
 from harness.suite.requirements import version_range
-from harness.suite.validate import check_layer, convert, within
-from harness.text import suggest
+from harness.vortex import validation as vortex
+from harness.vortex.keys import VortexSpec
 
 _CASE_HEADER = re.compile(r"\s*\[\[\s*case\s*\]\]")
 _NAME_KEY = re.compile(r"""\bname\s*=\s*(["'])(.*?)\1""")

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.files import PACKAGE
-from harness.text import suggest
+from harness.core.errors import HarnessError
+from harness.core.files import PACKAGE
+from harness.core.text import suggest
 
 SUITE_FILE = "suite.toml"
 INSTALLED = PACKAGE / "_bundled"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.spec import CaseSpec
-from harness.spec.base import Words
-from harness.spec.checks import CommandCheck
+from harness.core.check_keys import CommandCheck
+from harness.core.keys import Words
+from harness.core.spec import CaseSpec
 
 
 def anchored(spec: CaseSpec, suite: Path) -> CaseSpec:

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-from harness.errors import HarnessError
-from harness.spec import CaseSpec
-from harness.spec.checks import CommandCheck
-from harness.text import suggest
+from harness.core.check_keys import CommandCheck
+from harness.core.errors import HarnessError
+from harness.core.spec import CaseSpec
+from harness.core.text import suggest
 
 NAME = r"[A-Za-z_][\w-]*"
 FILE_MARK = "\ue002"  # stands for {file} until the case has written its files

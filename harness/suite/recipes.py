@@ -6,13 +6,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.model import Build, Suite
+from harness.core.spec import BuildSpec
+from harness.core.tables import within
 from harness.machine.compiler import describe_build, find_compiler, language_of
 from harness.machine.runtime import Runtime
-from harness.model import Build, Suite
-from harness.spec import BuildSpec
 from harness.suite.placeholders import fill
-from harness.suite.validate import within
 
 
 def recipe(suite: Suite, name: str, runtime: Runtime | None) -> Build:

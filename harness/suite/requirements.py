@@ -4,11 +4,11 @@ import shutil
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from harness.errors import HarnessError, NotApplicable, Unavailable
+from harness.core.errors import HarnessError, NotApplicable, Unavailable
+from harness.core.spec import CaseSpec
+from harness.core.text import counted, matches
 from harness.machine import Machine
 from harness.machine.gpus import Gpu
-from harness.spec import CaseSpec
-from harness.text import counted, matches
 
 
 def version_range(text: str) -> SpecifierSet:

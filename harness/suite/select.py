@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 
-from harness.model import REPLAY_LABEL, Case, Shard
-from harness.text import matches
+from harness.core.model import REPLAY_LABEL, Case, Shard
+from harness.core.text import matches
 
 
 def select(cases: Sequence[Case], globs: Sequence[str], tags: Sequence[str], exclude_tags: Sequence[str]) -> list[Case]:

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harness.errors import HarnessError
-from harness.spec import Variable
-from harness.spec.base import Scalar
+from harness.core.errors import HarnessError
+from harness.core.keys import Scalar
+from harness.core.spec import Variable
+from harness.core.tables import convert, within
 from harness.suite.placeholders import as_text, fill_text
-from harness.suite.validate import convert, within
 
 
 def resolve(declared: Mapping[str, Any], overrides: Mapping[str, str], folder: Path) -> dict[str, str]:

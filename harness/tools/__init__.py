@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 
-from harness.errors import HarnessError, Unavailable
+from harness.core.errors import HarnessError, Unavailable
+from harness.core.text import suggest
 from harness.machine import Machine
-from harness.text import suggest
 from harness.tools.builtin import BuiltinTracer
-from harness.tools.replay import Replay
 from harness.tools.rocprof import Rocprof
 from harness.tools.rocprof_sys import RocprofSys
 from harness.tools.rocprofv3 import Rocprofv3
 from harness.tools.roctracer import Roctracer
 from harness.tools.tool import Tool
-from harness.tools.vortex import Vortex
+from harness.vortex.replay import Replay
+from harness.vortex.tool import Vortex
 
 
 def _best_hsa_tracer(machine: Machine) -> Tool:

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from harness import __version__
+from harness.core.model import Asked, Run
+from harness.core.spec import CaseSpec
 from harness.device.tracer import tracer_build
-from harness.formats import TRACE_FOLDER
-from harness.formats.record import Kind
 from harness.machine import Machine
-from harness.model import Asked, Run
-from harness.spec import CaseSpec
 from harness.tools.tool import Tool
+from harness.traces import TRACE_FOLDER
+from harness.traces.record import Kind
 
 
 class BuiltinTracer(Tool):

@@ -2,8 +2,8 @@
 
 import itertools
 
-from harness.errors import HarnessError
-from harness.spec.base import Words
+from harness.core.errors import HarnessError
+from harness.core.keys import Words
 
 _OFF = ("0", "f", "false", "n", "no", "off")
 

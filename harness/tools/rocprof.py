@@ -6,16 +6,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.errors import HarnessError
-from harness.formats import TRACE_FOLDER
-from harness.formats.record import Kind
+from harness.core.errors import HarnessError
+from harness.core.keys import Words
+from harness.core.model import Asked, Run
+from harness.core.spec import CaseSpec
 from harness.machine import Machine
-from harness.model import Asked, Run
-from harness.spec import CaseSpec
-from harness.spec.base import Words
 from harness.tools.options import has, refuse
 from harness.tools.roctracer import BUFFER_SIZE
 from harness.tools.tool import Tool
+from harness.traces import TRACE_FOLDER
+from harness.traces.record import Kind
 
 _DOMAINS = {"--hsa-trace": Kind.HSA, "--sys-trace": Kind.HSA, "--hip-trace": Kind.HIP, "--roctx-trace": Kind.MARKER}
 _PLAIN = re.compile(r"[\w@%+=:,./-]+", re.ASCII)

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from harness.errors import HarnessError
-from harness.formats import TRACE_FOLDER
-from harness.formats.record import Kind
+from harness.core.errors import HarnessError
+from harness.core.keys import Words
+from harness.core.model import WORK_FOLDER, Asked, Run
+from harness.core.spec import CaseSpec
 from harness.machine import Machine
-from harness.model import WORK_FOLDER, Asked, Run
-from harness.spec import CaseSpec
-from harness.spec.base import Words
 from harness.tools.options import has, is_off, is_on, refuse, values_of
 from harness.tools.tool import Tool, library_version
+from harness.traces import TRACE_FOLDER
+from harness.traces.record import Kind
 
 _INSTRUMENTING = ("rewrite", "instrument")
 _ITERATIONS = ("-n", "--iterations")

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.errors import HarnessError
-from harness.formats import TRACE_FOLDER
-from harness.formats.record import CALLS, DEVICE_WORK, Kind
+from harness.core.errors import HarnessError
+from harness.core.keys import Words
+from harness.core.model import Asked, Run
+from harness.core.spec import CaseSpec
+from harness.core.text import suggest
 from harness.machine import Machine
-from harness.model import Asked, Run
-from harness.spec import CaseSpec
-from harness.spec.base import Words
-from harness.text import suggest
 from harness.tools.options import has, is_on, refuse, values_of
 from harness.tools.tool import Tool, library_version
+from harness.traces import TRACE_FOLDER
+from harness.traces.record import CALLS, DEVICE_WORK, Kind
 
 _DOMAINS = {
     Kind.HSA: ("hsa", "hsa-core", "hsa-amd", "hsa-image", "hsa-finalizer"),

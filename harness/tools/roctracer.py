@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from harness.errors import Unavailable
-from harness.formats import TRACE_FOLDER
-from harness.formats.record import Kind
+from harness.core.errors import Unavailable
+from harness.core.model import Asked, Run
+from harness.core.spec import CaseSpec
 from harness.machine import Machine
-from harness.model import Asked, Run
-from harness.spec import CaseSpec
 from harness.tools.tool import Tool, library_version
+from harness.traces import TRACE_FOLDER
+from harness.traces.record import Kind
 
 BUFFER_SIZE = "4096"  # its own default costs gigabytes and seconds
 

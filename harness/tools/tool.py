@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
+from harness.core.model import Build, Run
+from harness.core.spec import CaseSpec
 from harness.machine import Machine
-from harness.model import Build, Run
-from harness.spec import CaseSpec
 
 
 class Tool:

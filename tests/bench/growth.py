@@ -8,17 +8,20 @@ import sqlite3
 import time
 from collections import deque
 
-from harness.compare import agreement, expectations, golden_file, soundness
-from harness.compare.behaviour import Rules, observe
-from harness.compare.golden import compare
-from harness.compare.vortex import instruction_golden, lockstep
-from harness.formats.perfetto_writer import packets
-from harness.formats.source import read_whole
-from harness.formats.trace import Trace, with_depths
-from harness.formats.vortex import VortexLog
-from harness.model import Asked, Finding, Report, Result, Verdict
+from harness.checks import agree as agreement
+from harness.checks.expect import requirements as expectations
+from harness.checks.golden import golden_file
+from harness.checks.golden.behaviour import Rules, observe
+from harness.checks.golden.comparison import compare
+from harness.checks.verify import soundness
+from harness.core.check_keys import ExpectCheck
+from harness.core.model import Asked, Finding, Report, Result, Verdict
 from harness.report import github, html, junit, results_json
-from harness.spec.checks import ExpectCheck
+from harness.traces.perfetto_writer import packets
+from harness.traces.source import read_whole
+from harness.traces.trace import Trace, with_depths
+from harness.vortex import instruction_golden, lockstep
+from harness.vortex.logs import VortexLog
 from tests.bench.measure import cost, grow, shared
 from tests.report.browser import chromium
 from tests.support import DATA, HARNESS

@@ -11,19 +11,24 @@ from typing import get_args
 import jsonschema
 import pytest
 
+from harness.checks.python.process import _public
 from harness.cli import namespace
-from harness.formats.trace import Trace
-from harness.spec import BuildSpec, CaseSpec, schema
-from harness.spec.checks import Check
-from harness.spec.vortex import VortexSpec
+from harness.core.check_keys import Check
+from harness.core.spec import BuildSpec, CaseSpec
+from harness.core.tables import check_layer
+from harness.suite import schema
 from harness.suite.load import load_suites
-from harness.suite.validate import check_layer
-from harness.workflows.user_function import _public
+from harness.traces.trace import Trace
+from harness.vortex.keys import VortexSpec
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
-SUITES = [*ROOT.glob("suites/*/suite.toml"), *ROOT.glob("examples/*/suite.toml"), ROOT / "harness/starter/suite.toml"]
+SUITES = [
+    *ROOT.glob("suites/*/suite.toml"),
+    *ROOT.glob("examples/*/suite.toml"),
+    ROOT / "harness/commands/starter/suite.toml",
+]
 
 
 def blocks(text, language):

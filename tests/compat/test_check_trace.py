@@ -9,8 +9,8 @@ from unittest import mock
 
 import pytest
 
-from harness.compare.trace_levels import differences, read_rule
-from harness.formats.record import BadTrace
+from harness.compat._trace_levels import differences, read_rule
+from harness.traces.record import BadTrace
 from tests.compat.support import script
 from tests.support import DATA, shared
 

@@ -7,9 +7,9 @@ import pytest
 
 from harness.compat import validators
 from tests.compat.support import script
-from tests.profilers import synthetic_hipfile
-from tests.profilers.recordings import unpack
 from tests.support import DATA, shared
+from tests.traces import synthetic_hipfile
+from tests.traces.recordings import unpack
 
 # Where upstream passes on nothing. docs/migrating.md lists each.
 CORRECTED = {

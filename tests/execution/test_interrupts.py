@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.workflows.out_folder import obituary_on
+from harness.runner.results_folder import obituary_on
 from tests.support import HARNESS, cause, finish, wait_until
 
 

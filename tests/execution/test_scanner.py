@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.core.spec import CaseSpec
 from harness.execution.patterns import ABORTS
 from harness.execution.scanner import LONGEST_LINE, Scanner
-from harness.spec import CaseSpec
 
 FATAL = {
     "gpu-memory-fault": [

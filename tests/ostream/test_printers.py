@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.ostream import generate
 
 HEADER = r"""

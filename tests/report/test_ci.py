@@ -8,7 +8,7 @@ import subprocess
 import junitparser
 import pytest
 
-from harness.model import Finding, Result, Verdict
+from harness.core.model import Finding, Result, Verdict
 from harness.report import github
 from tests.support import ROOT, cause
 

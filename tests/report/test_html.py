@@ -1,6 +1,6 @@
 import pytest
 
-from harness.model import Finding, Report, Result, Verdict
+from harness.core.model import Finding, Report, Result, Verdict
 from harness.report import html
 from tests.report.browser import MARKUP, chromium, red_run
 from tests.support import Project

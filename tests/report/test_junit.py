@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from harness.model import Finding, Report, Result, Verdict
+from harness.core.model import Finding, Report, Result, Verdict
 from harness.report import junit, results_json
 from tests.support import shared
 

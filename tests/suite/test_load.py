@@ -1,6 +1,6 @@
 import pytest
 
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.suite.load import load_suites
 from harness.suite.placeholders import fill
 from harness.suite.select import select

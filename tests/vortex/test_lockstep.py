@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.compare.vortex import instruction_golden, lockstep
-from harness.compare.vortex.masks import MASKED, Masks
-from harness.formats.record import BadTrace
-from harness.formats.vortex import VortexLog
-from harness.formats.vortex.instruction import IDLE, Instruction, lanes
+from harness.traces.record import BadTrace
+from harness.vortex import instruction_golden, lockstep
+from harness.vortex.logs import VortexLog
+from harness.vortex.logs.instruction import IDLE, Instruction, lanes
+from harness.vortex.masks import MASKED, Masks
 from tests.vortex.recordings import HEALTHY, LATE, NEW, OLD, lines_of, log
 
 DRIVERS = ("simx", "rtlsim")

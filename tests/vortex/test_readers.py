@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.compare.vortex import instruction_golden, lockstep
-from harness.compare.vortex.standings import standings
 from harness.compat import trace_csv
-from harness.formats.record import BadTrace
-from harness.formats.vortex import VortexLog
+from harness.traces.record import BadTrace
+from harness.vortex import instruction_golden, lockstep
+from harness.vortex.logs import VortexLog
+from harness.vortex.warp_states import standings
 from tests.support import DATA
 from tests.vortex.recordings import HEALTHY, LATE, NEW, OLD, lines_of, log, recorded
 
@@ -110,7 +110,7 @@ def test_a_damaged_log_gives_a_result_or_a_clear_error(name, driver, tmp_path):
 @pytest.mark.parametrize("name", [f"{OLD}/diverge", f"{LATE}/2core-simd2", f"{NEW}/twice"])
 @pytest.mark.parametrize("driver", ["simx", "rtlsim"])
 def test_passing_over_dull_lines_changes_nothing(monkeypatch, name, driver):
-    monkeypatch.setattr("harness.formats.source._BLOCK_BYTES", 1 << 30)
+    monkeypatch.setattr("harness.traces.source._BLOCK_BYTES", 1 << 30)
     in_full = list(VortexLog(log(name, driver)).instructions())
-    monkeypatch.setattr("harness.formats.source._BLOCK_BYTES", 2000)
+    monkeypatch.setattr("harness.traces.source._BLOCK_BYTES", 2000)
     assert list(VortexLog(log(name, driver)).instructions()) == in_full

@@ -3,8 +3,8 @@
 import glob
 from pathlib import Path
 
+from harness.core.model import Build
 from harness.machine.compiler import describe_build, find_compiler
-from harness.model import Build
 
 _HERE = Path(__file__).resolve().parent
 

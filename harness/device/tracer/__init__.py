@@ -3,10 +3,10 @@
 import glob
 from pathlib import Path
 
-from harness.files import PACKAGE, module_command
+from harness.core.files import PACKAGE, module_command
+from harness.core.model import Build
 from harness.machine.compiler import describe_build, find_compiler
 from harness.machine.runtime import Runtime
-from harness.model import Build
 
 _HERE = Path(__file__).resolve().parent
 

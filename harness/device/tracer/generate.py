@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from harness import ostream
-from harness.errors import HarnessError
+from harness.core.errors import HarnessError
 from harness.ostream._headers import preprocess
 
 _TABLES = {"CoreApiTable": "core_", "AmdExtTable": "amd_ext_"}

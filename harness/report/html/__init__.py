@@ -7,10 +7,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from harness import __version__
-from harness.model import Report, Result, Verdict
+from harness.core.model import Report, Result, Verdict
+from harness.core.text import printable, shorten
 from harness.report import words
 from harness.report.html import pictures
-from harness.text import printable, shorten
 
 _HERE = Path(__file__).parent
 _ORDER = (Verdict.FAILED, Verdict.ERROR, Verdict.FLAKY, Verdict.XFAILED, Verdict.SKIPPED, Verdict.PASSED)

@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.exhibits import Span, Timeline
-from harness.model import Result, Verdict
+from harness.core.figures import Span, Timeline
+from harness.core.model import Result, Verdict
 
 _MOST_BARS = 1000
 _MOST_ROWS = 32

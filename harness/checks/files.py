@@ -1,0 +1,49 @@
+"""The check `files`: what a case must leave, what it must not, and what that holds."""
+
+import re
+from collections.abc import Iterator
+from glob import iglob
+from pathlib import Path
+
+from harness.checks.check import TraceChecker
+from harness.checks.finished_case import Trial
+from harness.core.check_keys import FilesCheck, as_words
+from harness.core.errors import HarnessError
+from harness.core.files import short_path
+from harness.core.model import Checked, Finding
+from harness.core.text import shorten
+from harness.traces.source import open_bytes, read_whole
+
+
+class Files(TraceChecker[FilesCheck]):
+    def validate(self) -> None:
+        if not self.spec.file:
+            raise HarnessError("the check 'files' needs `file`, a glob or a list of them")
+        if self.spec.absent and (self.spec.holds_regex or self.spec.lacks_regex):
+            raise HarnessError("a file that is `absent` can match no pattern; make it two checks")
+
+    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
+        found = {glob: trial.traces.matching(glob) for glob in as_words(self.spec.file)}
+        files = [file for matches in found.values() for file in matches]
+        if self.spec.absent:
+            working = self.case.working_folder(trial.folder)
+            files += [working / name for glob in found for name in iglob(f"{glob}/", root_dir=working)]  # noqa: PTH207
+            return self._verdict(len(files), (f"{short_path(file)} should not exist" for file in files))
+        missing = [f"no file matches '{glob}'" for glob, matches in found.items() if not matches]
+        return self._verdict(len(files), [*missing, *(flaw for file in files for flaw in self._flaws(file))])
+
+    def _flaws(self, path: Path) -> Iterator[str]:
+        with open_bytes(path) as file:
+            if not file.read(1):
+                yield f"{short_path(path)} is empty"
+                return
+        if not (self.spec.holds_regex or self.spec.lacks_regex):
+            return
+        text = read_whole(path).decode(errors="replace").replace("\r\n", "\n")
+        for regex in self.spec.holds_regex:
+            if not re.search(regex, text, re.M | re.S):
+                yield f"{short_path(path)} does not hold '{regex}'"
+        for regex in self.spec.lacks_regex:
+            if found := re.search(regex, text, re.M | re.S):
+                line = text.count("\n", 0, found.start()) + 1
+                yield f"{short_path(path)}:{line} should not hold '{regex}': {shorten(found[0], 200)!r}"

@@ -1,0 +1,1 @@
+"""The check `golden`: a trace must show the blessed behaviour."""

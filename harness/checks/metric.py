@@ -1,0 +1,121 @@
+"""The check `metric`: a number from each sample of a case, whose median must keep to bounds or to its baseline."""
+
+import math
+import re
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from harness.checks import baseline
+from harness.checks.check import Refused, TraceChecker
+from harness.checks.finished_case import Trial
+from harness.checks.step_files import CONSOLES, Traces
+from harness.core.check_keys import MetricCheck
+from harness.core.errors import Blind, HarnessError
+from harness.core.files import short_path
+from harness.core.model import Checked, Finding
+from harness.core.text import counted, without_colours
+from harness.traces.record import BadTrace, Kind
+from harness.traces.source import read_whole
+from harness.traces.trace import is_named
+
+_WALL_TIME = "wall_time"
+_REDUCERS: dict[str, Callable[[Sequence[float]], float]] = {
+    "sum": math.fsum,
+    "mean": statistics.fmean,
+    "median": statistics.median,
+    "min": min,
+    "max": max,
+}
+
+
+class Metric(TraceChecker[MetricCheck]):
+    def validate(self) -> None:
+        spec = self.spec
+        if sum(map(bool, (spec.counter, spec.duration, spec.regex))) != 1:
+            raise HarnessError(f"give the metric '{spec.name}' one of `counter`, `duration` and `regex`")
+        if spec.regex and not re.compile(spec.regex).groups:
+            raise HarnessError(f"the `regex` of the metric '{spec.name}' needs a group around the number, as in (\\S+)")
+        if spec.min is None and spec.max is None and spec.tolerance is None:
+            raise Blind(f"the metric '{spec.name}' could never fail; give it `min`, `max` or `tolerance`")
+        if spec.tolerance is None and (spec.better or spec.baseline or spec.per):
+            raise HarnessError(f"the metric '{spec.name}' needs `tolerance` to be held against a baseline")
+        if self.platform.tool == "vortex" and (spec.samples > 1 or spec.warmup):
+            raise HarnessError("a simulator gives the same numbers every time; remove `samples` and `warmup`")
+        if not spec.regex and spec.duration != _WALL_TIME:
+            super().validate()
+        self._variants(spec.per)
+
+    @property
+    def golden(self) -> Path | None:
+        if self.spec.tolerance is None:
+            return None
+        default = f"{self.case.slug}.{re.sub(r'[ /]', '_', self.spec.name)}.baseline"
+        return self._stored(self.spec.baseline or default, "", self._variants(self.spec.per))
+
+    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
+        samples, seen = self._measure(trial)
+        median, name = statistics.median(samples), self.spec.name
+        trial.metrics[name] = median
+        spread = ""
+        if len(samples) > 1:
+            trial.metrics[f"{name}.spread"] = max(samples) - min(samples)
+            spread = f"the median of {counted(len(samples), 'sample')}, from {min(samples):.6g} to {max(samples):.6g}"
+            yield Finding("metric", f"{name} is {median:.6g}, {spread}", level="note")
+        yield Checked(self.spec.kind, seen)
+        if self.spec.min is not None and median < self.spec.min:
+            yield Finding("metric", f"{name} is {median:.15g}, below its minimum of {self.spec.min:.15g}", spread)
+        if self.spec.max is not None and median > self.spec.max:
+            yield Finding("metric", f"{name} is {median:.15g}, above its maximum of {self.spec.max:.15g}", spread)
+        if self.golden and trial.with_goldens:
+            blessed = baseline.load(self.golden)
+            trial.baselines |= blessed
+            yield from baseline.compare(
+                self.golden, blessed, {name: median}, self.spec.tolerance or 0, "metric", self.spec.better
+            )
+
+    def learn(self, trials: Sequence[Trial]) -> tuple[str, list[str]]:
+        medians = [statistics.median(self._measure(trial)[0]) for trial in trials]
+        middle, name = statistics.median(medians), self.spec.name
+        for median in medians:
+            is_gain = baseline.is_gain(median, middle, self.spec.better)
+            if not is_gain and (change := baseline.drift(median, middle, self.spec.tolerance or 0)):
+                raise Refused(f"in one run {name} is {change} the others; raise `samples` or `tolerance`")
+        return baseline.render({name: middle}, self.platform.tool), []
+
+    def _measure(self, trial: Trial) -> tuple[list[float], int]:
+        """A value for each sample, and how many records they are made of."""
+        runs = [traces for traces in trial.runs if not traces.run.is_warmup][-self.spec.samples :]
+        if len(runs) > 1 and self.spec.file and runs[0].files(self.spec.file) == runs[1].files(self.spec.file):
+            raise HarnessError(f"each sample overwrites '{self.spec.file}'; measure the console or the tool's trace")
+        samples = [self._values(traces) for traces in runs]
+        return [_REDUCERS[self.spec.reduce](values) for values in samples], sum(map(len, samples))
+
+    def _values(self, traces: Traces) -> list[float]:
+        spec = self.spec
+        if spec.duration == _WALL_TIME:
+            return [traces.outcome.wall_seconds]
+        if spec.regex:
+            values = [value for file in traces.files(spec.file or CONSOLES) for value in self._printed(file)]
+        else:
+            named = [
+                record for _, record in traces.records(spec.file) if is_named(record, spec.counter or spec.duration)
+            ]
+            counters = [
+                one.value for one in named if one.kind in (Kind.COUNTER, Kind.PROFILE) and one.value is not None
+            ]
+            durations: list[float] = [one.end - one.start for one in named if one.is_timed and one.value is None]
+            values = counters if spec.counter else durations
+        if not values or not math.isfinite(sum(map(abs, values))):
+            source = spec.counter or spec.duration or spec.regex
+            found = "a value that is not finite" if values else "nothing"
+            raise BadTrace(f"the metric '{spec.name}': '{source}' matches {found} in {short_path(traces.folder)}")
+        return values
+
+    def _printed(self, file: Path) -> Iterator[float]:
+        for number, line in enumerate(without_colours(read_whole(file).decode(errors="replace")).splitlines(), 1):
+            for found in re.finditer(self.spec.regex, line):
+                try:
+                    yield float(found[1] or "")
+                except ValueError:
+                    raise BadTrace(f"{short_path(file)}:{number}: {found[1]!r} is not a number") from None

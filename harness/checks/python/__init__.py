@@ -1,0 +1,1 @@
+"""The check `python`: a function from the suite must accept the records."""

@@ -1,0 +1,79 @@
+"""The process of a `python` check: reads the records, calls the user's function, and writes down what it said."""
+
+import runpy
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from harness import api
+from harness.checks.expect.requirements import fields_of
+from harness.checks.record_damage import Tampering
+from harness.core.files import as_json, write_atomically
+from harness.core.model import Data, Finding
+from harness.core.text import printable
+from harness.traces.record import BadTrace
+from harness.traces.trace import Placed, Trace, with_depths
+
+
+class Answer(Data, frozen=True):
+    records: int
+    findings: list[Finding]
+
+
+def main(reply: str, script: str, function: str, tampering: str, *files: str) -> None:
+    edit = msgspec.json.decode(tampering, type=Tampering | None)
+    try:
+        records = list(map(_public, with_depths(Trace(list(map(Path, files)), files[0], edit))))
+        if not records:
+            raise BadTrace(f"{files[0]} holds no records, so nothing can be checked")
+        answer = Answer(len(records), _call(Path(script), function, records))
+    except BadTrace as damage:
+        answer = Answer(0, [Finding("trace", str(damage))])
+    write_atomically(Path(reply), as_json(answer))
+
+
+def _call(script: Path, function: str, records: list[api.Record]) -> list[Finding]:
+    sys.dont_write_bytecode = True  # the suite's folder is not ours to write in
+    sys.path.append(str(script.parent))
+    label = f"{script.name}:{function}"
+    try:
+        if function not in (names := runpy.run_path(str(script))):
+            return [Finding("python", f"{script.name} has no function '{function}'", level="error")]
+        return [Finding("python", printable(f"{label}: {problem}")) for problem in _problems(names[function](records))]
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(script)]
+        place, code = (f"{script.name}:{frames[-1].lineno}", frames[-1].line) if frames else (label, "")
+        if isinstance(error, AssertionError):
+            return [Finding("python", printable(f"{place}: {str(error) or code}"))]
+        return [Finding("python", printable(f"{place}: {type(error).__name__}: {error}"), level="error")]
+
+
+def _problems(returned: object) -> list[str]:
+    if returned is None or returned is True:
+        return []
+    if returned is False or isinstance(returned, str):
+        return [returned or "it returned False"] * (returned != "")
+    if isinstance(returned, Iterable):
+        return list(map(str, returned))
+    raise TypeError(f"it returned {returned!r}; return nothing, a boolean or the problems as text")
+
+
+def _public(placed: Placed) -> api.Record:
+    reader, record = placed
+    return api.Record(
+        domain=str(record.domain),
+        name=record.name,
+        category=record.category,
+        thread=record.thread,
+        start=record.start,
+        end=record.end,
+        depth=record.depth or 0,
+        count=record.count,
+        fields=fields_of(record),
+        file=reader.path,
+        line=record.line,
+    )

@@ -1,0 +1,78 @@
+"""The check `sql`: a query, or upstream's rule files, on each database of a run."""
+
+import functools
+import sqlite3
+from collections.abc import Iterator
+from glob import iglob
+from pathlib import Path
+
+from harness.checks.check import TraceChecker
+from harness.checks.finished_case import Trial
+from harness.checks.sql import rule_files as sql_rules
+from harness.checks.wanted import described, is_as_wanted
+from harness.core.check_keys import Bounds, SqlCheck, as_words
+from harness.core.errors import HarnessError, explain
+from harness.core.files import short_path
+from harness.core.model import Checked, Finding
+from harness.core.tables import convert, within
+from harness.core.text import shorten
+from harness.traces.database import Database, open_database
+from harness.traces.record import BadTrace
+
+_DATABASES = ("rocpd", "rpd", "rocprof-db")
+
+
+def load_rules(path: Path) -> sql_rules.Rules:
+    with within(short_path(path)):
+        try:
+            rules = convert(sql_rules.read_rule_file(path), sql_rules.Rules)
+        except OSError as error:
+            raise HarnessError(error.strerror or explain(error)) from error
+        for table in rules.required_tables:
+            for query in table.validation_queries:
+                sql_rules.require_reading(query.query)
+    return rules
+
+
+class Sql(TraceChecker[SqlCheck]):
+    def validate(self) -> None:
+        super().validate()
+        if bool(self.spec.query) == bool(self._rules):
+            raise HarnessError("give the check 'sql' either `query` or `rules`")
+        if self.spec.query:
+            sql_rules.require_reading(self.spec.query)
+        elif self.spec.result is not None:
+            raise HarnessError("`result` has no effect beside `rules`; remove it")
+
+    @functools.cached_property
+    def _rules(self) -> dict[Path, sql_rules.Rules]:
+        folder, paths = Path(self.case.suite.folder), []
+        for glob in as_words(self.spec.rules):
+            paths += [folder / name for name in sorted(iglob(glob, root_dir=folder, recursive=True)) or [glob]]  # noqa: PTH207
+        return {path: load_rules(path) for path in paths}
+
+    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
+        trace = trial.traces.trace(self.spec.file)
+        if not (readers := [reader for reader in trace.readers if reader.format in _DATABASES]):
+            raise BadTrace(f"{trace.source} has no database; ask rocprofv3 for --output-format rocpd")
+        records, problems = 0, []
+        for reader in readers:
+            if not (count := sum(1 for _ in reader)):
+                raise BadTrace(f"{short_path(reader.path)} holds no records, so nothing can be checked")
+            records += count
+            with open_database(reader.path) as database:
+                problems += [f"{short_path(reader.path)}: {problem}" for problem in self._problems(database)]
+        return self._verdict(records, problems)
+
+    def _problems(self, database: Database) -> Iterator[str]:
+        for path, rules in self._rules.items():
+            with within(short_path(path)):
+                yield from (f"{path.name}: {flaw}" for flaw in sql_rules.broken(database, rules, self.spec.timeout))
+        if query := self.spec.query:
+            wanted = Bounds(min=1) if self.spec.result is None else self.spec.result
+            try:
+                if not is_as_wanted(value := sql_rules.first_value(database, query, self.spec.timeout), wanted):
+                    got = "no value" if value is None else repr(value)
+                    yield f"got {got}, expected {described(wanted)}, from {shorten(query, 200)}"
+            except sqlite3.Error as error:
+                yield f"{error}, in {shorten(query, 200)}"

@@ -1,0 +1,37 @@
+"""Holds a value against what a suite wants of it: a number, a glob or bounds."""
+
+import math
+
+from harness.core.check_keys import Bounds, Wanted
+from harness.core.text import matches
+
+
+def is_as_wanted(value: object, wanted: Wanted) -> bool:
+    if value is None:
+        return False
+    if isinstance(wanted, str):
+        return matches(str(value), [wanted])
+    if isinstance(wanted, bool):
+        return str(value).lower() in (str(wanted).lower(), str(int(wanted)))
+    number = _as_number(value)
+    if isinstance(wanted, Bounds):
+        return (wanted.min is None or number >= wanted.min) and (wanted.max is None or number <= wanted.max)
+    return number == wanted if isinstance(wanted, int) else math.isclose(number, wanted)
+
+
+def described(wanted: Wanted) -> str:
+    if not isinstance(wanted, Bounds):
+        return repr(wanted)
+    if wanted.min is None or wanted.max is None:
+        return f"at most {wanted.max}" if wanted.min is None else f"at least {wanted.min}"
+    return f"{wanted.min} to {wanted.max}"
+
+
+def _as_number(value: object) -> float:
+    """Tools print arguments as text. Anything else is NaN, which no bound admits."""
+    if isinstance(value, int | float):
+        return value
+    try:
+        return float(text) if "." in (text := str(value)) else int(text, 0)
+    except ValueError:
+        return math.nan

@@ -1,1 +1,0 @@
-"""Comparisons: records and expectations in, findings out. Nothing here starts a tool."""

@@ -1,0 +1,83 @@
+"""Says what was wrong with the way a command ended. The first finding is the first cause."""
+
+import signal
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from harness.core.model import Finding, Hit, Outcome, Run
+from harness.core.spec import CaseSpec
+from harness.execution.patterns import names_a_cause
+
+
+def findings_for(spec: CaseSpec, runs: Sequence[tuple[Run, Outcome]]) -> list[Finding]:
+    """A run that names its fault goes before one that only shows a wrong result."""
+    findings = []
+    for run, outcome in sorted(runs, key=lambda ran: shows_only_symptoms(ran[1])):
+        for found in (*_causes(spec, run, outcome), *_remarks(outcome)):
+            # A case whose set-up failed was never tried, so that is neither its known bug nor its expected failure.
+            if found.level == "failure" and (run.is_setup or outcome.was_building):
+                stage = "before the app started: " * (not run.is_setup)
+                found = replace(found, message=stage + found.message, level="error")
+            findings.append(found.of_run(run.name))
+    return findings
+
+
+def shows_only_symptoms(outcome: Outcome) -> bool:
+    return not (outcome.fault and names_a_cause(outcome.fault.pattern))
+
+
+def _causes(spec: CaseSpec, run: Run, outcome: Outcome) -> Iterator[Finding]:
+    if outcome.trouble:
+        yield Finding("setup", outcome.trouble, level="error")
+        return
+    if outcome.fault:
+        stopped = "It did not end by itself after that, and was stopped." if outcome.stopped_by == "fault" else ""
+        meaning = outcome.fault.meaning and f"This usually means that {outcome.fault.meaning}."
+        yield Finding("abort", _quote(outcome.fault), "\n".join(filter(None, [meaning, stopped])))
+
+    code = outcome.exit_code or 0
+    expected = 0 if run.is_setup else spec.exit_code
+    running = "\n".join(["Still running then:", *outcome.running]) if outcome.running else ""
+    if outcome.stopped_by == "timeout" and run.build and outcome.was_building:
+        yield Finding("timeout", f"build timeout: still building after {run.build.timeout:g} s", running)
+    elif outcome.stopped_by == "timeout" and run.recording:
+        yield Finding("timeout", "timeout: the recorded run had to be stopped")
+    elif outcome.stopped_by == "timeout":
+        yield Finding("timeout", f"timeout: still running after {spec.timeout:g} s", running)
+    elif outcome.stopped_by == "idle_timeout":
+        yield Finding("timeout", f"idle timeout: no output for {spec.idle_timeout:g} s", running)
+    elif outcome.stopped_by == "cancel" and not outcome.fault:
+        yield Finding("unfinished", "stopped before it had finished", level="error")
+    elif outcome.stopped_by:
+        return
+    elif code < 0:
+        yield Finding("signal", f"crashed with {_signal_name(-code)}")
+    elif outcome.skip and not outcome.fault:
+        yield Finding("skip", _quote(outcome.skip), level="skip")
+    elif code != expected:
+        relayed = f" (a shell's way to report {_signal_name(code - 128)})" if 128 < code < 160 else ""
+        yield Finding("exit", f"exit code {code}{relayed}, expected {expected}")
+    elif not run.is_setup:
+        for regex in outcome.unmatched:
+            yield Finding("output", f"pass_regex '{regex}' matches no line of the output")
+
+
+def _remarks(outcome: Outcome) -> Iterator[Finding]:
+    if outcome.unkillable:
+        message = f"survived SIGKILL, probably stuck in a driver: {'; '.join(outcome.unkillable)}"
+        yield Finding("leak", message, level="error")
+    if outcome.leaked:
+        yield Finding("leak", f"left running, and was stopped: {'; '.join(outcome.leaked)}", level="warning")
+    for log in outcome.cut_logs:
+        yield Finding("output", f"{log} keeps only its head and tail; all of it was searched", level="note")
+    yield from outcome.remarks
+
+
+def _quote(hit: Hit) -> str:
+    return f"{hit.pattern} at {hit.source}:{hit.line}: {hit.text}"
+
+
+def _signal_name(number: int) -> str:
+    name = next((known.name for known in signal.Signals if known == number), f"signal {number}")
+    return f"{name} ({signal.strsignal(number)})"

@@ -1,0 +1,1 @@
+"""Runs suites: plans the cases, builds them, schedules them and judges them."""

@@ -1,0 +1,67 @@
+"""Opens a profiler's SQLite file so that nothing can change it, and no query can run for ever."""
+
+import contextlib
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.core.files import short_path
+from harness.traces.record import BadTrace
+from harness.traces.source import limited_pieces
+
+MAGIC = b"SQLite format 3\0"
+
+_SECONDS_TO_READ, _MORE_PER_MEBIBYTE = 10, 2
+_LONGEST_VALUE = 1 << 28
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection, seconds: float) -> None:
+        self.connection, self._seconds = connection, seconds
+        self.tables = [
+            row["name"] for row in self.rows("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
+        ]
+
+    def query(self, sql: str, seconds: float | None = None) -> sqlite3.Cursor:
+        """Past its time, it raises sqlite3.OperationalError with the code SQLITE_INTERRUPT."""
+        deadline = time.process_time() + (seconds or self._seconds)
+        self.connection.set_progress_handler(lambda: time.process_time() > deadline, 10_000)
+        return self.connection.execute(sql)
+
+    def rows(self, sql: str) -> Iterator[dict[str, Any]]:
+        cursor = self.query(sql)
+        columns = [column[0] for column in cursor.description]
+        return (dict(zip(columns, row, strict=True)) for row in cursor)
+
+    def table(self, name: str) -> Iterator[dict[str, Any]]:
+        """No rows if it is absent: files of one schema version differ in their views."""
+        return self.rows(f"SELECT * FROM {quoted(name)}") if name in self.tables else iter(())
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+@contextlib.contextmanager
+def open_database(path: Path) -> Iterator[Database]:
+    for sidecar in (path.with_name(path.name + suffix) for suffix in ("-journal", "-wal")):
+        if sidecar.exists() and sidecar.stat().st_size:
+            raise BadTrace(f"{short_path(path)} was never finished: its writer left {sidecar.name} behind")
+    with contextlib.ExitStack() as stack:
+        with path.open("rb") as file:
+            is_packed = file.read(len(MAGIC)) != MAGIC
+        if is_packed:
+            unpacked = stack.enter_context(tempfile.NamedTemporaryFile(prefix="gpu-harness-"))
+            unpacked.writelines(limited_pieces(path))
+            unpacked.flush()
+            path = Path(unpacked.name)
+        connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", uri=True)
+        stack.callback(connection.close)
+        connection.text_factory = lambda data: data.decode(errors="replace")
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        connection.execute("PRAGMA query_only = ON")
+        yield Database(connection, _SECONDS_TO_READ + _MORE_PER_MEBIBYTE * (path.stat().st_size >> 20))

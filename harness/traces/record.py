@@ -1,0 +1,160 @@
+"""What every reader yields."""
+
+import enum
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+import msgspec
+
+from harness.core.files import short_path
+from harness.core.text import shorten
+
+
+class Kind(enum.StrEnum):
+    HSA = "hsa"
+    LIFECYCLE = "lifecycle"  # hsa_init and hsa_shut_down, which not every tracer can see
+    HIP = "hip"
+    API = "api"  # of any other library, such as RCCL
+    MARKER = "marker"
+    REGION = "region"  # a function or a user's region, under rocprof-sys
+    COPY = "copy"
+    KERNEL = "kernel"
+    ALLOCATION = "allocation"
+    INSTRUCTION = "instruction"
+    CALLBACK = "callback"  # these two are what a program prints from its own roctracer callbacks and buffers
+    ACTIVITY = "activity"
+    PROFILE = "profile"  # a row of a call graph
+    SAMPLE = "sample"
+    COUNTER = "counter"
+    EXPERIMENT = "experiment"
+    STATISTIC = "statistic"
+    AGENT = "agent"
+
+
+CALLS = frozenset({Kind.HSA, Kind.LIFECYCLE, Kind.HIP, Kind.API})
+DEVICE_WORK = frozenset({Kind.COPY, Kind.KERNEL})
+DESCRIPTIONS = frozenset({Kind.STATISTIC, Kind.AGENT})  # a tool writes these even when it has seen nothing
+NEVER_COMPARED = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.EXPERIMENT}
+COPY_KERNEL = "__amd_rocclr_copy"  # the prefix of the kernels with which the runtime may do a copy
+
+_LIFECYCLE_CALLS = ("hsa_init", "hsa_shut_down")
+
+
+class Record(msgspec.Struct, gc=False):
+    kind: Kind
+    name: str
+    line: int  # or its number, in a format without lines
+    thread: str = ""  # PID:TID; work on a device has none
+    start: int = 0  # nanoseconds
+    end: int = 0
+    arguments: str | None = None  # these two as roctracer prints them
+    result: str | None = None
+    id: int | None = None  # joins a call to the work that it started
+    process: str = ""  # of work on a device, where the file tells
+    category: str = ""  # the tool's own word for the kind
+    fields: dict[str, Any] | None = None
+    count: int = 1  # how many calls a row stands for
+    value: float | None = None
+    depth: int | None = None
+    is_timed: bool = True
+    is_open: bool = False  # a range that was never closed
+
+    @property
+    def domain(self) -> Kind:
+        """Its kind as users and tools know it."""
+        return Kind.HSA if self.kind is Kind.LIFECYCLE else self.kind
+
+    @property
+    def pid(self) -> str:
+        return self.process or self.thread.partition(":")[0]
+
+
+class BadTrace(Exception):
+    """A trace that is damaged or empty. The message says where."""
+
+
+_SIGNS_OF_DAMAGE: tuple[type[Exception], ...] = (LookupError, ValueError, TypeError, ArithmeticError, RecursionError)
+
+
+class Reader:
+    """Of one file. A subclass tells its files by their first bytes, and yields their records."""
+
+    format: ClassVar[str]
+    kinds: frozenset[Kind]  # what its writer can deliver; final once it has been read
+    errors: ClassVar[tuple[type[Exception], ...]] = ()  # what its libraries raise on a damaged file
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.doubts: list[str] = []  # what had to be mended
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[Record]:
+        """Raises BadTrace."""
+        self.doubts = []
+        try:
+            yield from self._records()
+        except _SIGNS_OF_DAMAGE + self.errors as error:
+            why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+            raise BadTrace(f"{short_path(self.path)}: damaged {self.format} file: {shorten(why, 300)}") from error
+
+    def _records(self) -> Iterator[Record]:
+        raise NotImplementedError
+
+    def scope_of(self, record: Record) -> str:
+        """Within what its ids are unique: as a rule, its process."""
+        return record.pid
+
+    @functools.cached_property
+    def process_in_name(self) -> str:
+        """rocprof-sys ends its files' names with the process's id or rank."""
+        return "".join(re.findall(r"-(\d+)\.[a-z.]+$", self.path.name))
+
+    def place(self, line: int) -> str:
+        return f"{short_path(self.path)}:{line}"
+
+
+def kind_of_call(name: str) -> Kind:
+    if name in _LIFECYCLE_CALLS:
+        return Kind.LIFECYCLE
+    return Kind.HSA if name.startswith("hsa_") else Kind.HIP
+
+
+_CATEGORIES = [
+    (re.compile(pattern, re.I), kind)
+    for pattern, kind in (
+        (r"(?:rocm_)?hsa(?:_\w*api)?", Kind.HSA),
+        (r"(?:rocm_)?hip(?:_\w*api(?:_ext)?)?", Kind.HIP),
+        (r"(?:rocm_)?(?:marker\w*|roctx)", Kind.MARKER),
+        (r"(?:rocm_)?kernel_dispatch|device_h(?:ip|sa)", Kind.KERNEL),
+        (r"(?:rocm_)?memory_copy", Kind.COPY),
+        (r"(?:rocm_)?(?:memory_allocat\w+|scratch_memory)", Kind.ALLOCATION),
+        (r"\w+_api(?:_ext)?|rocm_\w+", Kind.API),
+        (r"\w*sampling\w*", Kind.SAMPLE),
+    )
+]
+_KINDS_BY_CATEGORY: dict[str, Kind] = {kind.value: kind for kind in Kind}  # as `convert` writes them
+
+
+def kind_of(category: str, name: str) -> Kind:
+    """From the category that any of the profilers gives."""
+    if category not in _KINDS_BY_CATEGORY:
+        _KINDS_BY_CATEGORY[category] = next(
+            (kind for shape, kind in _CATEGORIES if shape.fullmatch(category)), Kind.REGION
+        )
+    kind = _KINDS_BY_CATEGORY[category]
+    if kind is Kind.HSA and name in _LIFECYCLE_CALLS:
+        return Kind.LIFECYCLE
+    return Kind.COPY if kind is Kind.KERNEL and is_device_copy(name) else kind
+
+
+def is_device_copy(name: str) -> bool:
+    return name.startswith(("CopyHost", "CopyDevice", "CopyBuffer", "CopyImage")) or name in _COPIES
+
+
+_COPIES = ("async-copy", "FillBuffer", "FillImage")

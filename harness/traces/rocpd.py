@@ -1,0 +1,172 @@
+"""Reads rocpd databases, of rocprofv3 and rocprof-sys, and the older `.rpd` files of rocmProfileData."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from harness.traces.database import MAGIC, Database, open_database
+from harness.traces.record import CALLS, DEVICE_WORK, Kind, Reader, Record, kind_of, kind_of_call
+from harness.traces.rocprofv3_json import ROCPROFV3_KINDS
+
+_ALLOCATIONS = {"ALLOC": "ALLOCATE"}
+_SIZES = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
+_FIELDS = {name: name for name in ("address", "lds_size", "scratch_size", "dispatch_id", "kernel_id", *_SIZES)}
+_FIELDS |= {"size": "bytes", "agent_abs_index": "agent", "queue_id": "queue", "stream_id": "stream"}
+_COUNTERS = """SELECT info.name, info.pid, event.value FROM rocpd_pmc_event event
+    JOIN rocpd_info_pmc info ON info.id = event.pmc_id AND info.guid = event.guid"""
+
+
+class _Row(msgspec.Struct, gc=False):
+    """The columns that the views share. `stack_id` is what the other formats call the correlation id."""
+
+    start: int
+    end: int
+    pid: int
+    tid: int | None = None
+    name: str | None = None
+    category: str | None = None
+    stack_id: int | None = None
+
+
+class _Extra(msgspec.Struct):
+    message: str = ""
+
+
+class Rocpd(Reader):
+    format = "rocpd"
+    kinds = ROCPROFV3_KINDS
+    errors = (sqlite3.Error,)
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return head.startswith(MAGIC)
+
+    def _records(self) -> Iterator[Record]:
+        with open_database(self.path) as database:
+            if "regions" not in database.tables:
+                raise ValueError("it has no view 'regions', so it is no database of a ROCm profiler")
+            is_early = False  # an early rocprof-sys repeats a device's work as regions, with ids that no call has
+            for region in _regions(database):
+                if region.kind in DEVICE_WORK or region.kind is Kind.ALLOCATION:
+                    is_early = True
+                else:
+                    yield region
+            yield from _marks(database)
+            for view, kind in (("kernels", Kind.KERNEL), ("memory_copies", Kind.COPY)):
+                yield from (
+                    _record(row | {"stack_id": None} if is_early else row, kind) for row in database.table(view)
+                )
+            for row in database.table("memory_allocations"):
+                level = {"SCRATCH": "SCRATCH_MEMORY_", "VIRTUAL": "MEMORY_ALLOCATION_VMEM_"}.get(row["level"])
+                operation = row["type"] if row["level"] == "SCRATCH" else _ALLOCATIONS.get(row["type"], row["type"])
+                yield _record(row | {"name": f"{level or 'MEMORY_ALLOCATION_'}{operation}"}, Kind.ALLOCATION)
+            yield from _counters(database)
+
+
+def _record(row: dict[str, Any], kind: Kind | None = None) -> Record:
+    known = msgspec.convert(row, _Row)
+    name, category = known.name or "", known.category or ""
+    return Record(
+        kind or kind_of(category, name),
+        name,
+        row["id"],
+        "" if kind else f"{known.pid}:{known.tid}",
+        known.start,
+        known.end,
+        id=known.stack_id,
+        process=str(known.pid),
+        category=category,
+        fields={field: row[column] for column, field in _FIELDS.items() if row.get(column) is not None},
+    )
+
+
+def _regions(database: Database) -> Iterator[Record]:
+    arguments: defaultdict[tuple[str, int], dict[str, Any]] = defaultdict(dict)
+    for row in database.table("region_args"):
+        arguments[row["guid"], row["id"]][row["name"]] = row["value"]
+    for row in database.table("regions"):
+        record = _record(row)
+        if record.kind is Kind.MARKER:
+            record.name = _message(row) or record.name
+        record.fields = arguments.get((row["guid"], row["id"]))
+        yield record
+
+
+def _marks(database: Database) -> Iterator[Record]:
+    for row in database.table("samples"):
+        if kind_of(str(row["category"]), "") is Kind.MARKER:
+            yield _record(row | {"name": _message(row), "start": row["timestamp"], "end": row["timestamp"]})
+
+
+def _message(row: dict[str, Any]) -> str:
+    return msgspec.json.decode(row.get("extdata") or "{}", type=_Extra).message
+
+
+def _counters(database: Database) -> Iterator[Record]:
+    """rocprof-sys leaves the readable views of its counters empty."""
+    found = [
+        (row["counter_name"], row, {"kernel": row["kernel_name"]}) for row in database.table("counters_collection")
+    ]
+    if not found and "rocpd_pmc_event" in database.tables:
+        found = [(row["name"], row, {}) for row in database.rows(_COUNTERS)]
+    for number, (name, row, fields) in enumerate(found, 1):
+        value, pid = float(row["value"]), str(row["pid"])
+        yield Record(Kind.COUNTER, str(name), number, process=pid, fields=fields, value=value, is_timed=False)
+
+
+class _RpdCall(msgspec.Struct, rename="camel"):
+    id: int
+    pid: int
+    tid: int
+    start: int
+    end: int
+    api_name: str
+    args: str
+
+
+class _RpdWork(msgspec.Struct, rename="camel"):
+    id: int
+    gpu_id: int
+    queue_id: int
+    start: int
+    end: int
+    description: str
+    op_type: str
+
+
+class Rpd(Reader):
+    format = "rpd"
+    kinds = DEVICE_WORK | {Kind.HIP, Kind.MARKER}
+    errors = (sqlite3.Error,)
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return head.startswith(MAGIC) and b"rocpd_api_ops" in head
+
+    def scope_of(self, record: Record) -> str:
+        return str(self.path)
+
+    def _records(self) -> Iterator[Record]:
+        with open_database(self.path) as database:
+            for call in (msgspec.convert(row, _RpdCall) for row in database.rows("SELECT * FROM api")):
+                kind = (
+                    kind_of_call(call.api_name) if call.api_name.lstrip("_").startswith(("hip", "hsa")) else Kind.REGION
+                )
+                kind, name = (Kind.MARKER, call.args) if call.api_name == "UserMarker" else (kind, call.api_name)
+                fields = dict(pair.split("=", 1) for pair in call.args.split(" | ") if "=" in pair and kind in CALLS)
+                yield Record(
+                    kind, name, call.id, f"{call.pid}:{call.tid}", call.start, call.end, id=call.id, fields=fields
+                )
+            callers = {row["op_id"]: int(row["api_id"]) for row in database.table("rocpd_api_ops")}
+            sizes = {row["id"]: row["size"] for row in database.table("copy")}
+            for work in (msgspec.convert(row, _RpdWork) for row in database.rows("SELECT * FROM op")):
+                name, caller = work.description or work.op_type, callers.get(work.id)
+                fields_ = {"agent": work.gpu_id, "queue": work.queue_id}
+                fields_ |= {"bytes": sizes[caller]} if sizes.get(caller) else {}
+                kind = kind_of("kernel_dispatch", work.op_type)
+                yield Record(
+                    kind, name, work.id, "", work.start, work.end, id=caller, category=work.op_type, fields=fields_
+                )

@@ -1,0 +1,130 @@
+"""Reads what rocprof, the first generation, makes of its raw traces: a database, a Chrome trace and a CSV file."""
+
+import re
+import sqlite3
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from harness.core.files import short_path
+from harness.traces.csv_rows import header_of, rows
+from harness.traces.database import MAGIC, open_database
+from harness.traces.record import DEVICE_WORK, BadTrace, Kind, Reader, Record, kind_of, kind_of_call
+from harness.traces.source import read_whole
+
+_KINDS = DEVICE_WORK | {Kind.HSA, Kind.HIP}
+_QUOTE_IN_A_NAME = re.compile(rb'^ *"Name":"[^"\n]*"[^\n]*",?$', re.M)
+_HSA_ARGUMENTS = re.compile(r"\((.*)\) = (\w+)")
+_DISPATCH_COLUMNS = re.compile(
+    r"Index|KernelName|[pt]id|\w+Ns|[\w-]*(?:id|index)|grd|wgr|lds|scr|\w*gpr|fbar|wave_size|sig|obj"
+)
+_FIELDS = {
+    "gpu-id": "agent",
+    "dev-id": "agent",
+    "queue-id": "queue",
+    "grd": "grid",
+    "wgr": "workgroup",
+    "lds": "lds_size",
+}
+
+
+class Garbled(BadTrace):
+    """A JSON file that rocprof itself has written wrongly. The run's other formats are whole."""
+
+
+class RocprofDatabase(Reader):
+    format = "rocprof-db"
+    kinds = _KINDS
+    errors = (sqlite3.Error,)
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return head.startswith(MAGIC) and bool(re.search(rb"CREATE TABLE (?:KERN|HSA|HIP|OPS|COPY) ?\(", head))
+
+    def _records(self) -> Iterator[Record]:
+        with open_database(self.path) as database:
+            for table in ("HSA", "HIP", "OPS", "COPY"):
+                for number, row in enumerate(database.table(table), 1):
+                    record = _traced(row, number, is_call=table in ("HSA", "HIP"))
+                    record.id = int(row["Index"]) if table in ("HIP", "OPS") else None
+                    yield record
+            for number, row in enumerate(database.table("KERN"), 1):
+                yield from _dispatch(row | {"KernelName": str(row["KernelName"]).strip('"')}, number)
+
+
+class _Event(msgspec.Struct, gc=False):
+    ph: str = ""
+    args: dict[str, Any] = {}
+    name: str = ""
+
+
+class _ChromeTrace(msgspec.Struct, rename="camel"):
+    trace_events: list[_Event]
+
+
+class RocprofJson(Reader):
+    format = "rocprof-json"
+    kinds = _KINDS
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return bool(re.match(rb'\s*(?:\{\s*"traceEvents"|,\{"args":)', head))
+
+    def _records(self) -> Iterator[Record]:
+        if (data := read_whole(self.path)).startswith(b","):
+            raise Garbled(
+                f"{short_path(self.path)} is not valid JSON: rocprof writes a fragment when it traces no calls"
+            )
+        if _QUOTE_IN_A_NAME.search(data):
+            raise Garbled(f"{short_path(self.path)} is not valid JSON: rocprof does not escape a marker's quotes")
+        for number, event in enumerate(msgspec.json.decode(data, type=_ChromeTrace).trace_events, 1):
+            if event.ph == "X" and "KernelName" in event.args:
+                yield from _dispatch(event.args, number)
+            elif event.ph == "X":
+                is_call = event.name.lstrip("_").startswith(("hsa_", "hip")) and "args" in event.args
+                yield _traced({"Name": event.name} | event.args, number, is_call)
+
+
+class RocprofCsv(Reader):
+    format = "rocprof-csv"
+    kinds = frozenset({Kind.KERNEL})
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return {"Index", "KernelName"} <= header_of(head)
+
+    def _records(self) -> Iterator[Record]:
+        for line, row in rows(self):
+            yield from _dispatch(row, line)
+
+
+def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:
+    name = str(row["Name"])
+    record = Record(kind_of("kernel_dispatch", name), name, line, "", int(row["BeginNs"]), int(row["EndNs"]))
+    record.process = str(row["pid"])
+    if is_call:
+        record.kind, record.thread = kind_of_call(name), f"{row['pid']}:{row['tid']}"
+        if record.kind is Kind.HSA and (printed := _HSA_ARGUMENTS.fullmatch(str(row["args"]))):
+            record.arguments, record.result = printed.groups()
+    elif record.kind is Kind.KERNEL and "dev-id" not in row:
+        record.kind, record.thread = Kind.MARKER, f"{row['pid']}:{row['tid']}"
+    else:
+        record.fields = _fields(row)
+    return record
+
+
+def _dispatch(row: Mapping[str, Any], line: int) -> Iterator[Record]:
+    """Every column that does not describe the dispatch is a counter."""
+    name, pid, is_timed = str(row["KernelName"]), str(row.get("pid", "")), "BeginNs" in row
+    start, end = (int(row["BeginNs"]), int(row["EndNs"])) if is_timed else (0, 0)
+    yield Record(Kind.KERNEL, name, line, "", start, end, process=pid, fields=_fields(row), is_timed=is_timed)
+    for column, value in row.items():
+        if not _DISPATCH_COLUMNS.fullmatch(column):
+            yield Record(
+                Kind.COUNTER, column, line, process=pid, fields={"kernel": name}, value=float(value), is_timed=False
+            )
+
+
+def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {field: row[column] for column, field in _FIELDS.items() if column in row}

@@ -1,0 +1,192 @@
+"""Reads rocprofv3's JSON, where names are indexes into each file's own tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from harness.traces.record import CALLS, DEVICE_WORK, Kind, Reader, Record, kind_of
+from harness.traces.source import read_whole
+
+ROCPROFV3_KINDS = CALLS | DEVICE_WORK | {Kind.MARKER, Kind.ALLOCATION}
+
+
+class _Handle(Struct, gc=False):
+    handle: int = 0
+
+
+class _Id(Struct, gc=False):
+    internal: int
+
+
+class _Size(Struct, gc=False):
+    x: int
+    y: int
+    z: int
+
+
+class _Dispatch(Struct, gc=False):
+    kernel_id: int
+    agent_id: _Handle
+    queue_id: _Handle
+    grid_size: _Size
+    workgroup_size: _Size
+
+
+class _Argument(Struct, gc=False):
+    name: str = ""
+    value: Any = None
+
+
+class _Event(Struct, gc=False):
+    kind: int
+    start_timestamp: int
+    end_timestamp: int
+    operation: int = 0
+    size: int | None = None
+    thread_id: int = 0
+    correlation_id: _Id | None = None
+    dispatch_info: _Dispatch | None = None
+    stream_id: _Handle | None = None
+    bytes: int | None = None
+    allocation_size: int | None = None
+    address: Any = None
+    args: list[_Argument] | None = None
+    retval: Any = None
+
+
+class _Counted(Struct):
+    counter_id: _Handle
+    value: float
+
+
+class _CountedDispatch(Struct):
+    dispatch_info: _Dispatch
+    correlation_id: _Id
+    start_timestamp: int = 0
+    end_timestamp: int = 0
+
+
+class _Collection(Struct):
+    dispatch_data: _CountedDispatch
+    records: list[_Counted]
+
+
+class _Named(Struct):
+    id: _Handle
+    name: str
+
+
+class _Symbol(Struct):
+    kernel_id: int
+    formatted_kernel_name: str
+
+
+class _Domain(Struct):
+    kind: str
+    operations: list[str]
+
+
+class _Text(Struct):
+    key: int
+    value: str
+
+
+class _Strings(Struct):
+    buffer_records: list[_Domain]
+    marker_api: list[_Text] = []
+
+
+class _Metadata(Struct):
+    pid: int
+
+
+class _Callbacks(Struct):
+    counter_collection: list[_Collection] = []
+
+
+class _Process(Struct):
+    metadata: _Metadata
+    strings: _Strings
+    buffer_records: dict[str, list[msgspec.Raw]]
+    kernel_symbols: list[_Symbol] = []
+    counters: list[_Named] = []
+    callback_records: _Callbacks = msgspec.field(default_factory=_Callbacks)
+
+
+class _Document(Struct):
+    processes: list[_Process] | _Process = msgspec.field(name="rocprofiler-sdk-tool")
+
+
+class Rocprofv3Json(Reader):
+    format = "rocprofv3-json"
+    kinds = ROCPROFV3_KINDS
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        return head.lstrip().startswith(b"{") and b'"rocprofiler-sdk-tool"' in head[:200]
+
+    def _records(self) -> Iterator[Record]:
+        processes = msgspec.json.decode(read_whole(self.path), type=_Document).processes
+        records = (
+            one for process in (processes if isinstance(processes, list) else [processes]) for one in _read(process)
+        )
+        for number, record in enumerate(records, 1):
+            record.line = number
+            yield record
+
+
+def _read(process: _Process) -> Iterator[Record]:
+    pid, decode = str(process.metadata.pid), msgspec.json.Decoder(_Event).decode
+    kernels = {symbol.kernel_id: symbol.formatted_kernel_name for symbol in process.kernel_symbols}
+    texts = {text.key: text.value for text in process.strings.marker_api}
+    for domain, events in process.buffer_records.items():
+        if domain.startswith("pc_sample"):
+            yield from (Record(Kind.SAMPLE, domain, 0, process=pid, category=domain, is_timed=False) for _ in events)
+            continue
+        for event in map(decode, events):
+            table = process.strings.buffer_records[event.kind]
+            id_ = event.correlation_id.internal if event.correlation_id else None
+            name = kernels[event.dispatch_info.kernel_id] if event.dispatch_info else table.operations[event.operation]
+            kind = kind_of(table.kind, name)
+            if kind is Kind.MARKER and id_ in texts:
+                name = texts[id_]
+            yield Record(
+                kind,
+                name,
+                0,
+                f"{pid}:{event.thread_id}" if kind in CALLS or kind is Kind.MARKER else "",
+                event.start_timestamp,
+                event.end_timestamp,
+                id=id_,
+                process=pid,
+                category=table.kind,
+                fields=_fields(event),
+            )
+    counters = {counter.id.handle: counter.name for counter in process.counters}
+    for collection in process.callback_records.counter_collection:
+        dispatch, totals = collection.dispatch_data, dict[str, float]()
+        for counted in collection.records:  # one for each instance of the hardware block
+            name = counters[counted.counter_id.handle]
+            totals[name] = totals.get(name, 0) + counted.value
+        fields, id_ = {"kernel": kernels[dispatch.dispatch_info.kernel_id]}, dispatch.correlation_id.internal
+        for name, total in totals.items():
+            yield Record(Kind.COUNTER, name, 0, id=id_, process=pid, fields=fields, value=total, is_timed=False)
+
+
+def _fields(event: _Event) -> dict[str, Any]:
+    fields = {
+        "record_size": event.size,
+        "bytes": event.allocation_size if event.bytes is None else event.bytes,
+        "address": event.address,
+        "stream": event.stream_id and event.stream_id.handle,
+        "retval": event.retval,
+    }
+    if dispatch := event.dispatch_info:
+        fields |= {"agent": dispatch.agent_id.handle, "queue": dispatch.queue_id.handle}
+        for name, size in (("grid", dispatch.grid_size), ("workgroup", dispatch.workgroup_size)):
+            fields |= {f"{name}_x": size.x, f"{name}_y": size.y, f"{name}_z": size.z}
+    if event.args is not None:
+        fields |= {"argument_count": len(event.args)} | {argument.name: argument.value for argument in event.args}
+    return {name: value for name, value in fields.items() if value is not None}

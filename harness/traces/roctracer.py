@@ -1,0 +1,170 @@
+"""Reads roctracer's text output, of any release, and the built-in tracer's."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from harness.traces.record import DEVICE_WORK, Kind, Reader, Record, is_device_copy, kind_of_call
+from harness.traces.source import damage, text_lines
+
+UNNAMED_KERNEL = "KernelExecution"
+
+_BUILTIN_BANNER = "gpu-harness tracer ("
+_BUILTIN_KINDS = frozenset({Kind.HSA, Kind.LIFECYCLE})
+_ROCTRACER_KINDS = DEVICE_WORK | {Kind.HSA, Kind.HIP, Kind.MARKER, Kind.CALLBACK, Kind.ACTIVITY}
+MARKER_OPERATIONS = ("roctxMark", "roctxRangePush", "roctxRangePop", "roctxRangeStart", "roctxRangeStop")
+_, _PUSH, _POP, _START, _STOP = MARKER_OPERATIONS
+
+_SPAN, _THREAD, _ID = r"(\d{1,20}):(\d{1,20})", r"(\d+:\d+)", r"([0-9a-f]{1,20})"
+
+
+def _id(text: str | None) -> int | None:
+    return None if text is None else int(text) if text.isdecimal() else int(text, 16)
+
+
+def _hsa_call(
+    line: int, start: str, end: str, thread: str, name: str, arguments: str, result: str, id_: str | None
+) -> Record:
+    return Record(kind_of_call(name), name, line, thread, int(start), int(end), arguments, result, _id(id_))
+
+
+def _hip_call(
+    line: int, start: str, end: str, thread: str, name: str, arguments: str, kernel: str | None, id_: str | None
+) -> Record:
+    fields = {"kernel": kernel} if kernel else None
+    return Record(Kind.HIP, name, line, thread, int(start), int(end), arguments, None, _id(id_), fields=fields)
+
+
+def _device_work(line: int, start: str, end: str, agent: str, queue: str, name: str, id_: str, pid: str) -> Record:
+    kind, fields = Kind.COPY if is_device_copy(name) else Kind.KERNEL, {"agent": int(agent), "queue": int(queue)}
+    return Record(kind, name, line, "", int(start), int(end), id=_id(id_), process=pid, fields=fields)
+
+
+def _async_copy(line: int, start: str, end: str, _: str, pid: str) -> Record:
+    """Its number is an id in some releases, and an index in others."""
+    return Record(Kind.COPY, "async-copy", line, "", int(start), int(end), process=pid)
+
+
+def _marker(line: int, time: str, thread: str, operation: str, range_: str, text: str) -> Record:
+    category = MARKER_OPERATIONS[int(operation)]
+    name = category if category in (_POP, _STOP) else text
+    return Record(Kind.MARKER, name, line, thread, int(time), int(time), category=category, fields={"range": range_})
+
+
+def _printed_callback(line: int, name: str, phase: str, pid: str, tid: str) -> Record:
+    return Record(Kind.CALLBACK, name, line, f"{pid}:{tid}", result=phase, is_timed=False)
+
+
+def _printed_marker(line: int, text: str, pid: str, tid: str) -> Record:
+    return Record(Kind.MARKER, text, line, f"{pid}:{tid}", is_timed=False)
+
+
+def _printed_activity(line: int, name: str, start: str, end: str, rest: str) -> Record:
+    fields = dict(re.findall(r"(\w+)\((\w+)\)", rest))
+    return Record(
+        Kind.ACTIVITY, name, line, "", int(start), int(end), fields=fields, is_timed=(start, end) != ("0", "0")
+    )
+
+
+def _pc_sample(line: int, name: str) -> Record:
+    return Record(Kind.SAMPLE, name, line, is_timed=False)
+
+
+_SHAPES: list[tuple[re.Pattern[str], Callable[..., Record]]] = [
+    (re.compile(rf"{_SPAN} {_THREAD} (hsa_\w+)\((.*)\) = (-?[0-9a-f]+|void)(?: :{_ID})?"), _hsa_call),
+    (re.compile(rf"{_SPAN} (\d{{1,20}}):(\d{{1,20}}) (?!hsa_)(.+):{_ID}:(\d+)"), _device_work),
+    (re.compile(rf"{_SPAN} {_THREAD} (?!hsa_)(\w+)\((.*?)\)(?: kernel=(.+?))?(?: :{_ID})?"), _hip_call),
+    (re.compile(rf"{_SPAN} async-copy:{_ID}:(\d+)"), _async_copy),
+    (re.compile(rf'(\d{{1,20}}) {_THREAD} ([0-4]):(\d+):"(.*)"'), _marker),
+    (re.compile(r"<(\w+) id\(\d+\)\s+correlation_id\(\d+\) (on-\w+) pid\((\d+)\) tid\((\d+)\)>.*"), _printed_callback),
+    (re.compile(r'rocTX <"(.*) pid\((\d+)\) tid\((\d+)\)">'), _printed_marker),
+    (re.compile(rf"\s*:?(\w+)\s+(?:: )?correlation_id\(\d+\) time_ns\({_SPAN}\)((?: \w+\(\w+\))*)"), _printed_activity),
+    (re.compile(r"\d+ \d+ 0x[0-9a-f]+ (\S.*)"), _pc_sample),
+]
+_PREAMBLE = re.compile(r"(?:ROC[Tt]racer|gpu-harness tracer) \(|0x[0-9a-f]+ agent |\s+[\w-]+-trace\(")
+# What is left of a record that was cut, or that other output landed in. Times are longer than any clock's hours.
+_PIECE_OF_A_RECORD = re.compile(
+    r"^\d+:\d+ \d+:|^\d{7,}:|\d:\d+ \d+:\d+ \w+\(|^\d{7,} \d+:|async-copy:|\) = \w+ :\w+$"
+    r"|correlation_id\(|^<\w+ id\(|^rocTX <|\x00"
+)
+_SECOND_RECORD = re.compile(r"\d:\d+ (?:\d+:\d+ \w|async-copy:)")
+_TRACERS_OWN_FILE = re.compile(r"\d+_(?:hsa_api|hip_api|async_copy|hcc_ops|roctx)_trace\.txt")
+
+
+class RoctracerReader(Reader):
+    format = "roctracer"
+    kinds = _ROCTRACER_KINDS
+
+    @staticmethod
+    def recognises(head: bytes) -> bool:
+        lines = head.decode("utf-8-sig", "replace").splitlines()
+        return not lines or any(_PREAMBLE.match(line) or _parse(line.rstrip(), 0) for line in lines)
+
+    def _records(self) -> Iterator[Record]:
+        return self.records_in(text_lines(self.path))
+
+    def records_in(self, lines: Iterable[str]) -> Iterator[Record]:
+        shares_console = not _TRACERS_OWN_FILE.fullmatch(self.path.name)
+        for number, raw in enumerate(lines, 1):
+            line = raw.rstrip()
+            if record := _parse(line, number):
+                if flaw := _flaw(record, raw):
+                    raise damage(self.path, number, flaw, line)
+                if record.kind is Kind.LIFECYCLE:
+                    self.kinds = _BUILTIN_KINDS  # roctracer never sees these calls
+                yield record
+            elif line.startswith(_BUILTIN_BANNER):
+                self.kinds = _BUILTIN_KINDS
+            elif _PIECE_OF_A_RECORD.search(line) or (line and not shares_console) or raw.isdecimal():
+                raise damage(self.path, number, "not a whole record", line)
+
+
+def joined(readers: Iterable[Reader]) -> Iterator[tuple[Reader, Record]]:
+    """As the other tools have it: one record for a range, and a kernel under the name that its launch gives."""
+    ranges: defaultdict[tuple[str, str], list[tuple[Reader, Record]]] = defaultdict(list)
+    kernels: dict[tuple[str, int | None], str] = {}
+    unnamed = []
+    for reader in readers:
+        for record in reader:
+            if record.category in (_PUSH, _START):
+                record.is_open = True
+                ranges[_range_key(record)].append((reader, record))
+            elif record.category in (_POP, _STOP):
+                if stack := ranges[_range_key(record)]:
+                    stack[-1][1].end, stack[-1][1].is_open = record.end, False
+                    yield stack.pop()
+                else:
+                    reader.doubts.append(f"{reader.place(record.line)}: a range ends that never began")
+                    yield reader, record
+            elif record.name == UNNAMED_KERNEL:
+                unnamed.append((reader, record))
+            else:
+                if record.kind is Kind.HIP and record.fields:
+                    kernels[record.pid, record.id] = record.fields["kernel"]
+                yield reader, record
+    for _, record in unnamed:
+        record.name = kernels.get((record.pid, record.id), record.name)
+    yield from unnamed
+    yield from (entry for stack in ranges.values() for entry in stack)
+
+
+def _range_key(marker: Record) -> tuple[str, str]:
+    """A pop ends its thread's latest push, and a stop the start with its number, on any thread."""
+    return (marker.thread, "") if marker.category in (_PUSH, _POP) else (marker.pid, (marker.fields or {})["range"])
+
+
+def _parse(line: str, number: int) -> Record | None:
+    for shape, make_record in _SHAPES:
+        if match := shape.fullmatch(line):
+            return make_record(number, *match.groups())
+    return None
+
+
+def _flaw(record: Record, raw: str) -> str:
+    if not raw.endswith("\n"):
+        return "the file ends in the middle of a record"
+    if record.end < record.start:
+        return "a record ends before it starts"
+    if record.kind is not Kind.MARKER and _SECOND_RECORD.search(record.arguments or record.name):
+        return "two records run together"
+    return ""

@@ -1,0 +1,1 @@
+"""Support for the Vortex GPU and its simulators."""

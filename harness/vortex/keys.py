@@ -1,0 +1,50 @@
+"""The keys of a Vortex case. docs/vortex.md says what each means."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from harness.core.keys import Seconds, Table, Words
+
+Generation = Literal["2.2", "2.x", "3.0"]
+Driver = Literal["simx", "rtlsim", "opae", "xrt", "gpu"]
+
+SHAPE_KEYS = ("clusters", "cores", "warps", "threads")
+
+
+class VortexSpec(Table, frozen=True):
+    """Numbers and switches may be text, since placeholders are."""
+
+    app: str = ""
+    args: Words = ()
+    target: str = ""
+    dir: str = ""
+    driver: str | Words = "simx"
+    clusters: int | str = ""
+    cores: int | str = ""
+    warps: int | str = ""
+    threads: int | str = ""
+    l2cache: bool | str = False
+    l3cache: bool | str = False
+    debug: int | str = 0
+    perf: int | str = ""
+    configs: Words = ()
+    build_timeout: Seconds = 3600
+
+    @property
+    def drivers(self) -> Words:
+        return (self.driver,) if isinstance(self.driver, str) else self.driver
+
+    @property
+    def shape(self) -> dict[str, int]:
+        return {key: int(getattr(self, key)) for key in SHAPE_KEYS if getattr(self, key) != ""}
+
+    @property
+    def caches(self) -> Words:
+        return tuple(key for key in ("l2cache", "l3cache") if str(getattr(self, key)).lower() == "true")
+
+
+class Recording(Table, frozen=True):
+    log: str
+    exit_code: Annotated[int, Meta(ge=-64, le=255)] = 0
+    timed_out: bool = False

@@ -1,0 +1,121 @@
+"""Reads the instructions in a log of simx."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from harness.vortex.logs.instruction import IDLE, Instruction, Window, as_value, is_micro_op, lanes, register
+from harness.vortex.logs.lines import Lines
+
+DULL = r"(?:TRACE +\d++: (?!pipeline-commit|cluster[\w-]*+ commit)|DEBUG Mem )"
+
+_UUID = r" \(#(\d{1,20})\)"
+_POSITION = r"cid=(\d{1,9}), wid=(\d{1,9}), tmask=([01]+), PC=(0x[0-9a-f]+)"
+_END = r"\r?\n"
+_ASSEMBLY = r"([A-Z][\w.]*)((?:,? (?:[xfv]\d+|-?0x[0-9a-f]+|-?\d+|[a-z]\w*[=:]\S+?))*)"
+_FETCH = re.compile(rf"DEBUG Fetch: (?:code=0x[0-9a-f]+, )?{_POSITION}{_UUID}{_END}")
+_INSTRUCTION = re.compile(
+    rf"DEBUG Instr(?: 0x[0-9a-f]+: {_ASSEMBLY}|: ([A-Z][\w.]*)([^[\n]*?)(?:, {_POSITION}| \[.*\])?{_UUID}) ?{_END}"
+)
+_LANE = r"(?:0x[0-9a-f]++|-)"
+_VALUE = re.compile(rf"DEBUG (?:Src(\d)|Dest) Reg: ([xf]\d+=\{{{_LANE}(?:, {_LANE})*+\}})(?:{_UUID})?{_END}")
+_VECTOR_VALUE = re.compile(r"DEBUG (?:Src\d|Dest) Reg: v")
+_COMMIT = re.compile(rf"pipeline.commit: .*{_UUID}{_END}")
+_STARTS = frozenset({"DEBUG Src", "DEBUG Des", "DEBUG Fet", "DEBUG Ins", "TRACE    "})
+_KEYWORD = re.compile(r"(?:Fetch: |Instr[: ]|Src\d Reg: |Dest Reg: )")
+
+
+def read(lines: Lines) -> Iterator[Instruction]:
+    reader = _Reader(lines)
+    for instruction in itertools.chain.from_iterable(reader.released()):
+        # Below level 3 there are no pipeline lines, and an instruction that was printed counts as done.
+        instruction.is_committed |= not reader.has_pipeline
+        yield instruction
+
+
+class _Reader:
+    def __init__(self, lines: Lines) -> None:
+        self.lines = lines
+        self.has_pipeline = False
+        self.window = Window()
+        self.fetched: dict[int, tuple[str, ...]] = {}
+        self.latest_fetch = 0
+        self.current: Instruction | None = None  # before 3.0, values follow their instruction
+        self.started: set[int] = set()
+
+    def released(self) -> Iterator[list[Instruction]]:
+        for number, line in self.lines:
+            start = line[:9]
+            if start not in _STARTS and _KEYWORD.match(line):
+                line = f"DEBUG {line}"  # the app's text came between the two
+                start = line[:9]
+            if start == "DEBUG Src" or start == "DEBUG Des":
+                self._value(number, line)
+            elif start == "DEBUG Fet":
+                yield self._fetch(number, line)
+            elif start == "DEBUG Ins":
+                yield self._instruction(number, line)
+            elif start[:6] == "TRACE ":
+                self.has_pipeline = True
+                if "commit: " in line and "pipeline" in line:
+                    self._commit(number, line)
+            elif line.startswith("[VXDRV] START"):
+                yield self._end_launch()
+        yield self._end_launch()
+
+    def _end_launch(self) -> list[Instruction]:
+        self.started.clear()
+        return self.window.end_launch()
+
+    def _fetch(self, number: int, line: str) -> list[Instruction]:
+        self.current = None
+        if not (found := _FETCH.match(line) or self.lines.mend(_FETCH, number, line)):
+            return []
+        self.latest_fetch = uuid = int(found[5])
+        self.fetched[uuid] = found.group(1, 2, 3, 4)
+        if uuid & 0xFFFF_FFFF:
+            return []
+        released = self._end_launch() if uuid in self.started else []  # all that 3.0 shows of a new launch
+        self.started.add(uuid)
+        return released
+
+    def _instruction(self, number: int, line: str) -> list[Instruction]:
+        if not (found := _INSTRUCTION.match(line) or self.lines.mend(_INSTRUCTION, number, line)):
+            return []
+        uuid = int(found[9]) if found[9] else self.latest_fetch
+        fetched = self.fetched.pop(uuid, None)
+        if not (position := found.group(5, 6, 7, 8) if found[5] else fetched):
+            if is_micro_op(uuid):
+                return []
+            raise self.lines.damage(number, "an instruction that was never fetched", line)
+        core, warp, mask, pc = position
+        opcode, operands = found.group(1, 2) if found[1] else found.group(3, 4)
+        self.current = Instruction(int(core), int(warp), uuid, number, pc, mask, opcode, operands.rpartition(" ")[2])
+        return self.window.add(self.current)
+
+    def _value(self, number: int, line: str) -> None:
+        found = _VALUE.match(line)
+        if not found and (_VECTOR_VALUE.match(line) or not (found := self.lines.mend(_VALUE, number, line))):
+            return
+        source, value, uuid = found.groups()
+        instruction = self.window.by_uuid.get(int(uuid)) if uuid else self.current
+        if not instruction:
+            if uuid and is_micro_op(int(uuid)):
+                return
+            raise self.lines.damage(number, "a value of no instruction", line)
+        if source:
+            instruction.sources.append(value)
+            instruction.sources_line = instruction.sources_line or number
+        else:
+            instruction.destination = _joined(instruction.destination, value) if instruction.destination else value
+            instruction.destination_line = instruction.destination_line or number
+
+    def _commit(self, number: int, line: str) -> None:
+        found = _COMMIT.search(line) or self.lines.mend(_COMMIT, number, line)
+        if found and "eop=0" not in found[0] and (instruction := self.window.by_uuid.get(int(found[1]))):
+            instruction.is_committed = True
+
+
+def _joined(value: str, next_slice: str) -> str:
+    pairs = zip(lanes(value), lanes(next_slice), strict=False)
+    return as_value(register(value), [old if new == IDLE else new for old, new in pairs])

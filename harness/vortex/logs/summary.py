@@ -1,0 +1,50 @@
+"""What a Vortex log says beside its instructions: performance counters and the app's own words."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from harness.traces.source import text_lines
+
+_PERF = re.compile(r"PERF: (?:core(\d+): )?(?:([a-z_][\w ]*): )?(.*)")
+_COUNTER = re.compile(r"(?:^|, )([A-Za-z][\w -]*)=\s*(-?(?:\d{1,20}(?:\.\d+)?|nan|inf))")
+_DETAILS = re.compile(r" *\([^()]*\)")
+_TRACE = re.compile(r"TRACE |DEBUG |\[VXDRV\] (?!Error)|\s*\d+: |make(?:\[\d+\])?: (?:Enter|Leav)ing |\s*$")
+_LAST_WORDS = 30
+
+
+class Report(NamedTuple):
+    """The PERF lines up to and including a device's total."""
+
+    line: int  # of the total
+    text: str
+    counters: dict[str, float]  # such as `cycles`, `core1.instrs` and `stalls.fetch`
+
+
+class Summary(NamedTuple):
+    reports: list[Report]
+    last_words: str  # the last lines that are not the simulator's trace
+
+
+def summarise(path: Path) -> Summary:
+    reports: list[Report] = []
+    counters: dict[str, float] = {}
+    words: deque[str] = deque(maxlen=_LAST_WORDS)
+    for number, line in enumerate(text_lines(path), 1):
+        if _TRACE.match(line):
+            continue
+        words.append(line[:2000].rstrip())
+        if perf := _PERF.match(line):
+            counters.update(_counters(*perf.groups()))
+            if "instrs" in counters:
+                reports.append(Report(number, words[-1], counters))
+                counters = {}
+    return Summary(reports, "\n".join(words))
+
+
+def _counters(core: str | None, group: str | None, text: str) -> Iterator[tuple[str, float]]:
+    prefix = [f"core{core}"] * bool(core) + ([group] if group else [])
+    for name, value in _COUNTER.findall(_DETAILS.sub("", text)):
+        yield ".".join([*prefix, name]).replace(" ", "_"), float(value)
