@@ -12,6 +12,8 @@ DRIVER_ENV = {"GPU_HARNESS_TOPOLOGY": str(_HERE / "topology")}
 
 
 def driver_build() -> Build:
-    compiler, source, output = find_compiler("c"), str(_HERE / "driver.c"), "libgpu_harness_driver.so"
-    compile_ = [*compiler, "-O2", "-shared", "-fPIC", "-pthread", source, "-o", output, "-ldl"]
-    return describe_build("driver stand-in", output, [compile_], inputs=map(glob.escape, [compiler[0], source]))
+    compiler, output = find_compiler("c"), "libgpu_harness_driver.so"
+    sources = [str(_HERE / "driver.c"), str(_HERE / "no_gpu.c")]
+    compile_ = [*compiler, "-O2", "-shared", "-fPIC", "-pthread", *sources, "-o", output, "-ldl"]
+    inputs = map(glob.escape, [compiler[0], *sources, str(_HERE / "driver.h")])
+    return describe_build("driver stand-in", output, [compile_], inputs=inputs)

@@ -1,5 +1,6 @@
 /* A preloaded stand-in for the amdkfd kernel driver, on which the real HSA runtime starts with one CPU agent.
- * It redirects the driver's topology tree to $GPU_HARNESS_TOPOLOGY, and answers the requests on /dev/kfd. */
+ * It redirects the driver's topology tree to $GPU_HARNESS_TOPOLOGY, and answers the requests on /dev/kfd.
+ * It is linked with no_gpu.c, or with the simulated GPU. */
 #define _GNU_SOURCE
 #undef _FORTIFY_SOURCE /* its inline wrappers would clash with the functions defined here */
 #include <dirent.h>
@@ -20,6 +21,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "driver.h"
+
 #define LIBC(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
 /* The kernel's ABI, spelt out because <linux/kfd_ioctl.h> needs DRM headers that are often not installed.
@@ -32,20 +35,19 @@ enum request {
   SET_EVENT = 0x0a,
   RESET_EVENT = 0x0b,
   WAIT_EVENTS = 0x0c,
-  GET_PROCESS_APERTURES = 0x14,
   SET_XNACK_MODE = 0x21,
 };
 struct version { uint32_t major, minor; };
 struct clock_counters { uint64_t gpu, cpu, system, frequency; };
 struct new_event { uint64_t page_offset; uint32_t trigger, type, auto_reset, node, id, slot; };
-struct awaited_event { char detail[40]; uint32_t id, padding; };
+struct awaited_event { struct memory_fault fault; uint64_t extension; uint32_t id, padding; };
 struct wait { struct awaited_event *events; uint32_t count, for_all, timeout_ms, timed_out; };
-struct apertures { uint64_t list; uint32_t node_count; };
 
-enum { EVENT_SLOTS = 4096, EVENT_PAGE_OFFSET = 65536, NS_PER_SECOND = 1000000000 };
+enum { EVENT_SLOTS = 4096, EVENT_PAGE_OFFSET = 65536, MEMORY_FAULT_EVENT = 8, NS_PER_SECOND = 1000000000 };
 
 static int device = -1;
-static struct event { bool in_use, is_set, auto_reset; } events[EVENT_SLOTS];
+static struct event { bool in_use, is_set, auto_reset, is_for_faults; } events[EVENT_SLOTS];
+static struct memory_fault last_fault;
 static pthread_mutex_t events_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t event_was_set = PTHREAD_COND_INITIALIZER;
 
@@ -57,10 +59,13 @@ static uint64_t now_ns(clockid_t clock) {
   return time.tv_sec * (uint64_t)NS_PER_SECOND + time.tv_nsec;
 }
 
+uint64_t driver_clock_ns(void) { return now_ns(CLOCK_BOOTTIME); }
+
 static int create_event(struct new_event *request) {
   for (uint32_t id = 1; id < EVENT_SLOTS; id++) {
     if (events[id].in_use) continue;
-    events[id] = (struct event){.in_use = true, .auto_reset = request->auto_reset};
+    events[id] = (struct event){
+        .in_use = true, .auto_reset = request->auto_reset, .is_for_faults = request->type == MEMORY_FAULT_EVENT};
     request->id = request->slot = request->trigger = id;
     request->page_offset = EVENT_PAGE_OFFSET;
     return 0;
@@ -82,13 +87,14 @@ static void wait_for_events(struct wait *request) {
   request->timed_out = !wait_is_over(request);
   for (uint32_t i = 0; i < request->count && !request->timed_out; i++) {
     struct event *awaited = event(request->events[i].id);
+    if (awaited->is_set && awaited->is_for_faults) request->events[i].fault = last_fault;
     if (awaited->auto_reset) awaited->is_set = false;
   }
 }
 
 /* Returns an errno value, or 0. */
 static int answer(enum request request, void *data) {
-  const uint64_t now = now_ns(CLOCK_BOOTTIME);
+  const uint64_t now = driver_clock_ns();
   switch (request) {
   case GET_VERSION: /* later versions promise event ages */
     *(struct version *)data = (struct version){1, 11};
@@ -110,14 +116,29 @@ static int answer(enum request request, void *data) {
   case WAIT_EVENTS:
     wait_for_events(data);
     return 0;
-  case GET_PROCESS_APERTURES:
-    ((struct apertures *)data)->node_count = 0;
-    return 0;
   case SET_XNACK_MODE:
     *(int32_t *)data = 0;
     return 0;
   }
   return ENOTTY;
+}
+
+static int answer_with_lock(enum request request, void *data) {
+  pthread_mutex_lock(&events_lock);
+  const int error = answer(request, data);
+  pthread_mutex_unlock(&events_lock);
+  return error;
+}
+
+void driver_set_event(uint32_t id) { answer_with_lock(SET_EVENT, &id); }
+
+void driver_report_fault(struct memory_fault fault) {
+  pthread_mutex_lock(&events_lock);
+  last_fault = fault;
+  for (uint32_t id = 1; id < EVENT_SLOTS; id++)
+    if (events[id].in_use && events[id].is_for_faults) events[id].is_set = true;
+  pthread_cond_broadcast(&event_was_set);
+  pthread_mutex_unlock(&events_lock);
 }
 
 int ioctl(int fd, unsigned long request, ...) {
@@ -127,25 +148,10 @@ int ioctl(int fd, unsigned long request, ...) {
   va_end(rest);
   if (fd < 0 || fd != device || _IOC_TYPE(request) != 'K') return LIBC(ioctl)(fd, request, data);
 
-  pthread_mutex_lock(&events_lock);
-  const int error = answer(_IOC_NR(request), data);
-  pthread_mutex_unlock(&events_lock);
+  int error = answer_with_lock(_IOC_NR(request), data);
+  if (error == ENOTTY) error = gpu_answer(fd, _IOC_NR(request), data);
   if (error) errno = error;
   return error ? -1 : 0;
-}
-
-int open(const char *path, int flags, ...) {
-  va_list rest;
-  va_start(rest, flags);
-  const int mode = va_arg(rest, int);
-  va_end(rest);
-  /* rocprof runs rocminfo, which looks for the kernel module's folder. */
-  if (strcmp(path, "/sys/module/amdgpu") == 0) path = "/";
-  if (strcmp(path, "/dev/kfd") != 0) return LIBC(open)(path, flags, mode);
-
-  /* A real file, so that the runtime can map its event page. */
-  device = memfd_create("kfd", MFD_CLOEXEC);
-  return ftruncate(device, EVENT_PAGE_OFFSET + EVENT_SLOTS * sizeof(uint64_t)) ? -1 : device;
 }
 
 static const char *redirect(const char *path, char buffer[PATH_MAX]) {
@@ -158,6 +164,22 @@ static const char *redirect(const char *path, char buffer[PATH_MAX]) {
     return buffer;
   }
   return path;
+}
+
+int open(const char *path, int flags, ...) {
+  va_list rest;
+  va_start(rest, flags);
+  const int mode = va_arg(rest, int);
+  va_end(rest);
+  /* rocprof runs rocminfo, which looks for the kernel module's folder. */
+  if (strcmp(path, "/sys/module/amdgpu") == 0) path = "/";
+  if (gpu_has_render_node(path)) return gpu_open_render_node();
+  char buffer[PATH_MAX];
+  if (strcmp(path, "/dev/kfd") != 0) return LIBC(open)(redirect(path, buffer), flags, mode);
+
+  /* A real file, so that the runtime can map its event page. */
+  device = memfd_create("kfd", MFD_CLOEXEC);
+  return ftruncate(device, EVENT_PAGE_OFFSET + EVENT_SLOTS * sizeof(uint64_t)) ? -1 : device;
 }
 
 FILE *fopen(const char *path, const char *mode) {
