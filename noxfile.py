@@ -1,23 +1,8 @@
-# /// script
-# requires-python = ">=3.11"
-# dependencies = [
-#     "cxxheaderparser>=2.2",
-#     "hyperscan>=0.9.1",
-#     "invoke>=3.0.3,<4",
-#     "jinja2>=3.1.6",
-#     "junit-xml>=1.9",
-#     "msgspec>=0.23",
-#     "nox>=2026.10.20",
-#     "packaging>=24",
-#     "perfetto>=0.59.1",
-#     "protobuf>=6.31.1",
-#     "psutil>=7.2",
-#     "rich>=15",
-# ]
-# ///
 """A session for each suite, and the project's own checks. Flags for a session go after `--`."""
 
+import importlib.metadata
 import logging
+import os
 import sys
 from pathlib import Path
 
@@ -30,8 +15,16 @@ nox.options.default_venv_backend = "none"
 logging.getLogger("invoke").setLevel(logging.WARNING)  # Nox would show its debug log
 
 
+def require_environment(session: nox.Session) -> None:
+    """If this Python lacks the harness, as when Nox came from pipx, starts Nox again through ci/bootstrap."""
+    if not any(importlib.metadata.distributions(name="gpu-harness")):
+        os.chdir(session.invoked_from)
+        os.execv(ROOT / "ci/bootstrap", ["bootstrap", "nox", *sys.argv[1:]])
+
+
 def add_suite(name: str) -> None:
     def regress(session: nox.Session) -> None:
+        require_environment(session)
         from harness.cli import run_task
 
         # In this process, so that signals reach the harness, and its exit code is the one that CI sees.
@@ -49,12 +42,14 @@ for suite_file in sorted(ROOT.glob("suites/*/suite.toml")):
 @nox.session(default=False)
 def tests(session: nox.Session) -> None:
     """Test the harness itself."""
+    require_environment(session)
     session.run(sys.executable, "-m", "pytest", "-q", "--numprocesses=4", "--dist=loadfile", *session.posargs)
 
 
 @nox.session(default=False)
 def lint(session: nox.Session) -> None:
     """Check style, formatting and the direction of imports."""
+    require_environment(session)
     session.run(sys.executable, "-m", "ruff", "check")
     session.run(sys.executable, "-m", "ruff", "format", "--check")
     session.run(str(Path(sys.executable).with_name("lint-imports")))
@@ -63,10 +58,12 @@ def lint(session: nox.Session) -> None:
 @nox.session(default=False)
 def typecheck(session: nox.Session) -> None:
     """Check the source's types."""
+    require_environment(session)
     session.run(sys.executable, "-m", "mypy")
 
 
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """Measure speed and memory. Name benchmarks after `--` to run only those."""
+    require_environment(session)
     session.run(sys.executable, "-m", "tests.bench", *session.posargs)

@@ -1,23 +1,5 @@
-"""What a suite's `python` check receives. docs/checks.md has an example."""
+"""The public Python interface. docs/checks.md has an example."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from harness.checks.python.public_record import Record
 
 __all__ = ["Record"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Record:
-    domain: str  # as in the check `expect`
-    name: str
-    category: str  # the tool's own word for the domain, if it has one
-    thread: str  # PID:TID; empty for work on a device
-    start: int  # nanoseconds; both are 0 for a record without times
-    end: int
-    depth: int
-    count: int  # how many calls a row of a profile stands for
-    fields: Mapping[str, Any]  # all that `where` can test
-    file: Path
-    line: int  # or its number, in a format without lines

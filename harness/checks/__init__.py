@@ -1,64 +1,57 @@
-"""The kinds of check. A check joins a finished case's files to a comparison and to its golden."""
+"""One file or folder for each kind of check: its keys, how it judges a finished case, and how `audit` probes it."""
 
 from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from msgspec.structs import replace
-
-from harness.checks.check import Checker
-from harness.checks.command import Command, Python
-from harness.checks.expect.check import Agree, Causal, Expect, Timemory
-from harness.checks.files import Files
-from harness.checks.golden.check import Golden
-from harness.checks.metric import Metric
-from harness.checks.sql.check import Sql
-from harness.checks.verify.check import Verify
 from harness.core.model import Case, Platform
-from harness.suite.placeholders import fill
-from harness.vortex.checks.instructions import Instructions
-from harness.vortex.checks.lockstep import Lockstep
-from harness.vortex.checks.perf import Parity, Perf
-from harness.vortex.checks.simulation import Simulation
+from harness.core.registry import Registry, load
 
-_CHECKERS: dict[str, type[Checker[Any]]] = {
-    "agree": Agree,
-    "causal": Causal,
-    "command": Command,
-    "expect": Expect,
-    "files": Files,
-    "golden": Golden,
-    "instructions": Instructions,
-    "lockstep": Lockstep,
-    "metric": Metric,
-    "parity": Parity,
-    "perf": Perf,
-    "python": Python,
-    "sql": Sql,
-    "timemory": Timemory,
-}
+if TYPE_CHECKING:
+    from harness.checks.check import Check
 
+CHECKS: "Registry[type[Check[Any]]]" = Registry(
+    "checks",
+    {
+        "golden": "harness.checks.golden.check:Golden",
+        "files": "harness.checks.files:Files",
+        "expect": "harness.checks.expect.check:Expect",
+        "sql": "harness.checks.sql.check:Sql",
+        "timemory": "harness.checks.timemory:Timemory",
+        "causal": "harness.checks.causal:Causal",
+        "agree": "harness.checks.agree:Agree",
+        "metric": "harness.checks.metric:Metric",
+        "python": "harness.checks.python.check:Python",
+        "command": "harness.checks.command:Command",
+    },
+)
 
-def checkers_of(case: Case, platform: Platform) -> list[Checker[Any]]:
-    """What every case of its tool gets, then its own checks. Raises HarnessError for one that cannot work."""
-    checkers = [(Simulation if platform.tool == "vortex" else Verify)(None, case, platform, 1), *_own(case, platform)]
-    for checker in checkers:
-        checker.validate()
-    return checkers
+# Every case gets one check without asking. A plugin's tool may have its own in place of `Verify`.
+_IMPLICIT_CHECKS: "Registry[type[Check[Any]]]" = Registry("implicit checks", {})
+_VERIFY = "harness.checks.verify.check:Verify"
+
+_FAILURES_OF_ANY_CASE = ("abort", "signal", "timeout", "exit", "output", "trace")
 
 
-def goldens_anywhere(case: Case) -> list[Path]:
-    """As globs, which match the variants of every platform."""
-    unknown = {"work": "work"} | case.unbuilt
-    filled = replace(case, spec=fill(case.spec, case.variables | unknown))
-    return [
-        checker.golden for checker in _own(filled, Platform(tool_version="*", rocm="*", arch="*")) if checker.golden
-    ]
+def checks_of(case: Case, platform: Platform) -> "list[Check[Any]]":
+    """The implicit check of the case's tool, then the case's own. Raises HarnessError for one that cannot work."""
+    implicit = _IMPLICIT_CHECKS.get(platform.tool) or load(_VERIFY)
+    checks = [implicit(None, case, platform, 1), *own_checks_of(case, platform)]
+    for check in checks:
+        check.validate()
+    return checks
 
 
-def _own(case: Case, platform: Platform) -> Iterator[Checker[Any]]:
+def own_checks_of(case: Case, platform: Platform) -> "list[Check[Any]]":
+    """The checks that the case's `check` key lists, not validated."""
     numbers: Counter[str] = Counter()
-    for check in case.spec.check:
-        numbers[check.kind] += 1
-        yield _CHECKERS[check.kind](check, case, platform, numbers[check.kind])
+    checks = []
+    for spec in case.spec.check:
+        numbers[spec.kind] += 1
+        checks.append(CHECKS[spec.kind](spec, case, platform, numbers[spec.kind]))
+    return checks
+
+
+def failure_kinds() -> list[str]:
+    """The values that `expect_failure.kind` may take."""
+    of_checks = [check.fails_as or kind for kind, check in CHECKS.items()]
+    return list(dict.fromkeys([*_FAILURES_OF_ANY_CASE, *of_checks]))

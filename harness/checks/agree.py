@@ -1,15 +1,36 @@
-"""Do the formats of one run hold the same records, by name, start and end?"""
+"""The check `agree`: all the formats of one trace must hold the same records, by name, start and end."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness.core.model import Finding
+from harness.checks.check import FileSpec, TraceCheck
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe
+from harness.checks.record_damage import RecordDamage
+from harness.core.model import Checked, Finding
 from harness.core.text import first_of, shorten
 from harness.traces.record import Kind, Reader
 from harness.traces.trace import Trace, plain_name
 
 _MOST_LISTED = 10
+
+
+class AgreeSpec(FileSpec, frozen=True, tag="agree"):
+    pass
+
+
+class Agree(TraceCheck[AgreeSpec]):
+    spec_type = AgreeSpec
+
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        findings, compared = compare(finished.last_step.trace(self.spec.file))
+        yield Checked(self.spec.kind, compared)
+        yield from findings
+
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        first_format = next(iter(audited.finished.last_step.trace(self.spec.file).formats))
+        yield Probe(f"every event renamed in {first_format}", record_damage=RecordDamage("rename", format=first_format))
 
 
 class _Span(NamedTuple):

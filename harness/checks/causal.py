@@ -4,10 +4,42 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from harness.core.check_keys import CausalCheck, Speedup
-from harness.traces.record import Record
+from msgspec import Meta
+
+from harness.checks.check import FileSpec, TraceCheck
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe, of_named_numbers
+from harness.core.keys import Table
+from harness.core.model import Checked, Finding
+from harness.traces.record import Kind, Record
+
+
+class Speedup(Table, frozen=True):
+    experiment_regex: str
+    virtual: float
+    expected: float
+    tolerance: Annotated[float, Meta(ge=0)]
+    progress_regex: str = ""
+
+
+class CausalSpec(FileSpec, frozen=True, tag="causal"):
+    speedups: Annotated[tuple[Speedup, ...], Meta(min_length=1)]
+    min_experiments: Annotated[int, Meta(ge=1)] = 2
+    deviations: Annotated[float, Meta(ge=0)] = 0
+
+
+class Causal(TraceCheck[CausalSpec]):
+    spec_type = CausalSpec
+
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        records = finished.last_step.records(self.spec.file)
+        experiments = [record for _, record in records if record.kind is Kind.EXPERIMENT]
+        return self._verdict(len(experiments), unmet(self.spec, experiments))
+
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        return of_named_numbers()
 
 
 class Prediction(NamedTuple):
@@ -50,7 +82,7 @@ def predictions(experiments: Iterable[Record], least: int) -> Iterator[Predictio
                     )
 
 
-def unmet(check: CausalCheck, experiments: Iterable[Record]) -> Iterator[str]:
+def unmet(check: CausalSpec, experiments: Iterable[Record]) -> Iterator[str]:
     """Each wanted speedup must have a prediction, and every prediction that it names must hold."""
     measured = list(predictions(experiments, check.min_experiments))
     for wanted in check.speedups:

@@ -1,109 +1,119 @@
-"""What every kind of check provides."""
+"""The base classes of all checks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, Literal, TypeVar
 
-from harness.checks.finished_case import Trial
-from harness.core.check_keys import FileCheck, Platforms
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe
 from harness.core.errors import HarnessError
+from harness.core.keys import Globs
 from harness.core.model import Case, Checked, Finding, Platform
+from harness.core.spec import CheckSpec
 from harness.core.text import first_of
-
-Spec = TypeVar("Spec")
-FileSpec = TypeVar("FileSpec", bound=FileCheck)
+from harness.tools import TOOLS
 
 _MOST_LISTED = 20
 
+Platforms = tuple[Literal["arch", "rocm"], ...]  # the key `per`
+
+
+class FileSpec(CheckSpec, frozen=True, kw_only=True):
+    """The keys of a check that reads the tool's trace, or else the files that `file` names."""
+
+    file: Globs = ""
+
+
+Spec = TypeVar("Spec")
+SpecWithFile = TypeVar("SpecWithFile", bound=FileSpec)
+
 
 class Refused(Exception):
-    """Why no golden may be recorded from this run."""
+    """No golden may be recorded from this run. The message says why."""
 
 
 @dataclass
-class Checker(Generic[Spec]):
+class Check(Generic[Spec]):
+    """One check of one case. A subclass sets `spec_type`, and overrides `judge` and `probes`."""
+
     spec: Spec
     case: Case
     platform: Platform
     number: int  # among the case's checks of this kind
 
+    spec_type: ClassVar[type[CheckSpec]]
+    fails_as: ClassVar[str] = ""  # the kind of its findings, if that is not the check's own kind
     is_gate: ClassVar[bool] = False  # if it fails, later checks would only show the same damage as mismatches
+    must_ignore_noise: ClassVar[bool] = False  # `audit` changes ids, addresses and times, and it must still pass
 
     def validate(self) -> None:
-        """Raises HarnessError, before anything runs, if the case cannot give it what it needs."""
+        """Raises HarnessError, before anything runs, if the case cannot give the check what it needs."""
+
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        """Yields how many records it saw, and what it found. All the steps have ended well. Raises BadTrace."""
+        raise NotImplementedError
+
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        """Yields the damage that `audit` does to a passing case, to see whether this check notices."""
+        yield from ()
+
+    def explain(self, finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
+        """Given the findings of a case whose steps failed, returns them with what its files add about the cause."""
+        return findings
 
     @property
     def label(self) -> str:
-        kind = type(self).__name__.lower()
+        """The check's name in messages: `expect`, or `expect 2` if the case has several."""
+        kind = self.spec.kind if isinstance(self.spec, CheckSpec) else type(self).__name__.lower()
         is_one_of_several = sum(check.kind == kind for check in self.case.spec.check) > 1
         return f"{kind} {self.number}" if is_one_of_several else kind
 
     @property
     def golden(self) -> Path | None:
+        """The file that `bless` writes for this check, if it has one."""
         return None
 
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        """Of a case whose runs all ended well. Raises BadTrace."""
+    def record(self, finished: FinishedCase) -> str:
+        """Returns the text of a golden that accepts this run. Raises Refused or BadTrace."""
         raise NotImplementedError
 
-    def explain(self, trial: Trial, findings: list[Finding]) -> list[Finding]:
-        """The findings of a case that has already failed, with what its files add about the cause."""
-        return findings
-
-    def record(self, trial: Trial) -> str:
-        """The text of its golden. Raises Refused or BadTrace."""
-        raise NotImplementedError
-
-    def learn(self, trials: Sequence[Trial]) -> tuple[str, list[str]]:
-        """The text of a golden that accepts all these runs, and what it had to allow for that."""
-        text, *others = dict.fromkeys(map(self.record, trials))
+    def learn(self, repeats: Sequence[FinishedCase]) -> tuple[str, list[str]]:
+        """Returns the text of a golden that accepts all these runs, and what it had to allow for that."""
+        text, *others = dict.fromkeys(map(self.record, repeats))
         if others:
             raise Refused(f"its runs differ, and {self.golden and self.golden.name} can hold only one of them")
         return text, []
 
-    def _stored(self, chosen: str, suffix: str, variants: list[str]) -> Path:
-        name = chosen or f"{self.case.slug}{f'.{self.number}' * (self.number > 1)}{suffix}"
-        path = Path(self.case.suite.golden_dir, name)
+    def _golden_path(self, chosen_name: str, suffix: str, variants: list[str]) -> Path:
+        """`NAME.VARIANT.SUFFIX` in the suite's golden folder. Unless a name is chosen, it is the case's."""
+        number = f".{self.number}" if self.number > 1 else ""
+        path = Path(self.case.suite.golden_dir, chosen_name or f"{self.case.slug}{number}{suffix}")
         return path.with_stem(".".join([path.stem, *variants]))
 
 
-class TraceChecker(Checker[FileSpec]):
-    """Of the tool's trace, or of the files that its `file` names."""
+class TraceCheck(Check[SpecWithFile]):
+    """A check that reads the tool's trace, or else the files that its `file` names."""
 
     def validate(self) -> None:
-        if self.platform.tool in ("none", "vortex") and not self.spec.file:
+        if not self.spec.file and not TOOLS[self.platform.tool].writes_trace:
             raise HarnessError(f"the check '{self.spec.kind}' needs a trace; set a `tool`, or `file` on the check")
 
     def _verdict(self, records: int, problems: Iterable[str]) -> Iterator[Finding | Checked]:
-        kind = self.spec.kind
-        yield Checked(kind, records)
+        """Yields the count of records, and one finding that lists the problems if there are any."""
+        yield Checked(self.spec.kind, records)
         if problems := list(problems):
-            yield Finding(
-                kind, first_of(f"{self.label}: {problems[0]}", len(problems)), "\n".join(problems[1:_MOST_LISTED])
-            )
+            message = first_of(f"{self.label}: {problems[0]}", len(problems))
+            yield Finding(self.spec.kind, message, "\n".join(problems[1:_MOST_LISTED]))
 
     def _variants(self, per: Platforms) -> list[str]:
-        platform = self.platform
-        if "rocm" in per and not platform.rocm:
-            raise HarnessError("`per` has 'rocm', but no ROCm version is known here; set ROCM_PATH or remove it")
-        facts = {"arch": platform.arch or platform.device, "rocm": f"rocm{'.'.join(platform.rocm.split('.')[:2])}"}
-        return [facts[key] for key in sorted(set(per))]
-
-
-class VortexChecker(Checker[Spec]):
-    kind = ""
-    needs_pair = False
-    needs_trace = False
-
-    def validate(self) -> None:
-        vortex = self.case.spec.vortex
-        if self.platform.tool != "vortex":
-            raise HarnessError(f"the check '{self.kind}' needs tool = \"vortex\"")
-        if self.needs_pair and len(vortex.drivers) != 2:
-            raise HarnessError(f'the check \'{self.kind}\' compares two runs; set vortex.driver = ["simx", "rtlsim"]')
-        if self.needs_trace and vortex.app and int(vortex.debug) < 2:
-            raise HarnessError(f"the check '{self.kind}' needs a trace with values; set vortex.debug = 3")
-
-    def _per_generation(self, chosen: str, suffix: str) -> Path:
-        return self._stored(chosen, suffix, [f"vortex-{self.platform.tool_version or 'unknown'}"])
+        """The parts that `per` adds to the name of a golden, such as `gfx90a` and `rocm6.4`."""
+        variants = []
+        if "arch" in per:
+            variants.append(self.platform.arch or self.platform.device)
+        if "rocm" in per:
+            if not self.platform.rocm:
+                raise HarnessError("`per` has 'rocm', but no ROCm version is known here; set ROCM_PATH or remove it")
+            major_and_minor = self.platform.rocm.split(".")[:2]
+            variants.append("rocm" + ".".join(major_and_minor))
+        return variants

@@ -1,97 +1,85 @@
-"""The checks `command` and `python`: the user's own code, supervised like the case itself."""
+"""The check `command`: a command from the suite must succeed. It is supervised like the case itself."""
 
-import shlex
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated, Self
 
-import msgspec
+from msgspec import Meta
 from msgspec.structs import replace
 
-from harness.checks.check import TraceChecker
-from harness.checks.finished_case import Trial
-from harness.checks.python.process import Answer
-from harness.core.check_keys import CommandCheck, PythonCheck
-from harness.core.errors import HarnessError
-from harness.core.files import module_command, short_path
-from harness.core.keys import Words
-from harness.core.model import Checked, Finding, Outcome, Run
+from harness.checks.check import FileSpec, TraceCheck
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe, of_whole_files
+from harness.checks.user_code import findings_of_command, limits_of
+from harness.core import keys
+from harness.core.model import Checked, Finding
 from harness.core.spec import CaseSpec
-from harness.core.text import shorten
-from harness.execution.findings import findings_for
-from harness.suite.placeholders import FILE_MARK
+from harness.traces import TRACE_FOLDER
+from harness.traces.record import BadTrace
 
-_LAST_LINES = 20
+_FILE_MARK = "\ue002"  # stands for {file} until the case has written its files
 
 
-class Command(TraceChecker[CommandCheck]):
+class CommandSpec(FileSpec, frozen=True, tag="command"):
+    run: keys.Command
+    exit_code: Annotated[int, Meta(ge=0, le=255)] = 0
+    pass_regex: keys.Words = ()
+    fail_regex: keys.Words = ()
+    timeout: keys.Seconds | None = None
+
+    def own_placeholders(self, work: Path) -> dict[str, str]:
+        return {"file": _FILE_MARK, "trace": str(work.with_name(TRACE_FOLDER))}
+
+    def with_absolute_paths(self, case: CaseSpec, suite: Path) -> Self:
+        return replace(self, run=case.with_absolute_program(self.run, suite))
+
+
+class Command(TraceCheck[CommandSpec]):
+    spec_type = CommandSpec
+
     def validate(self) -> None:
         if self._takes_files:
             super().validate()
 
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        spec = self.spec
+        files = finished.last_step.files(spec.file) if self._takes_files or spec.file else []
+        command = self._command_for(files)
+        limits = replace(
+            limits_of(self.case.spec),
+            timeout=spec.timeout or self.case.spec.timeout,
+            exit_code=spec.exit_code,
+            pass_regex=spec.pass_regex,
+            fail_regex=spec.fail_regex,
+        )
+        outcome = finished.supervise(f"command-{self.number}", command, limits)
+        yield Checked(spec.kind, len(files) or 1)
+        yield from findings_of_command(spec.kind, f"{self.label}: {Path(command[0]).name}", command, limits, outcome)
+
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        finished = audited.finished
+        files = []
+        with contextlib.suppress(BadTrace):
+            files = finished.last_step.files(self.spec.file)
+        if not self.spec.file:  # then the command may read anything that the case has left
+            working = self.case.working_folder(finished.folder)
+            if not audited.own([working / "file"]):
+                return
+            files += finished.last_step.folder.glob("std*.log")
+            files += filter(Path.is_file, working.rglob("*"))
+        yield from of_whole_files(audited.own(files), allowed_by="the command")
+
     @property
     def _takes_files(self) -> bool:
-        return any(FILE_MARK in word for word in self.spec.run)
+        return any(_FILE_MARK in word for word in self.spec.run)
 
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        """A word with {file} in it is repeated for each file."""
-        files = trial.traces.files(self.spec.file) if self._takes_files or self.spec.file else []
-        command = tuple(
-            word.replace(FILE_MARK, str(file))
-            for word in self.spec.run
-            for file in (files if FILE_MARK in word else [""])
-        )
-        spec, case = self.spec, self.case.spec
-        limits = replace(
-            _limits(case), timeout=spec.timeout or case.timeout, exit_code=spec.exit_code,
-            pass_regex=spec.pass_regex, fail_regex=spec.fail_regex,
-        )  # fmt: skip
-        outcome = trial.supervise(f"command-{self.number}", command, limits)
-        yield Checked(spec.kind, len(files) or 1)
-        yield from _endings(spec.kind, f"{self.label}: {Path(command[0]).name}", command, limits, outcome)
-
-
-class Python(TraceChecker[PythonCheck]):
-    def validate(self) -> None:
-        super().validate()
-        if not self._function.isidentifier() or not self._script.is_file():
-            lack = f"there is no {short_path(self._script)}" if self._function.isidentifier() else "it names none"
-            raise HarnessError(f'`function` must be like "checks.py:name", of a file in the suite\'s folder; {lack}')
-
-    @property
-    def _script(self) -> Path:
-        name = self.spec.function.rpartition(":")[0]
-        return Path(self.case.suite.folder, name if name.endswith(".py") else f"{name}.py")
-
-    @property
-    def _function(self) -> str:
-        return self.spec.function.rpartition(":")[2]
-
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        name, limits = f"python-{self.number}", _limits(self.case.spec)
-        (reply := trial.folder / name / "answer.json").unlink(missing_ok=True)
-        tampering = msgspec.json.encode(trial.tampering).decode()
-        arguments = map(str, (reply, self._script, self._function, tampering, *trial.traces.files(self.spec.file)))
-        outcome = trial.supervise(name, tuple(module_command("harness.checks.python.process", *arguments)), limits)
-        endings = list(_endings(self.spec.kind, self.spec.function, (), limits, outcome))
-        yield from endings
-        if reply.exists():
-            answer = msgspec.json.decode(reply.read_bytes(), type=Answer)
-            yield Checked(self.spec.kind, answer.records)
-            yield from answer.findings
-        elif not endings:
-            yield Finding(self.spec.kind, f"{self.spec.function} ended its process before it returned", level="error")
-
-
-def _limits(case: CaseSpec) -> CaseSpec:
-    return CaseSpec(
-        timeout=case.timeout, grace=case.grace, abort_patterns=case.abort_patterns, ignore_regex=case.ignore_regex
-    )
-
-
-def _endings(kind: str, label: str, command: Words, limits: CaseSpec, outcome: Outcome) -> Iterator[Finding]:
-    said = [shorten(line, 300) for line in outcome.last_output.splitlines()[-_LAST_LINES:]]
-    for found in findings_for(limits, [(Run(command), outcome)]):
-        detail = "\n".join(filter(None, [found.detail, f"$ {shlex.join(command)}" * bool(command), *said]))
-        yield Finding(
-            kind if found.level == "failure" else found.kind, f"{label}: {found.message}", detail, found.level
-        )
+    def _command_for(self, files: list[Path]) -> keys.Words:
+        """The command, in which a word that has `{file}` is repeated for each file."""
+        words = []
+        for word in self.spec.run:
+            if _FILE_MARK in word:
+                words += [word.replace(_FILE_MARK, str(file)) for file in files]
+            else:
+                words.append(word)
+        return tuple(words)

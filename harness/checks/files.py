@@ -5,32 +5,50 @@ from collections.abc import Iterator
 from glob import iglob
 from pathlib import Path
 
-from harness.checks.check import TraceChecker
-from harness.checks.finished_case import Trial
-from harness.core.check_keys import FilesCheck, as_words
+from harness.checks.check import FileSpec, TraceCheck
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe, emptied, of_whole_files
 from harness.core.errors import HarnessError
 from harness.core.files import short_path
+from harness.core.keys import Words, as_words
 from harness.core.model import Checked, Finding
 from harness.core.text import shorten
 from harness.traces.source import open_bytes, read_whole
 
 
-class Files(TraceChecker[FilesCheck]):
+class FilesSpec(FileSpec, frozen=True, tag="files"):
+    absent: bool = False
+    holds_regex: Words = ()
+    lacks_regex: Words = ()
+
+
+class Files(TraceCheck[FilesSpec]):
+    spec_type = FilesSpec
+
     def validate(self) -> None:
         if not self.spec.file:
             raise HarnessError("the check 'files' needs `file`, a glob or a list of them")
         if self.spec.absent and (self.spec.holds_regex or self.spec.lacks_regex):
             raise HarnessError("a file that is `absent` can match no pattern; make it two checks")
 
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        found = {glob: trial.traces.matching(glob) for glob in as_words(self.spec.file)}
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        found = {glob: finished.last_step.matching(glob) for glob in as_words(self.spec.file)}
         files = [file for matches in found.values() for file in matches]
         if self.spec.absent:
-            working = self.case.working_folder(trial.folder)
+            working = self.case.working_folder(finished.folder)
             files += [working / name for glob in found for name in iglob(f"{glob}/", root_dir=working)]  # noqa: PTH207
             return self._verdict(len(files), (f"{short_path(file)} should not exist" for file in files))
         missing = [f"no file matches '{glob}'" for glob, matches in found.items() if not matches]
         return self._verdict(len(files), [*missing, *(flaw for file in files for flaw in self._flaws(file))])
+
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        if self.spec.absent:
+            return
+        files = audited.own(audited.finished.last_step.files(self.spec.file))
+        if self.spec.holds_regex:
+            yield from of_whole_files(files)
+        elif files:
+            yield Probe("its files emptied", emptied(files))
 
     def _flaws(self, path: Path) -> Iterator[str]:
         with open_bytes(path) as file:

@@ -1,81 +1,67 @@
-"""A finished case, as its checks see it. Each file is read only when one of them asks."""
+"""A case that has run, as its checks see it. A file is read only when a check asks for it."""
 
 import functools
 from pathlib import Path
 
-from harness.checks.record_damage import Tampering
-from harness.checks.step_files import CONSOLES, Traces
+from harness.checks.record_damage import RecordDamage
+from harness.checks.step_files import CONSOLES, StepFiles
 from harness.core.keys import Words
-from harness.core.model import Case, Evidence, Outcome, Run
-from harness.core.spec import CaseSpec
+from harness.core.model import Case, Outcome, SavedAttempt, Step
+from harness.core.spec import Supervision
 from harness.execution.environment import for_case
 from harness.execution.link import Link
 from harness.execution.supervise import supervise
-from harness.traces import VORTEX_LOG
-from harness.traces.record import BadTrace
-from harness.vortex.logs import VortexLog
 
 
-class Trial:
+class FinishedCase:
     def __init__(
         self,
         case: Case,
         folder: Path,
-        evidence: Evidence,
+        saved: SavedAttempt,
         link: Link | None = None,
         with_goldens: bool = True,
-        tampering: Tampering | None = None,
+        record_damage: RecordDamage | None = None,
     ) -> None:
-        self.case, self.folder, self.evidence, self._link = case, folder, evidence, link
-        self.with_goldens = with_goldens  # or they are about to be recorded
-        self.tampering = tampering
+        self.case = case
+        self.folder = folder
+        self.saved = saved
+        self.with_goldens = with_goldens  # false while they are being recorded
+        self.record_damage = record_damage  # only `audit` has any
+        self._link = link
+
+        # Checks add to these, and they go into the result.
         self.metrics: dict[str, float] = {}
         self.baselines: dict[str, float] = {}
-        self.last_output = evidence.runs[-1][1].last_output if evidence.runs else ""
+        self.last_output = saved.steps[-1][1].last_output if saved.steps else ""
 
     @functools.cached_property
-    def runs(self) -> list[Traces]:
-        """Without those that only set up."""
+    def steps(self) -> list[StepFiles]:
+        """The files of each step, leaving out the steps that only set up."""
         return [
-            Traces(self.case, self.folder, *ran, self.tampering) for ran in self.evidence.runs if not ran[0].is_setup
+            StepFiles(self.case, self.folder, step, outcome, self.record_damage)
+            for step, outcome in self.saved.steps
+            if not step.is_setup
         ]
 
     @property
-    def traces(self) -> Traces:
-        return self.runs[-1]
+    def last_step(self) -> StepFiles:
+        """The step that most checks look at. Those before it are warm-ups, earlier samples or other simulators."""
+        return self.steps[-1]
 
-    def logs_of(self, run: Run) -> list[Path]:
-        """All that was watched while it ran."""
-        consoles = [self.folder / run.name / f"{console}.log" for console in CONSOLES]
-        files = [self.case.working_folder(self.folder) / name for name in (*self.case.spec.watch, *run.logs)]
+    def logs_of(self, step: Step) -> list[Path]:
+        """The consoles and log files that were watched while the step ran."""
+        consoles = [self.folder / step.name / f"{console}.log" for console in CONSOLES]
+        files = [self.case.working_folder(self.folder) / name for name in (*self.case.spec.watch, *step.logs)]
         return [log for log in (*consoles, *files) if log.is_file()]
 
-    def supervise(self, name: str, command: Words, spec: CaseSpec) -> Outcome:
-        """Runs a check's own command where the case ran, with no tool. Its console goes to a folder of this name."""
+    def supervise(self, name: str, command: Words, limits: Supervision) -> Outcome:
+        """Runs a check's own command where the case ran, with no tool. Its console goes to the subfolder `name`."""
         assert self._link, "only a worker may start processes"
-        cwd, folder = self.case.working_folder(self.folder), self.folder / name
+        cwd = self.case.working_folder(self.folder)
+        folder = self.folder / name
         folder.mkdir(exist_ok=True)
-        env = for_case(self.case.spec, cwd)
-        outcome = supervise(self._link, command, spec, cwd=cwd, env=env, folder=folder)
-        self._link.promise(self.case.spec.timeout)
-        self.traces.forget()
+        outcome = supervise(self._link, command, limits, cwd=cwd, env=for_case(self.case.spec, cwd), folder=folder)
+        self._link.extend_deadline(self.case.spec.timeout)
+        self.last_step.clear_cache()  # the command may have written files
         return outcome
-
-    @functools.cached_property
-    def outcomes(self) -> dict[str, Outcome]:
-        """By the run's name, without those that only set up."""
-        return {run.name: outcome for run, outcome in self.evidence.runs if not run.is_setup}
-
-    @functools.cached_property
-    def vortex_logs(self) -> dict[str, VortexLog]:
-        """By the run's name. A run that has no log file wrote to its console."""
-        files = {name: self.folder / name / VORTEX_LOG for name in self.outcomes}
-        return {
-            name: VortexLog(file if file.exists() else file.with_name("stdout.log")) for name, file in files.items()
-        }
-
-    def whole_vortex_logs(self) -> dict[str, VortexLog]:
-        for name, log in self.vortex_logs.items():
-            if log.path.name in self.outcomes[name].cut_logs:
-                raise BadTrace(f"{name}: {log.path.name} was cut, so its trace is not whole; raise `output_limit`")
-        return self.vortex_logs

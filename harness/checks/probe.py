@@ -1,89 +1,89 @@
-"""One damage to a finished case, and how it is tried."""
+"""A probe is one piece of damage that `audit` does to a passing case, to see whether the case then fails."""
 
-import contextlib
 import random
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from harness.checks.check import Checker
-from harness.checks.finished_case import Trial
-from harness.checks.record_damage import Tampering
-from harness.core.errors import HarnessError
-from harness.core.model import Evidence, Finding, Outcome, Run
-from harness.execution.link import Cancelled, Link
-from harness.execution.scanner import scan_files
-from harness.runner.judge import judge
-from harness.traces.record import BadTrace
+from harness.checks.finished_case import FinishedCase
+from harness.checks.record_damage import Action, RecordDamage
+from harness.core.keys import Globs
+from harness.traces.record import Record
 
 UNRELATED_TEXT = b"Lorem ipsum 0123456789: dolor sit amet, consectetur.\n"
+
+# How the table of `audit` words an action on one event, and on all of them.
+ONE_EVENT: dict[Action, str] = {"drop": "dropped", "duplicate": "duplicated", "rename": "renamed"}
+EVERY_EVENT: dict[Action, str] = {
+    "duplicate": "every event duplicated",
+    "rename": "every event renamed",
+    "status": "every status changed",
+    "reverse": "all times reversed",
+    "inflate": "all numbers made huge",
+    "deflate": "all numbers zeroed",
+}
 
 Rewrite = Callable[[bytes], bytes | None]  # None removes the file
 
 
-class Subject(NamedTuple):
-    trial: Trial
-    link: Link
-    checkers: Sequence[Checker[Any]]
+class AuditedCase(NamedTuple):
+    finished: FinishedCase
     chance: random.Random
 
     def own(self, files: Sequence[Path]) -> list[Path]:
-        """A file outside the case's folder is the user's, and is never touched."""
-        return [file for file in files if file.parent.resolve().is_relative_to(self.trial.folder.resolve())]
+        """Those of the files that are in the case's folder. Any other is the user's, and must never be damaged."""
+        return [file for file in files if file.parent.resolve().is_relative_to(self.finished.folder.resolve())]
+
+    def records(self, file: Globs = "") -> list[Record]:
+        """The records, sorted by kind and name, so that a seed picks the same one however threads were scheduled."""
+        records = (record for _, record in self.finished.last_step.records(file))
+        return sorted(records, key=lambda record: (record.kind, record.name))
 
 
 @dataclass
 class Probe:
-    damage: str
-    checker: Checker[Any] | None = None  # it alone must notice; without one, the whole case is judged
+    description: str
+
+    # The damage: any one of these.
     files: Mapping[Path, Rewrite] = field(default_factory=dict)
-    tampering: Tampering | None = None
+    record_damage: RecordDamage | None = None
     exit_code: int | None = None
-    pass_regex: str = ""  # it alone must notice
-    excuse: str = ""  # the option that is documented to allow this
-    culprit: str = ""  # the option that would be to blame for a miss
-    is_noise: bool = False
+
+    # Who must notice. By default it is the check that the probe came from, with no help from the others.
+    is_for_whole_case: bool = False
+    pass_regex: str = ""
+    is_noise: bool = False  # the case must not notice
+
+    allowed_by: str = ""  # the option that is documented to let this damage pass
+    missed_because_of: str = ""  # the option to blame if it passes
 
 
-def is_caught(subject: Subject, probe: Probe) -> str:
-    """The cause that judging gives, or nothing if it passes."""
-    original = subject.trial
-    if subject.link.is_cancelled():
-        raise Cancelled
-    subject.link.promise(original.case.spec.timeout)
-    with _in_place_of_originals(probe.files, original.folder):
-        evidence = original.evidence if probe.checker else _heard_again(original, probe)
-        if probe.pass_regex:
-            return "it matches no line" * any(probe.pass_regex in outcome.unmatched for _, outcome in evidence.runs)
-        trial = Trial(original.case, original.folder, evidence, subject.link, tampering=probe.tampering)
-        try:
-            findings = list(probe.checker.judge(trial)) if probe.checker else judge(trial).findings
-        except (BadTrace, HarnessError) as error:
-            return str(error)
-    return next((one.message for one in findings if isinstance(one, Finding) and one.is_red), "")
+def emptied(files: Sequence[Path]) -> dict[Path, Rewrite]:
+    return dict.fromkeys(files, lambda _: b"")
 
 
-def _heard_again(trial: Trial, probe: Probe) -> Evidence:
-    def heard(run: Run, outcome: Outcome) -> Outcome:
-        if probe.files and not run.is_setup:
-            scan = scan_files(trial.case.spec, trial.logs_of(run))
-            return replace(outcome, fault=scan.fault, unmatched=scan.unmatched)
-        return outcome if probe.exit_code is None else replace(outcome, exit_code=probe.exit_code)
-
-    return replace(trial.evidence, runs=tuple((run, heard(run, outcome)) for run, outcome in trial.evidence.runs))
+def removed(files: Sequence[Path]) -> dict[Path, Rewrite]:
+    return dict.fromkeys(files, lambda _: None)
 
 
-@contextlib.contextmanager
-def _in_place_of_originals(files: Mapping[Path, Rewrite], folder: Path) -> Iterator[None]:
-    """The damaged copies take the originals' names, since a suite's commands may hold those."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".originals-") as aside, contextlib.ExitStack() as restore:
-        for number, (file, rewrite) in enumerate(files.items()):
-            damaged = rewrite(file.read_bytes())
-            restore.callback(file.rename(Path(aside, str(number))).replace, file)
-            if damaged is not None:
-                file.write_bytes(damaged)
-        yield
+def with_unrelated_text(files: Sequence[Path]) -> dict[Path, Rewrite]:
+    return dict.fromkeys(files, lambda _: UNRELATED_TEXT)
+
+
+def of_whole_files(files: Sequence[Path], allowed_by: str = "") -> Iterator[Probe]:
+    """The probes of a check that reads these files: they are emptied, and then filled with other text."""
+    if files:
+        yield Probe("its files emptied", emptied(files), allowed_by=allowed_by)
+        yield Probe(
+            "other text in its files",
+            with_unrelated_text(files),
+            allowed_by=allowed_by,
+            missed_because_of="`holds_regex`",
+        )
+
+
+def of_named_numbers() -> Iterator[Probe]:
+    """The probes of a check that finds rows by patterns, and holds their numbers against bounds."""
+    yield Probe("every row renamed", record_damage=RecordDamage("rename"), allowed_by="its patterns")
+    yield Probe(EVERY_EVENT["inflate"], record_damage=RecordDamage("inflate"), allowed_by="its bounds")

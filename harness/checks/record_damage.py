@@ -33,7 +33,7 @@ class Target(Data, frozen=True):
         return cls(record.kind, plain_name(record.kind, record.name), record.start)
 
 
-class Tampering(Data, frozen=True):
+class RecordDamage(Data, frozen=True):
     """Of the targets, or else of all records of these kinds and names, or else of all records."""
 
     action: Action
@@ -41,6 +41,10 @@ class Tampering(Data, frozen=True):
     kinds: tuple[Kind, ...] = ()
     names: tuple[str, ...] = ()
     format: str = ""  # the only one to change
+
+    @classmethod
+    def of_events(cls, action: Action, *records: Record) -> "RecordDamage":
+        return cls(action, tuple(map(Target.of, records)))
 
     def __call__(self, format_: str, records: Iterable[Placed]) -> list[Placed]:
         placed = list(records)

@@ -1,47 +1,53 @@
-"""The files that one run of a finished case has left, and the traces among them."""
+"""The files that one step of a finished case has left, and the traces among them."""
 
+from collections.abc import Callable, Hashable
 from glob import iglob
 from pathlib import Path
+from typing import Any, TypeVar
 
-from harness.checks.golden.behaviour import MODES, Behaviour, observe
-from harness.core.check_keys import Globs, GoldenCheck, as_words
 from harness.core.files import short_path
-from harness.core.model import Case, Outcome, Run
+from harness.core.keys import Globs, as_words
+from harness.core.model import Case, Outcome, Step
 from harness.traces import TRACE_FOLDER, trace_files
 from harness.traces.record import DESCRIPTIONS, BadTrace
 from harness.traces.trace import Edit, Placed, Trace, with_depths
 
 CONSOLES = ("stdout", "stderr")
 
+Value = TypeVar("Value")
 
-class Traces:
-    """A check's `file` chooses among them; without one, it gets the tool's trace. All raise BadTrace."""
 
-    def __init__(self, case: Case, folder: Path, run: Run, outcome: Outcome, edit: Edit | None) -> None:
-        self._case, self._case_folder, self._edit = case, folder, edit
-        self.run, self.outcome, self.folder = run, outcome, folder / run.name
-        self._behaviours: dict[Globs, Behaviour] = {}
-        self._records: dict[Globs, list[Placed]] = {}
+class StepFiles:
+    """Finds and reads a step's files. `file` is a check's key, and empty means the tool's trace. Raises BadTrace."""
 
-    def forget(self) -> None:
-        """After a command that may have written files."""
-        self._behaviours.clear()
-        self._records.clear()
+    def __init__(self, case: Case, folder: Path, step: Step, outcome: Outcome, edit: Edit | None) -> None:
+        self.step = step
+        self.outcome = outcome
+        self.folder = folder / step.name
+        self._case = case
+        self._case_folder = folder
+        self._edit = edit
+        self._cache: dict[Hashable, Any] = {}
 
-    def behaviour(self, file: Globs = "") -> Behaviour:
-        if file not in self._behaviours:
-            modes = [check.mode for check in self._case.spec.check if isinstance(check, GoldenCheck)]
-            self._behaviours[file] = observe(self.trace(file), max(modes, key=MODES.index, default=MODES[0]))
-        return self._behaviours[file]
+    def cached(self, key: Hashable, read: Callable[[], Value]) -> Value:
+        """Calls `read` only the first time that the key is asked for, so that checks share what they have read."""
+        if key not in self._cache:
+            self._cache[key] = read()
+        return self._cache[key]  # type: ignore[no-any-return]
+
+    def clear_cache(self) -> None:
+        self._cache.clear()
 
     def records(self, file: Globs = "") -> list[Placed]:
-        if file not in self._records:
-            trace = self.trace(file)
-            records = with_depths(trace)
-            if not records or (not file and all(record.kind in DESCRIPTIONS for _, record in records)):
-                raise BadTrace(f"{trace.source} holds no records, so nothing can be checked")
-            self._records[file] = records
-        return self._records[file]
+        """All the records, with their depths. There is at least one."""
+        return self.cached(("records", file), lambda: self._read_records(file))
+
+    def _read_records(self, file: Globs) -> list[Placed]:
+        trace = self.trace(file)
+        records = with_depths(trace)
+        if not records or (not file and all(record.kind in DESCRIPTIONS for _, record in records)):
+            raise BadTrace(f"{trace.source} holds no records, so nothing can be checked")
+        return records
 
     def trace(self, file: Globs = "") -> Trace:
         files = self.files(file)
@@ -62,7 +68,7 @@ class Traces:
         return list(dict.fromkeys(found))
 
     def matching(self, glob: str) -> list[Path]:
-        """In the working folder, or else at any depth in the tool's output, or else in a subfolder of the run's."""
+        """The files that match in the working folder, or else in the tool's output, or else in a step's subfolder."""
         if glob in CONSOLES:
             if f"{glob}.log" in self.outcome.cut_logs:
                 raise BadTrace(f"{glob} was cut, so it is not whole; raise `output_limit`")
@@ -73,12 +79,12 @@ class Traces:
         return working or _find(self.folder / TRACE_FOLDER, f"**/{glob}") or self._in_subfolder(glob)
 
     def _in_subfolder(self, glob: str) -> list[Path]:
-        """Such as `trace/*.csv` or `simx/run.log`. The harness's own files must never answer a plain glob."""
+        """The matches of a glob such as `trace/*.csv`. A plain glob must never match the harness's own files."""
         folder, slash, _ = glob.partition("/")
         return _find(self.folder, glob) if slash and (self.folder / folder).is_dir() else []
 
     def _fresh(self, files: list[Path]) -> list[Path]:
-        """A working folder that outlives the case may hold an earlier run's output."""
+        """Returns the files, or raises BadTrace for one that an earlier run left in the case's `cwd`."""
         if not self._case.spec.cwd:
             return files
         began = (self._case_folder / "repro.sh").stat().st_mtime_ns

@@ -2,14 +2,53 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Annotated
 
-from harness.checks.wanted import described, is_as_wanted
-from harness.core.check_keys import TimemoryCheck, TimemoryRow
+from msgspec import Meta
+
+from harness.checks.check import FileSpec, TraceCheck
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe, of_named_numbers
+from harness.checks.wanted import Bounds, described, is_as_wanted
+from harness.core.keys import Count, Table
+from harness.core.model import Checked, Finding
+from harness.core.text import suggest
 from harness.traces.record import Record
 from harness.traces.trace import is_named
 
 
-def unmet(check: TimemoryCheck, rows: Sequence[Record]) -> Iterator[str]:
+class TimemoryRow(Table, frozen=True):
+    label: str
+    count: Count | Bounds | None = None
+    depth: Count | None = None
+    value: Bounds | None = None
+
+
+class TimemorySpec(FileSpec, frozen=True, tag="timemory"):
+    rows: Annotated[tuple[TimemoryRow, ...], Meta(min_length=1)]
+    metric: str = "wall_clock"
+    in_order: bool = False
+
+
+class Timemory(TraceCheck[TimemorySpec]):
+    spec_type = TimemorySpec
+
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        trace = finished.last_step.trace(self.spec.file)
+        metric = self.spec.metric
+        formats = [name for name in trace.formats if name.startswith("timemory")]
+        all_rows = [row for _, row in trace.in_format(formats[0])] if formats else []
+        rows = [row for row in all_rows if row.category.lower() == metric.lower()]
+        if not rows:
+            fix = suggest(metric, {row.category for row in all_rows}) if all_rows else "rocprof-sys writes one with -P"
+            return self._verdict(0, [f"{trace.source} has no call graph of {metric}; {fix}"])
+        return self._verdict(len(rows), unmet(self.spec, rows))
+
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        return of_named_numbers()
+
+
+def unmet(check: TimemorySpec, rows: Sequence[Record]) -> Iterator[str]:
     ranks = defaultdict(list)
     for row in rows:
         ranks[row.process, (row.fields or {}).get("rank", 0)].append(row)

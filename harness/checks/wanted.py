@@ -1,9 +1,21 @@
-"""Holds a value against what a suite wants of it: a number, a glob or bounds."""
+"""Compares a value with what a suite wants it to be: a number, a glob or bounds."""
 
 import math
 
-from harness.core.check_keys import Bounds, Wanted
+from harness.core.keys import Scalar, Table
 from harness.core.text import matches
+
+
+class Bounds(Table, frozen=True):
+    min: int | float | None = None
+    max: int | float | None = None
+
+    def __post_init__(self) -> None:
+        if self.min is None and self.max is None:
+            raise ValueError("give it `min`, `max` or both")
+
+
+Wanted = Scalar | Bounds  # text is a glob
 
 
 def is_as_wanted(value: object, wanted: Wanted) -> bool:
@@ -28,7 +40,7 @@ def described(wanted: Wanted) -> str:
 
 
 def _as_number(value: object) -> float:
-    """Tools print arguments as text. Anything else is NaN, which no bound admits."""
+    """The value as a number, since tools print arguments as text. If it is none, NaN, which no bound admits."""
     if isinstance(value, int | float):
         return value
     try:

@@ -1,6 +1,5 @@
-"""The tasks, for `invoke` and `gpu-harness` alike. Each translates its arguments and calls one workflow."""
+"""The command line, for `gpu-harness` and `invoke` alike. Only this package owns signals, the terminal and exits."""
 
-from harness.cli.program import main, parse_strictly, run_task
-from harness.cli.tasks import namespace
+from harness.cli.program import main, run_task
 
-__all__ = ["main", "namespace", "parse_strictly", "run_task"]
+__all__ = ["main", "run_task"]

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from harness.core.files import short_path
-from harness.core.model import ExitCode, Finding, Result, Verdict
+from harness.core.model import Finding, Result, Verdict
 from harness.core.text import for_console, printable, shorten
 from harness.report.words import cause, explanation, totals, what_ran
+from harness.runner.events import Listener
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -25,7 +26,9 @@ _LABELS = {
 _LAST_LINES = 10
 
 
-class Console:
+class Console(Listener):
+    """Prints the events of a run as they come."""
+
     def __init__(self) -> None:
         self._live: Live | None = None
 
@@ -43,12 +46,12 @@ class Console:
                 self._live.stop()
 
     def command(self, line: str) -> None:
-        """One that the CI service is meant to obey."""
+        """Prints a line as it is, for the CI service to obey."""
         with contextlib.suppress(OSError):
             print(line, flush=True)
 
     def say(self, text: str, label: str = "", style: str = "") -> None:
-        """A reader that has gone away, such as `head`, must not cost the run its reports."""
+        """Prints a line. If the reader has gone away, as `head` does, the run goes on and still writes its reports."""
         try:
             if self._live:
                 from rich.text import Text
@@ -60,7 +63,19 @@ class Console:
             self._live = None
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
-    def progress(self, done: int, total: int, running: Sequence[str]) -> None:
+    def noted(self, text: str) -> None:
+        self.say(text)
+
+    def build_finished(self, name: str) -> None:
+        self.say(f" {name}", "BUILT", "dim")
+
+    def case_retried(self, failure: Result) -> None:
+        self._result_line(failure, "RETRY")
+
+    def case_finished(self, result: Result) -> None:
+        self._result_line(result)
+
+    def progressed(self, done: int, total: int, running: Sequence[str]) -> None:
         if self._live:
             from rich.text import Text
 
@@ -68,7 +83,7 @@ class Console:
             with contextlib.suppress(OSError):
                 self._live.update(line, refresh=True)
 
-    def result(self, result: Result, label: str = "") -> None:
+    def _result_line(self, result: Result, label: str = "") -> None:
         usual, style = _LABELS[result.verdict]
         is_pass = result.verdict in (Verdict.PASSED, Verdict.FLAKY)
         ran = f"  {result.wall_seconds:.2f} s  ({what_ran(result)})" if result.folder else ""
@@ -82,17 +97,18 @@ class Console:
         never_started = [result for result in results if result.is_unfinished and not result.folder]
         told: set[tuple[Finding, ...]] = set()  # a failed build is the cause of every case that needs it
         for result in results:
-            if result.verdict.is_red and (result.folder or not (result.is_unfinished or result.findings in told)):
+            if not result.verdict.is_red:
+                continue
+            if result.folder:
                 self.failure(result)
-                told |= {result.findings} if not result.folder else set()
+            elif not result.is_unfinished and result.findings not in told:
+                self.failure(result)
+                told.add(result.findings)
         if never_started:
             self.say(f"\n{len(never_started)} of {len(results)} did not run: {cause(never_started[0])}")
         is_red = any(result.verdict.is_red for result in results)
-        self.say(
-            f" in {seconds:.1f} s" * (seconds > 0) + f". Reports: {reports}",
-            f"\n{totals(results)}",
-            "bold red" if is_red else "green",
-        )
+        duration = f" in {seconds:.1f} s" if seconds else ""
+        self.say(f"{duration}. Reports: {reports}", f"\n{totals(results)}", "bold red" if is_red else "green")
 
     def failure(self, result: Result) -> None:
         label, style = _LABELS[result.verdict]
@@ -104,15 +120,6 @@ class Console:
             lines += ["last output:", *(f"| {shorten(line, 300)}" for line in output)]
         if result.folder:
             lines.append(f"logs:  {short_path(result.folder)}")
-        self.say("\n".join(f"  {line}" for line in lines + [f"rerun: {result.rerun}"] * bool(result.rerun)))
-
-
-def print_verdict(findings: Sequence[Finding], success: str) -> ExitCode:
-    """For a task that judges files, outside any suite."""
-    red = [finding for finding in findings if finding.is_red]
-    for finding in findings:
-        label = "FAIL" if finding in red else finding.level
-        print(for_console("\n  ".join([f"{label}: {finding.message}", *finding.detail.splitlines()])))
-    if not red:
-        print(f"PASS: {success}")
-    return ExitCode.FAILED if red else ExitCode.PASSED
+        if result.rerun:
+            lines.append(f"rerun: {result.rerun}")
+        self.say("\n".join(f"  {line}" for line in lines))

@@ -1,4 +1,4 @@
-"""Turns the ways in which a workflow can end into exit codes, for every front."""
+"""Turns exceptions into one line of text and an exit code, for the tasks and the drop-in scripts."""
 
 import os
 import signal
@@ -12,7 +12,7 @@ from harness.traces.record import BadTrace
 
 
 def guarded(work: Callable[[], int]) -> int:
-    """The exit code. What a user can fix is printed as one line."""
+    """Calls `work` and returns its exit code. An error that the user can fix is printed without a traceback."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         code = work()

@@ -25,7 +25,7 @@ def tell_github(results: Sequence[Result], console: Console) -> None:
 
 @contextlib.contextmanager
 def telling_errors(console: Console) -> Iterator[None]:
-    """A bad suite ends a run before it has any results."""
+    """Tells GitHub of a HarnessError in the block, such as a bad suite, which ends a run before it has results."""
     try:
         yield
     except HarnessError as error:

@@ -1,288 +1,176 @@
-"""The tasks and their help. Workflows are imported on use, so that a task starts without the others' libraries."""
+"""Every task, with its flags. A task imports its code when it runs, so that none waits for another's libraries."""
 
-import functools
-import inspect as introspection
-import sys
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
+import shlex
+from collections.abc import Callable
 
-from invoke import Collection, Context, Task
-
-from harness.cli import arguments
-from harness.cli.errors import guarded
+from harness.cli import flags
+from harness.cli.declaration import Flag, Task, Values
 from harness.core.errors import HarnessError
-from harness.core.text import printable
+from harness.core.model import Deliverables, ExitCode
+from harness.core.text import counted, for_console
 
-namespace = Collection()
-
-_HELP = {
-    "suite": "A suite's name or folder. Required; repeat it for more.",
-    "match": "Only cases whose name matches this glob, with * and ?. Repeatable.",
-    "tag": "Only cases with this tag. Repeat it for any of several.",
-    "exclude_tag": "Leave out cases with this tag. Repeatable.",
-    "var": "NAME=VALUE for one of the suite's [vars]. Repeatable.",
-    "tool": "Trace with this tool in place of the one that a case names: builtin, roctracer, rocprof or rocprofv3.",
-    "live": "Make it an error when a case would be skipped or replayed.",
-    "jobs": "How many cases run at once. Default: one per core.",
-    "out": "The folder for reports and logs. Default: build/results, or build/ and the task's name.",
-    "junit": "Write a copy of junit.xml to this file.",
-    "retries": "Retry a failed case up to this many times. A pass on retry is reported as flaky.",
-    "repeat": "Run every case this many times. bless learns from them what varies.",
-    "seed": "Chooses what is damaged. The same seed chooses the same.",
-    "failed": "Only the cases that failed or did not finish in the last run with this --out.",
-    "fail_fast": "Start no further case after the first failure.",
-    "max_time": "Stop the run after this many seconds. Unfinished cases are errors.",
-    "label": "Names this run's platform, such as a GPU model, for merged reports.",
-    "shard": "I/N: run only the Ith of N parts of the selection, counted from 1.",
-    "slurm": "Run each case as a Slurm job. --jobs says how many at once.",
-    "partition": "The Slurm partition.",
-    "account": "The Slurm account.",
-    "slurm_arg": "A further option for srun, as in --slurm-arg=--time=10. Repeatable.",
-    "run": "The --out folder of a run. The flag may be left out.",
-    "folder": "Where to write the suite.",
-    "golden": "What is expected: a golden file, a raw trace or a run's folder.",
-    "actual": "What happened: a raw trace, a run's folder or a golden file.",
-    "mode": "events, count, order, exact or at_most. Default: order.",
-    "only": "Compare only events whose name matches this glob. Repeatable.",
-    "ignore": "Leave out events whose name matches this glob. Repeatable.",
-    "any_count": "Events that match this glob must occur, however often. Repeatable.",
-    "file": "A trace file, or a run's folder.",
-    "path": "A trace file, a tool's output folder or a case's folder.",
-    "expect": "A kind of record that the tool was asked for, such as kernel. Repeatable.",
-    "ranks": "How many processes must have left a trace.",
-    "log": "The run's console output, if it is not in the folder. Repeatable.",
-    "strict": "Fail on what is only doubtful, such as overlapping kernels.",
-    "to": "The format to write: csv or perfetto.",
-    "output": "The file to write.",
-    "json": "Print JSON in place of a table.",
-}
+TASKS: dict[str, Task] = {}
 
 
-class _Task(Task[Callable[..., None]]):
-    def arg_opts(self, name: str, default: Any, taken_names: set[str]) -> dict[str, Any]:
-        """Invoke would convert each value of a repeatable flag to the type of its default, a tuple."""
-        given: Any = [] if default == () else default
-        return super().arg_opts(name, given, taken_names) | {"help": _HELP[name]}  # it forgets its own after one use
+def _task(*task_flags: Flag) -> Callable[[Callable[[Values], int]], Task]:
+    """Declares a function as a task. Its docstring is the help, and it returns the exit code."""
+
+    def declare(function: Callable[[Values], int]) -> Task:
+        task = Task(function.__name__, function.__doc__ or "", task_flags, function)
+        TASKS[task.name] = task
+        return task
+
+    return declare
 
 
-def _task(function: Callable[..., int]) -> Callable[..., int]:
-    """Registers a task whose returned number is the exit code, and whose errors are one line."""
-
-    @functools.wraps(function)
-    def body(*positional: Any, **named: Any) -> None:
-        if code := guarded(functools.partial(function, *positional, **named)):
-            sys.exit(int(code))
-
-    flags = list(introspection.signature(function).parameters.values())[1:]
-    task = _Task(
-        body,
-        iterable=[flag.name for flag in flags if flag.default == ()],
-        auto_shortflags=False,
-    )
-    namespace.add_task(task)
-    return function
-
-
-@_task
-def regress(
-    _: Context,
-    suite: Sequence[str] = (),
-    match: Sequence[str] = (),
-    tag: Sequence[str] = (),
-    exclude_tag: Sequence[str] = (),
-    var: Sequence[str] = (),
-    tool: str = "",
-    live: bool = False,
-    jobs: str = "",
-    out: str = "build/results",
-    junit: str = "",
-    retries: str = "",
-    repeat: str = "1",
-    failed: bool = False,
-    fail_fast: bool = False,
-    max_time: str = "",
-    label: str = "",
-    shard: str = "",
-    slurm: bool = False,
-    partition: str = "",
-    account: str = "",
-    slurm_arg: Sequence[str] = (),
-) -> int:
+@_task(
+    *flags.SELECTION,
+    *flags.TARGET,
+    flags.JOBS,
+    flags.out("build/results"),
+    flags.JUNIT,
+    flags.RETRIES,
+    flags.REPEAT,
+    flags.FAILED,
+    flags.FAIL_FAST,
+    flags.MAX_TIME,
+    flags.LABEL,
+    flags.SHARD,
+    *flags.SLURM,
+)
+def regress(values: Values) -> int:
     """Build, run and check a suite's cases, and write junit.xml."""
-    from harness.runner.options import Options
-    from harness.runner.pipeline import regress
+    from harness.cli import runs
+    from harness.cli.options import options_from
 
-    options = Options(
-        **arguments.selection(suite, match, tag, exclude_tag, var),
-        **arguments.running(jobs, out),
-        tool=tool,
-        live=live,
-        junit=Path(junit) if junit else None,
-        retries=arguments.whole_number("--retries", retries, 0) if retries else None,
-        repeat=arguments.whole_number("--repeat", repeat, 1),
-        failed=failed,
-        fail_fast=fail_fast,
-        max_time=arguments.seconds("--max-time", max_time) if max_time else None,
-        label=printable(label).replace("\n", " "),
-        shard=arguments.shard(shard) if shard else None,
-        slurm=arguments.slurm(slurm, partition, account, slurm_arg),
-    )
-    return regress(options)
+    return runs.regress(options_from(values))
 
 
-@_task
-def cases(
-    _: Context,
-    suite: Sequence[str] = (),
-    match: Sequence[str] = (),
-    tag: Sequence[str] = (),
-    exclude_tag: Sequence[str] = (),
-    var: Sequence[str] = (),
-    tool: str = "",
-    live: bool = False,
-    shard: str = "",
-) -> int:
+@_task(*flags.SELECTION, *flags.TARGET, flags.SHARD)
+def cases(values: Values) -> int:
     """List what would run, and why something would be skipped."""
+    from harness.cli.options import selection_from, target_from
+    from harness.cli.printing import print_plans
     from harness.commands.cases import list_cases
-    from harness.runner.options import Options
 
-    chosen = arguments.selection(suite, match, tag, exclude_tag, var)
-    return list_cases(Options(**chosen, tool=tool, live=live, shard=arguments.shard(shard) if shard else None))
+    plans = list_cases(selection_from(values), target_from(values))
+    print_plans(plans)
+    return ExitCode.PASSED if plans else ExitCode.NOTHING_RAN
 
 
-@_task
-def bless(
-    _: Context,
-    suite: Sequence[str] = (),
-    match: Sequence[str] = (),
-    tag: Sequence[str] = (),
-    exclude_tag: Sequence[str] = (),
-    var: Sequence[str] = (),
-    tool: str = "",
-    live: bool = False,
-    jobs: str = "",
-    out: str = "build/bless",
-    repeat: str = "1",
-) -> int:
+@_task(*flags.SELECTION, *flags.TARGET, flags.JOBS, flags.out("build/bless"), flags.REPEAT)
+def bless(values: Values) -> int:
     """Record or update goldens, and show what changes."""
-    from harness.commands.bless import bless
-    from harness.runner.options import Options
+    from harness.cli import runs
+    from harness.cli.options import options_from
 
-    chosen = arguments.selection(suite, match, tag, exclude_tag, var)
-    runs = arguments.whole_number("--repeat", repeat, 1)
-    return bless(Options(**chosen, **arguments.running(jobs, out), tool=tool, live=live, retries=0, repeat=runs))
+    return runs.bless(options_from(values))
 
 
-@_task
-def audit(
-    _: Context,
-    suite: Sequence[str] = (),
-    match: Sequence[str] = (),
-    tag: Sequence[str] = (),
-    exclude_tag: Sequence[str] = (),
-    var: Sequence[str] = (),
-    tool: str = "",
-    live: bool = False,
-    jobs: str = "",
-    out: str = "build/audit",
-    seed: str = "0",
-) -> int:
+@_task(*flags.SELECTION, *flags.TARGET, flags.JOBS, flags.out("build/audit"), flags.SEED)
+def audit(values: Values) -> int:
     """Prove that each check can fail, by damaging what its case wrote."""
-    from harness.commands.audit import audit
-    from harness.runner.options import Options
+    from harness.cli import runs
+    from harness.cli.options import options_from
 
-    chosen = arguments.selection(suite, match, tag, exclude_tag, var)
-    options = Options(**chosen, **arguments.running(jobs, out), tool=tool, live=live, retries=0)
-    return audit(options, arguments.whole_number("--seed", seed, 0))
+    return runs.audit(options_from(values), values.seed)
 
 
-@_task
-def compare(
-    _: Context,
-    golden: str,
-    actual: str,
-    mode: str = "order",
-    only: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    any_count: Sequence[str] = (),
-) -> int:
-    """Compare two traces, or a golden and a trace: compare GOLDEN ACTUAL. Vortex logs go in lockstep."""
+@_task(*flags.COMPARISON)
+def compare(values: Values) -> int:
+    """Compare two traces, or a golden and a trace: compare GOLDEN ACTUAL. Two simulators' logs go in lockstep."""
     from harness.checks.golden.behaviour import Rules
+    from harness.cli.printing import print_verdict
     from harness.commands.compare import compare_traces
 
-    rules = Rules(arguments.mode(mode), tuple(only), tuple(ignore), tuple(any_count))
-    return compare_traces(Path(golden), Path(actual), rules)
+    rules = Rules(values.mode, values.only, values.ignore, values.any_count)
+    return print_verdict(*compare_traces(values.golden, values.actual, rules))
 
 
-@_task
-def verify(
-    _: Context, path: str, expect: Sequence[str] = (), ranks: str = "1", log: Sequence[str] = (), strict: bool = False
-) -> int:
+@_task(*flags.VERIFICATION)
+def verify(values: Values) -> int:
     """Say whether a trace or a run's folder is sound by itself: verify PATH."""
+    from harness.cli.printing import print_verdict
     from harness.commands.verify import verify
-    from harness.core.model import Asked
 
-    asked = Asked(arguments.domains(expect), ranks=arguments.whole_number("--ranks", ranks, 1))
-    return verify(Path(path), asked, list(map(Path, log)), strict)
+    kinds = tuple(kind for listed in values.expect for kind in listed)
+    findings, records = verify(values.path, Deliverables(kinds, ranks=values.ranks), values.log, values.strict)
+    return print_verdict(findings, f"{counted(records, 'record')} verified")
 
 
-@_task
-def inspect(_: Context, file: str, json: bool = False) -> int:
+@_task(flags.FILE, flags.JSON)
+def inspect(values: Values) -> int:
     """Say what a trace holds: inspect FILE."""
+    from harness.cli.printing import print_contents, print_contents_as_json
     from harness.commands.inspect import inspect_trace
 
-    return inspect_trace(Path(file), json)
+    contents = inspect_trace(values.file)
+    if values.json:
+        print_contents_as_json(contents)
+    else:
+        print_contents(contents)
+    return ExitCode.PASSED
 
 
-@_task
-def convert(_: Context, file: str, to: str = "csv", output: str = "") -> int:
+@_task(flags.FILE, flags.TO, flags.OUTPUT)
+def convert(values: Values) -> int:
     """Write a trace for a spreadsheet or the Perfetto UI: convert FILE --to csv|perfetto --output FILE."""
     from harness.commands.convert import convert
 
-    if not output:
+    if not values.output:
         raise HarnessError("--output is required; name the file to write")
-    return convert(Path(file), to, Path(output))
+    convert(values.file, values.to, values.output)
+    return ExitCode.PASSED
 
 
-@_task
-def report(_: Context, run: Sequence[str] = (), out: str = "build/report", junit: str = "") -> int:
+@_task(flags.RUNS, flags.out("build/report"), flags.JUNIT)
+def report(values: Values) -> int:
     """Merge runs or shards into one JUnit file and one page: report DIR..."""
-    from harness.commands.report import merge
+    from harness.cli import runs
+    from harness.runner.options import Output
 
-    if not run:
+    if not values.run:
         raise HarnessError("name the --out folder of each run to merge, as in: report shards/*")
-    return merge(list(map(Path, run)), Path(out), Path(junit) if junit else None)
+    return runs.report(values.run, Output(values.out, values.junit))
 
 
-@_task
-def init(_: Context, folder: str) -> int:
+@_task(flags.FOLDER)
+def init(values: Values) -> int:
     """Write a first suite that passes: init DIR."""
     from harness.commands.init import init
+    from harness.runner.rerun import own_command
 
-    return init(Path(folder))
+    files = init(values.folder)
+    print(for_console(f"Wrote {', '.join(map(str, files))}. Run it with:"))
+    print(for_console(f"  {shlex.join([*own_command(), 'regress', '--suite', str(values.folder)])}"))
+    return ExitCode.PASSED
 
 
-@_task
-def schema(_: Context) -> int:
+@_task()
+def schema(_: Values) -> int:
     """Print the JSON Schema of suite.toml, for editors."""
     from harness.suite.schema import render
 
     print(render().decode(), end="")
-    return 0
+    return ExitCode.PASSED
 
 
-@_task
-def setup(_: Context) -> int:
+@_task()
+def setup(_: Values) -> int:
     """Get the HSA runtime, without root, unless there is one."""
     from harness.commands.setup import setup
 
-    return setup()
+    runtime = setup(lambda line: print(line, flush=True))
+    print(f"HSA runtime: {runtime} in {runtime.prefix}")
+    return ExitCode.PASSED
 
 
-@_task
-def doctor(_: Context) -> int:
+@_task()
+def doctor(_: Values) -> int:
     """Say what this machine has, and how to get the rest."""
     from harness.commands.doctor import doctor
 
-    return doctor()
+    diagnoses = doctor()
+    for topic, state, text in diagnoses:
+        print(f"{state:8}{topic:14}{text}")
+    return ExitCode.UNUSABLE if any(state == "MISSING" for _, state, _ in diagnoses) else ExitCode.PASSED

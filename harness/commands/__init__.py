@@ -1,1 +1,1 @@
-"""One file for each task: a function from typed options to a value. Nothing here prints."""
+"""One file for each task: a function from typed options to a value. None of them prints or exits."""

@@ -1,121 +1,151 @@
-"""Records goldens from cases that ran cleanly, and shows what changes."""
+"""The task `bless`: records goldens from the cases that ran cleanly."""
 
-import difflib
 import functools
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from harness.checks import checkers_of, goldens_anywhere
+from msgspec.structs import replace
+
+from harness.checks import checks_of, own_checks_of
 from harness.checks.check import Refused
-from harness.checks.finished_case import Trial
+from harness.checks.finished_case import FinishedCase
 from harness.checks.stored import holds, substance
-from harness.cli.console import Console
 from harness.core.errors import HarnessError
 from harness.core.files import short_path, write_atomically
-from harness.core.model import Case, ExitCode, Verdict
-from harness.core.text import counted, matches, shorten
+from harness.core.model import WORK_FOLDER, Case, Platform, Report, Result, Verdict
+from harness.core.text import matches
 from harness.execution.pool import Pool
+from harness.execution.saved_attempt import load_attempt
+from harness.execution.stop import StopRequest
 from harness.report.words import cause
 from harness.runner.attempt import attempt
-from harness.runner.judge import read_evidence
+from harness.runner.events import Listener, Listeners
 from harness.runner.options import Options
 from harness.runner.plan import make_plans
-from harness.runner.results_folder import OutFolder
-from harness.runner.scheduler import Entry, Session
-from harness.runner.selection import exit_code
+from harness.runner.report_files import ReportFiles
+from harness.runner.results_folder import ResultsFolder
+from harness.runner.scheduler import Entry, Scheduler
+from harness.runner.selection import selected_cases, without_those_meant_to_fail
 from harness.suite.load import load_suites
 from harness.suite.locate import INSTALLED
+from harness.suite.placeholders import fill
 from harness.traces.record import BadTrace
 
-_MOST_DIFF_LINES = 200
 _SUFFIXES = (".golden", ".baseline")
 
 
-def bless(options: Options) -> int:
-    with OutFolder(options.out) as out, Pool(options.jobs) as pool, Console() as console:
-        for path in _unused_goldens(load_suites(options.suites, options.variables)):
-            console.say(f"unused: no case has the golden {short_path(path)}")
-        cases = [case for case in options.cases() if case.spec.check]
+class Change(NamedTuple):
+    path: Path
+    old: str | None  # None if the golden is new
+    new: str
+
+
+class Refusal(NamedTuple):
+    case: str
+    reason: str
+    failure: Result | None = None  # if the reason is that the case is red
+
+
+@dataclass
+class Blessing:
+    """What `bless` did. If the run was stopped, or no case has a golden, there is only the report."""
+
+    report: Report
+    changes: list[Change] = field(default_factory=list)
+    unchanged: int = 0
+    loosened: list[tuple[Path, str]] = field(default_factory=list)  # a golden, and what it allows since runs differed
+    refusals: list[Refusal] = field(default_factory=list)
+
+
+def bless(options: Options, listener: Listener, stop: StopRequest) -> Blessing:
+    selection = options.selection
+    with ResultsFolder(options.output) as folder, Pool(options.schedule.jobs, stop) as pool:
+        for path in _unused_goldens(load_suites(selection.suites, selection.variables)):
+            listener.noted(f"unused: no case has the golden {short_path(path)}")
+        cases = [case for case in selected_cases(selection)[0] if case.spec.check]
         # Their goldens describe the healthy behaviour that they are known not to have.
-        for case in (case for case in cases if case.spec.is_meant_to_fail):
-            console.say(f"left alone: {case.suite.name}/{case.name} is meant to fail")
-        cases = [case for case in cases if not case.spec.is_meant_to_fail]
-        plans = [plan for plan in make_plans(cases, options) if plan.obstacle or plan.goldens] if cases else []
+        cases = without_those_meant_to_fail(cases, listener)
+        plans = [plan for plan in make_plans(cases, options.target) if plan.obstacle or plan.goldens] if cases else []
         if not plans:
-            console.say("Nothing to bless: no selected case has a golden check.")
-            return ExitCode.NOTHING_RAN
-        for case in cases:
-            if Path(case.suite.golden_dir).is_relative_to(INSTALLED):
-                raise HarnessError(f"{case.suite.golden_dir} is part of the installed package; bless in a checkout")
+            return Blessing(folder.report([]))
+        _require_checkout(cases)
 
-        session = Session(options, out, pool, console, "bless", functools.partial(attempt, with_goldens=False))
-        session.run(plans)
-        if pool.signals:
-            console.say(f"No golden was written: {pool.stop_reason}.")
-            return exit_code(session.results, pool)
-        refused = _write_goldens(session.entries, console)
-        return ExitCode.FAILED if refused else exit_code(session.results, pool)
+        work = functools.partial(attempt, with_goldens=False)
+        scheduler = Scheduler(options, folder, pool, Listeners(ReportFiles(folder), listener), "bless", work)
+        blessing = Blessing(scheduler.run(plans))
+        if not stop.reason:
+            _write_goldens(_learn_all(scheduler.entries, blessing), blessing)
+        return blessing
 
 
-def _write_goldens(entries: list[Entry], console: Console) -> int:
-    """Returns how many cases were refused."""
-    repeats: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+def _require_checkout(cases: Sequence[Case]) -> None:
+    for case in cases:
+        if Path(case.suite.golden_dir).is_relative_to(INSTALLED):
+            raise HarnessError(f"{case.suite.golden_dir} is part of the installed package; bless in a checkout")
+
+
+def _learn_all(entries: Sequence[Entry], blessing: Blessing) -> dict[Path, str]:
+    """Returns the text of each golden that may be recorded, and notes the refusals in the blessing."""
+    repeats_by_case: defaultdict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
-        repeats[entry.result.suite, entry.plan.name].append(entry)
+        repeats_by_case[f"{entry.result.suite}/{entry.plan.name}"].append(entry)
+
     texts: dict[Path, str] = {}
-    refusals = []
-    console.say("")
-    for (suite, name), runs in repeats.items():
-        try:
-            for red in (entry.result for entry in runs if entry.result.verdict.is_red):
-                console.failure(red)
-                raise Refused(cause(red))
-            if ran := [entry for entry in runs if entry.result.verdict is not Verdict.SKIPPED]:
-                texts |= _goldens_of(ran, texts, console)
-        except (Refused, BadTrace) as reason:
-            refusals.append(f"refused: {suite}/{name}: {reason}")
-    changed = sum(_write(path, text, console) for path, text in texts.items())
-    for refusal in refusals:
-        console.say(refusal)
-    console.say(f"{counted(changed, 'golden')} written, {len(texts) - changed} unchanged, {len(refusals)} refused")
-    return len(refusals)
+    for case, repeats in repeats_by_case.items():
+        failures = [entry.result for entry in repeats if entry.result.verdict.is_red]
+        ran = [entry for entry in repeats if entry.result.verdict is not Verdict.SKIPPED]
+        if failures:
+            blessing.refusals.append(Refusal(case, cause(failures[0]), failures[0]))
+        elif ran:
+            try:
+                texts |= _learn(ran, texts, blessing)
+            except (Refused, BadTrace) as reason:
+                blessing.refusals.append(Refusal(case, str(reason)))
+    return texts
 
 
-def _goldens_of(runs: list[Entry], others: dict[Path, str], console: Console) -> dict[Path, str]:
-    trials = [Trial(run.job.case, Path(run.job.folder), read_evidence(Path(run.job.folder))) for run in runs]
+def _learn(entries: Sequence[Entry], of_other_cases: dict[Path, str], blessing: Blessing) -> dict[Path, str]:
+    """Returns the text of each golden of one case, learnt from all its repeats. Raises Refused or BadTrace."""
+    jobs = [entry.job for entry in entries]
+    repeats = [FinishedCase(job.case, Path(job.folder), load_attempt(Path(job.folder))) for job in jobs]
     texts: dict[Path, str] = {}
-    for checker in checkers_of(trials[0].case, trials[0].evidence.platform):
-        if not (path := checker.golden):
+    for check in checks_of(repeats[0].case, repeats[0].saved.platform):
+        if not (path := check.golden):
             continue
         if path.exists() and path.suffix not in _SUFFIXES and not holds(path):
             raise Refused(f"{short_path(path)} is not a golden file, and would be lost; name another in `golden`")
-        text, reasons = checker.learn(trials)
-        if _substance((others | texts).get(path, text)) != _substance(text):
+        text, reasons = check.learn(repeats)
+        if not _mean_the_same((of_other_cases | texts).get(path, text), text):
             raise Refused(f"it shares {short_path(path)} with a case or check that behaves differently")
-        for reason in reasons:
-            console.say(f"loosened: {short_path(path)}: {reason}")
+        blessing.loosened += [(path, reason) for reason in reasons]
         texts[path] = text
     return texts
 
 
-def _unused_goldens(cases: list[Case]) -> list[Path]:
-    """Those of other platforms are in use, and so are those of cases that were not selected."""
-    globs = [str(path) for case in cases for path in goldens_anywhere(case)]
+def _write_goldens(texts: dict[Path, str], blessing: Blessing) -> None:
+    for path, text in texts.items():
+        old = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else None
+        if old is not None and _mean_the_same(old, text):
+            blessing.unchanged += 1
+        else:
+            write_atomically(path, text.encode())
+            blessing.changes.append(Change(path, old, text))
+
+
+def _mean_the_same(golden: str, other: str) -> bool:
+    """Whether two goldens differ in no more than comments and blank lines."""
+    return [line for _, line in substance(golden)] == [line for _, line in substance(other)]
+
+
+def _unused_goldens(cases: Sequence[Case]) -> list[Path]:
+    """The files in the cases' golden folders that none of the cases would use on any platform."""
+    any_platform = Platform(tool_version="*", rocm="*", arch="*")
+    globs = []
+    for case in cases:
+        spec = fill(case.spec, case.variables | case.dummy_builds | {"work": WORK_FOLDER})
+        globs += [str(check.golden) for check in own_checks_of(replace(case, spec=spec), any_platform) if check.golden]
     files = {file for folder in {case.suite.golden_dir for case in cases} for file in Path(folder).rglob("*")}
     return sorted(file for file in files if file.suffix in _SUFFIXES and not matches(str(file), globs))
-
-
-def _write(path: Path, text: str, console: Console) -> bool:
-    old = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else None
-    if old is not None and _substance(old) == _substance(text):
-        return False
-    write_atomically(path, text.encode())
-    console.say(f"{'new' if old is None else 'changed'}: {short_path(path)}")
-    diff = list(difflib.unified_diff((old or "").splitlines(), text.splitlines(), lineterm=""))[2:]
-    more = [f"... and {len(diff) - _MOST_DIFF_LINES} more lines"] * (len(diff) > _MOST_DIFF_LINES)
-    console.say("\n".join(f"  {shorten(line, 300)}" for line in [*diff[:_MOST_DIFF_LINES], *more]))
-    return True
-
-
-def _substance(golden: str) -> list[str]:
-    return [line for _, line in substance(golden)]

@@ -1,19 +1,10 @@
-"""Lists what would run, and why something would not."""
+"""The task `cases`: says what would run, and why something would not."""
 
-from harness.core.model import ExitCode
-from harness.core.text import counted, for_console
-from harness.runner.options import Options
-from harness.runner.plan import make_plans
-from harness.suite.select import take_shard
+from harness.runner.options import Selection, Target
+from harness.runner.plan import Plan, make_plans
+from harness.runner.selection import selected_cases
 
 
-def list_cases(options: Options) -> int:
-    cases = take_shard(options.cases(), options.shard)[0] if options.shard else options.cases()
-    plans = make_plans(cases, options, is_listing=True)
-    for plan in plans:
-        tags = f"  tags: {', '.join(plan.case.spec.tags)}" if plan.case.spec.tags else ""
-        state = f"{plan.obstacle.level}: {plan.obstacle.message}" if plan.obstacle else plan.platform
-        print(for_console(f"{plan.case.suite.name}/{plan.name}  ({state}){tags}"))
-    runnable = sum(not plan.obstacle for plan in plans)
-    print(f"{counted(len(plans), 'case')}, of which {runnable} would run")
-    return ExitCode.PASSED if plans else ExitCode.NOTHING_RAN
+def list_cases(selection: Selection, target: Target) -> list[Plan]:
+    cases, _ = selected_cases(selection)
+    return make_plans(cases, target, is_listing=True)

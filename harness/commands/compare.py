@@ -1,24 +1,31 @@
-"""Compares two traces or goldens, outside any suite."""
+"""The task `compare`: compares two traces or goldens, outside any suite."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from harness.checks.golden.behaviour import Rules
 from harness.checks.golden.comparison import compare
 from harness.checks.golden.golden_file import read_side
-from harness.cli.console import print_verdict
 from harness.core.model import Finding
+from harness.core.registry import Registry
 from harness.core.text import counted
-from harness.vortex.log_commands import compare_vortex
+
+Judgement = tuple[list[Finding], str]  # the findings, and what to say if none of them is red
+
+# A plugin's comparison returns None for files that are not its own.
+_OF_PLUGINS: Registry[Callable[[Path, Path, Rules], Judgement | None]] = Registry("comparisons", {})
 
 
-def compare_traces(golden: Path, actual: Path, rules: Rules) -> int:
+def compare_traces(golden: Path, actual: Path, rules: Rules) -> Judgement:
     for path in (golden, actual):
         path.stat()  # a missing file outranks a damaged one
-    findings, success = compare_vortex(golden, actual, rules) or _compare_behaviour(golden, actual, rules)
-    return print_verdict(findings, success)
+    for comparison in _OF_PLUGINS.values():
+        if judgement := comparison(golden, actual, rules):
+            return judgement
+    return _compare_behaviour(golden, actual, rules)
 
 
-def _compare_behaviour(golden: Path, actual: Path, rules: Rules) -> tuple[list[Finding], str]:
+def _compare_behaviour(golden: Path, actual: Path, rules: Rules) -> Judgement:
     sides = [read_side(path, rules.mode) for path in (golden, actual)]
     # A golden lacks what it was blessed without, so its own options apply as well.
     for stored in (stored for _, stored in sides if stored):

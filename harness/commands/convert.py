@@ -1,52 +1,37 @@
-"""Writes a trace for a spreadsheet or the Perfetto UI."""
+"""The task `convert`: writes a trace for a spreadsheet or the Perfetto UI."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.core.files import replacing, require_other_file
-from harness.core.model import ExitCode
 from harness.core.text import suggest
 from harness.report.table import Row, as_text, write_csv
 from harness.traces.perfetto_writer import packets
 from harness.traces.record import BadTrace
 from harness.traces.trace import Placed, Trace
-from harness.vortex.logs import VortexLog
-from harness.vortex.logs.instruction import Instruction
 
-INSTRUCTION_COLUMNS = ("uuid", "PC", "opcode", "core_id", "warp_id", "tmask", "destination", "operands")
 _RECORD_COLUMNS = ("kind", "name", "thread", "start", "end", "arguments", "result", "count", "value", "file", "line")
 _TARGETS = ("csv", "perfetto")
 
 
-def convert(path: Path, to: str, output: Path) -> int:
+def convert(path: Path, to: str, output: Path) -> None:
     if to not in _TARGETS:
         raise HarnessError(f"unknown --to '{to}'; {suggest(to, _TARGETS)}")
     trace = Trace.at(path)
     require_other_file(output, trace.files)
     if to == "perfetto":
         with replacing(output) as draft, draft.open("wb") as file:
-            file.writelines(packets(record for _, record in _some(trace)))
-    elif len(trace.readers) == 1 and isinstance(log := trace.readers[0], VortexLog):
-        rows = ((*row_of(one), one.launch, int(one.is_committed), one.line) for one in by_warp(log.instructions()))
-        write_csv(output, (*INSTRUCTION_COLUMNS, "launch", "committed", "line"), rows)
+            file.writelines(packets(record for _, record in _records_of(trace)))
+    elif len(trace.readers) == 1 and (table := trace.readers[0].own_table()):
+        write_csv(output, *table)
     else:
-        write_csv(output, _RECORD_COLUMNS, map(_record_row, _some(trace)))
-    return ExitCode.PASSED
+        write_csv(output, _RECORD_COLUMNS, map(_record_row, _records_of(trace)))
 
 
-def by_warp(instructions: Iterable[Instruction]) -> Iterator[Instruction]:
-    """Launch by launch, in the order of uuids, so that the tables of two simulators line up."""
-    for _, launch in itertools.groupby(instructions, key=lambda instruction: instruction.launch):
-        yield from sorted(launch, key=lambda instruction: instruction.uuid)
-
-
-def row_of(one: Instruction) -> Row:
-    return one.uuid, one.pc, as_text(one.opcode), one.core, one.warp, one.mask, one.destination, ", ".join(one.sources)
-
-
-def _some(trace: Trace) -> Iterator[Placed]:
+def _records_of(trace: Trace) -> Iterator[Placed]:
+    """The trace's records. Raises BadTrace at once if there are none, before any file is written."""
     records = iter(trace)
     if not (first := next(records, None)):
         raise BadTrace(f"{trace.source} holds no records")

@@ -1,25 +1,28 @@
-"""Says what this machine has, and how to get the rest."""
+"""The task `doctor`: says what this machine has, and how to get the rest."""
 
 import functools
 import platform
 import shlex
 from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 from harness import __version__
 from harness.core.errors import HarnessError, Unavailable
 from harness.core.files import cache_dir
-from harness.core.model import ExitCode
 from harness.machine import Machine
 from harness.machine.compiler import find_compiler
 from harness.machine.gpus import system_root, usable_gpus
 from harness.suite.locate import named_suites
 from harness.tools import TOOLS
-from harness.vortex.tree import HOW_TO_GO_LIVE
-
-_PROFILERS = ("roctracer", "rocprof", "rocprofv3", "rocprof-sys")
 
 
-def doctor() -> int:
+class Diagnosis(NamedTuple):
+    topic: str
+    state: Literal["ok", "absent", "MISSING"]  # what is absent only skips cases; what is missing stops a run
+    text: str
+
+
+def doctor() -> list[Diagnosis]:
     machine = Machine()
     questions: dict[str, Callable[[], str]] = {
         "gpu-harness": lambda: f"{__version__} on Python {platform.python_version()}",
@@ -27,32 +30,20 @@ def doctor() -> int:
         "C++ compiler": lambda: shlex.join(find_compiler("c++")),
         "HSA runtime": lambda: f"{machine.runtime} in {machine.runtime.prefix}",
         "GPU": lambda: _gpus(machine),
-        **{name: functools.partial(_version, name, machine) for name in _PROFILERS},
-        "hsa-trace": lambda: f"uses {TOOLS['hsa-trace'](machine).name}",
-        "Vortex": lambda: _vortex(machine),
+        **{tool.title(): functools.partial(tool.describe, machine) for tool in TOOLS.values() if tool.is_listed},
         "suites": lambda: ", ".join(named_suites()),
         "cache": lambda: str(cache_dir()),
     }
-    is_usable = True
-    for topic, ask in questions.items():
-        try:
-            state, answer = "ok", ask()
-        except Unavailable as absence:
-            state, answer = "absent", str(absence)
-        except HarnessError as problem:
-            state, answer, is_usable = "MISSING", str(problem), False
-        print(f"{state:8}{topic:14}{answer}")
-    return ExitCode.PASSED if is_usable else ExitCode.UNUSABLE
+    return [_diagnose(topic, ask) for topic, ask in questions.items()]
 
 
-def _version(tool: str, machine: Machine) -> str:
-    return TOOLS[tool](machine).version or "installed"
-
-
-def _vortex(machine: Machine) -> str:
-    if not machine.vortex:
-        raise Unavailable(f"Vortex cases replay recordings; to run them, {HOW_TO_GO_LIVE}")
-    return str(machine.vortex)
+def _diagnose(topic: str, ask: Callable[[], str]) -> Diagnosis:
+    try:
+        return Diagnosis(topic, "ok", ask())
+    except Unavailable as absence:
+        return Diagnosis(topic, "absent", str(absence))
+    except HarnessError as problem:
+        return Diagnosis(topic, "MISSING", str(problem))
 
 
 def _gpus(machine: Machine) -> str:

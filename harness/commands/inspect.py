@@ -1,16 +1,22 @@
-"""Says what a trace holds."""
+"""The task `inspect`: says what a trace holds."""
 
-import json
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
-from harness.core.model import ExitCode
-from harness.core.text import counted, for_console
 from harness.traces.record import DESCRIPTIONS, BadTrace, Kind
 from harness.traces.trace import Trace
 
 
-def inspect_trace(path: Path, as_json: bool) -> int:
+class Contents(NamedTuple):
+    format: str
+    threads: int
+    records: Counter[Kind]  # without the counter samples
+    counter_samples: int
+    calls: Counter[tuple[Kind, str]]  # by kind and name; one row of a profile stands for many calls
+
+
+def inspect_trace(path: Path) -> Contents:
     trace = Trace.at(path)
     if not trace.files:
         raise BadTrace(f"{trace.source} holds no trace files")
@@ -24,18 +30,5 @@ def inspect_trace(path: Path, as_json: bool) -> int:
             kinds[record.kind] += 1
             counts[record.kind, record.name] += record.count
             threads.add(record.thread)
-    names: Counter[str] = Counter()
-    counters: Counter[str] = Counter()
-    for (kind, name), count in sorted(counts.items()):
-        (counters if kind is Kind.COUNTER else names)[name] += count
-
-    samples, format_, thread_count = kinds.pop(Kind.COUNTER, 0), "+".join(sorted(trace.formats)), len(threads - {""})
-    if as_json:
-        facts = {"format": format_, "records": kinds.total(), "threads": thread_count, "kinds": kinds, "names": names}
-        print(json.dumps(facts | {"counter_samples": samples, "counters": counters}, indent=2))
-        return ExitCode.PASSED
-    apart = f", and {counted(samples, 'counter sample')}" * bool(samples)
-    print(f"{format_}: {counted(kinds.total(), 'record')} on {counted(thread_count, 'thread')}{apart}")
-    for (kind, name), count in sorted(counts.items()):
-        print(for_console(f"{count:>9}  {kind:<10}  {name}"))
-    return ExitCode.PASSED
+    samples = kinds.pop(Kind.COUNTER, 0)
+    return Contents("+".join(sorted(trace.formats)), len(threads - {""}), kinds, samples, counts)

@@ -1,4 +1,4 @@
-"""Merges runs and shards into one set of reports. What is missing or repeated among them is an error."""
+"""The task `report`: merges runs and shards into one report. A missing or repeated one is an error."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,20 +6,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.cli.console import Console
-from harness.cli.github import tell_github
 from harness.core.errors import HarnessError, explain
 from harness.core.model import Finding, Report, Result, Verdict
 from harness.core.text import counted
 from harness.report import results_json
-from harness.runner.results_folder import RESULTS, OutFolder
-from harness.runner.selection import verdict_code
+from harness.runner.options import Output
+from harness.runner.report_files import ReportFiles
+from harness.runner.results_folder import RESULTS, ResultsFolder
 
 
-def merge(folders: Sequence[Path], out_path: Path, junit: Path | None) -> int:
-    if any(folder.resolve() == out_path.resolve() for folder in folders):
-        raise HarnessError(f"--out {out_path} is one of the runs, whose reports would be lost; choose another")
-    with OutFolder(out_path, junit) as out, Console() as console:
+def merge(folders: Sequence[Path], output: Output) -> Report:
+    if any(folder.resolve() == output.folder.resolve() for folder in folders):
+        raise HarnessError(f"--out {output.folder} is one of the runs, whose reports would be lost; choose another")
+    with ResultsFolder(output) as out:
         reports, problems = [], []
         for folder in folders:
             try:
@@ -28,14 +27,13 @@ def merge(folders: Sequence[Path], out_path: Path, junit: Path | None) -> int:
                 problems.append(_problem(str(folder), f"this run has left no results: {explain(error)}"))
         problems += _gaps(reports)
         results = _each_once([*problems, *(result for report in reports for result in report.results)])
-        out.finish(results)
-        console.summary(results, 0, str(out))
-        tell_github(results, console)
-        return verdict_code(results)
+        merged = out.report(results)
+        ReportFiles(out).run_finished(merged)
+        return merged
 
 
 def _load(folder: Path) -> Report:
-    """A run may have been made on another machine, so its cases' folders are looked for where it is now."""
+    """Reads a run's report, and points its cases' folders to where the run is now, since it may have been moved."""
     report = results_json.load(folder / RESULTS)
     if len(report.results) < (report.shard.size if report.shard else 1):
         raise HarnessError(f"{folder / RESULTS} has lost some of them")
@@ -59,13 +57,13 @@ def _gaps(reports: Sequence[Report]) -> Iterator[Result]:
             splits[report.label, shard.selection, shard.count][shard.index] += 1
     for (label, selection, count), indexes in splits.items():
         suites = selection.rpartition(" ")[0]
-        rivals = sum((key[0], key[1].rpartition(" ")[0]) == (label, suites) for key in splits) > 1
+        has_other_split = sum((key[0], key[1].rpartition(" ")[0]) == (label, suites) for key in splits) > 1
         for index in (index for index in range(1, count + 1) if indexes[index] != 1):
             state = f"is given {indexes[index]} times" if indexes[index] else "is missing"
-            hint = "; the shards did not all split the same cases in the same way" * (rivals and not indexes[index])
-            yield _problem(
-                f"shard {index}/{count} of {selection}", f"shard {index}/{count} of {suites} {state}{hint}", label
-            )
+            message = f"shard {index}/{count} of {suites} {state}"
+            if has_other_split and not indexes[index]:
+                message += "; the shards did not all split the same cases in the same way"
+            yield _problem(f"shard {index}/{count} of {selection}", message, label)
 
 
 def _each_once(results: Sequence[Result]) -> list[Result]:

@@ -1,14 +1,14 @@
-"""Unpacks the distribution's HSA runtime into the cache, which needs no root."""
+"""The task `setup`: unpacks the distribution's HSA runtime into the cache, which needs no root."""
 
 import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from harness.core.errors import HarnessError
-from harness.core.model import ExitCode
-from harness.machine.runtime import NoRuntime, download_dir, find_runtime, runtime_in
+from harness.machine.runtime import NoRuntime, Runtime, download_dir, find_runtime, runtime_in
 
 _PACKAGE = "libhsa-runtime-dev"
 _BY_HAND = (
@@ -18,20 +18,19 @@ _BY_HAND = (
 _SECONDS_PER_STEP = 600
 
 
-def setup() -> int:
+def setup(say: Callable[[str], None]) -> Runtime:
+    """Returns the HSA runtime. If there is none, it tells `say` and downloads one."""
     try:
-        runtime = find_runtime()
+        return find_runtime()
     except NoRuntime:
-        _download(download_dir())
-        runtime = find_runtime()
-    print(f"HSA runtime: {runtime} in {runtime.prefix}")
-    return ExitCode.PASSED
+        _download(download_dir(), say)
+        return find_runtime()
 
 
-def _download(target: Path) -> None:
+def _download(target: Path, say: Callable[[str], None]) -> None:
     if not shutil.which("apt-get") or not shutil.which("dpkg-deb"):
         raise HarnessError(f"no HSA runtime found, and no apt-get to download it with; {_BY_HAND}")
-    print(f"Downloading {_PACKAGE} and the libraries that it needs into {target}", flush=True)
+    say(f"Downloading {_PACKAGE} and the libraries that it needs into {target}")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as name:
         scratch = Path(name)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.checks.golden.behaviour import Event, Step, Thread
+from harness.checks.golden.behaviour import Call, Event, Thread
 from harness.checks.golden.order import first_difference
 from harness.core.errors import HarnessError
 from harness.core.files import read_text, short_path
@@ -115,7 +115,7 @@ def _threads(path: Path, rule: Rule) -> list[Thread]:
     file = short_path(path)
     for record in RoctracerReader(path):
         if key := rule.event(record):
-            fields, step = record.fields or {}, Step(key[0])
+            fields, step = record.fields or {}, Call(key[0])
             lane = (
                 record.thread or fields.get("thread_id") or f"of queue {fields.get('queue', fields.get('queue_id', 0))}"
             )

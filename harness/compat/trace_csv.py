@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.cli.errors import guarded
-from harness.commands.convert import INSTRUCTION_COLUMNS, by_warp, row_of
 from harness.core.files import require_other_file
 from harness.core.model import ExitCode
 from harness.core.text import counted
@@ -14,6 +13,7 @@ from harness.report.table import write_csv
 from harness.traces.record import BadTrace
 from harness.vortex.logs import VortexLog
 from harness.vortex.logs.instruction import Instruction
+from harness.vortex.logs.table import INSTRUCTION_COLUMNS, by_warp, row_of
 
 
 def _convert(path: Path, driver: str, output: Path) -> int:

@@ -7,9 +7,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.checks.causal import Prediction, predictions
+from harness.checks.causal import Prediction, Speedup, predictions
 from harness.compat._script import passes
-from harness.core.check_keys import Speedup
 from harness.core.errors import HarnessError
 from harness.core.text import for_console
 from harness.traces.causal import CausalJson

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from harness.core.text import without_colours
-from harness.execution.patterns import ABORTS
+from harness.execution.patterns import abort_patterns
 
 _ABORT_NAMES = ("rocprof-sys-error", "rocprof-sys-hash", "child-exit-code", "uncaught-exception")
-ROCPROFSYS_ABORT_FAIL_REGEX = [pattern.regex for pattern in ABORTS if pattern.name in _ABORT_NAMES]
+ROCPROFSYS_ABORT_FAIL_REGEX = [pattern.regex for pattern in abort_patterns() if pattern.name in _ABORT_NAMES]
 
 
 @dataclass

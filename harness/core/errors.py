@@ -6,10 +6,10 @@ class HarnessError(Exception):
 
 
 class Unusable(HarnessError):
-    """The machine lacks something that no case can be skipped for, such as a compiler."""
+    """The machine lacks something basic, such as a compiler. The run stops, where a missing tool only skips cases."""
 
 
-class Blind(HarnessError):
+class CannotFail(HarnessError):
     """A suite has a check that could never fail."""
 
 
@@ -18,10 +18,11 @@ class Unavailable(HarnessError):
 
 
 class NotApplicable(Unavailable):
-    """The case is not meant for this version of its tool, so even --live skips it."""
+    """The case is not meant for this version of its tool, so it is skipped even under --live."""
 
 
 def explain(error: Exception) -> str:
+    """The error as one line for the user. An OSError reads `FILE: reason`."""
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error)

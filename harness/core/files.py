@@ -24,7 +24,7 @@ def cache_dir() -> Path:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft to write. A reader, or a kill at any moment, finds the whole old file or the whole new one."""
+    """Yields a temporary file to write, and then renames it to `path`, so that `path` is never half written."""
     if str(path.parent) in ("/dev", "/dev/fd") or path.is_fifo():
         yield path  # such as /dev/stdout, which must not be replaced
         return
@@ -46,14 +46,14 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def read_text(path: Path) -> str:
-    """Of a file that people edit."""
+    """Reads a UTF-8 file that people edit, without its byte order mark and with plain line ends."""
     if (data := path.read_bytes()).startswith(UTF_16_MARKS):
         raise HarnessError(f"{short_path(path)} is UTF-16; save it as UTF-8")
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def as_json(value: object) -> bytes:
-    """A file name that is not UTF-8 must not cost a run its reports."""
+    """Encodes a value as JSON. Text that is not valid Unicode, as a file name may be, gets `?` for its bad bytes."""
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
@@ -61,16 +61,17 @@ def as_json(value: object) -> bytes:
 
 
 def require_other_file(output: Path, inputs: Iterable[Path]) -> None:
+    """Raises HarnessError if writing `output` would overwrite one of the inputs."""
     if output.exists() and any(map(output.samefile, inputs)):
         raise HarnessError(f"{short_path(output)} is the input itself, and would be lost; name another output")
 
 
 def short_path(path: Path | str) -> str:
     """The path as a user would type it from the current folder."""
-    return str(path).removeprefix(f"{Path.cwd()}/") if Path.cwd() != Path("/") else str(path)
+    return str(path).removeprefix(f"{Path.cwd()}/")  # in `/`, no path starts with `//`, so nothing is removed
 
 
 def module_command(module: str, *arguments: str) -> list[str]:
-    """Runs a module of this very copy of the package, installed or not, whatever the working folder holds."""
+    """A command that calls `main(*arguments)` of one of our modules, from this copy of the package and no other."""
     start = f"import sys; sys.path.insert(0, {str(PACKAGE.parent)!r}); import {module}; {module}.main(*sys.argv[1:])"
     return [sys.executable, "-P", "-c", start, *arguments]

@@ -8,14 +8,14 @@ from typing import Literal
 
 import msgspec
 
-from harness.core.figures import Exhibit
+from harness.core.figures import Figure
 from harness.core.keys import Words
-from harness.core.spec import BuildSpec, CaseSpec
-from harness.vortex.keys import Recording
+from harness.core.spec import BuildSpec, CaseSpec, Recording, Supervision
 
-EVIDENCE_FILE = "run.json"
+ATTEMPT_FILE = "run.json"
 WORK_FOLDER = "work"
-REPLAY = "replay"  # the device of a case that ran on none
+SIMULATOR = "simulator"  # the device of a case whose tool is a simulator
+REPLAY = "replay"  # the device of a case that replayed a recording
 REPLAY_LABEL = f" [{REPLAY}]"
 
 StopReason = Literal["", "timeout", "idle_timeout", "fault", "cancel"]
@@ -58,7 +58,7 @@ class Suite(Data, frozen=True):
 
 
 class Case(Data, frozen=True):
-    """One cell of a matrix. Its spec still holds placeholders, since some get their values only when it runs."""
+    """A `[[case]]` table, or one cell of its matrix. Placeholders are filled later, when `{work}` is known."""
 
     suite: Suite
     name: str
@@ -68,8 +68,8 @@ class Case(Data, frozen=True):
     line: int = 1  # in the suite's file
 
     @property
-    def unbuilt(self) -> dict[str, str]:
-        """Values for {build.NAME}, where only the rest of the case matters."""
+    def dummy_builds(self) -> dict[str, str]:
+        """Values for each {build.NAME}, for filling in a case that will not be built."""
         return {f"build.{name}": name for name in self.builds}
 
     def working_folder(self, folder: Path) -> Path:
@@ -77,7 +77,7 @@ class Case(Data, frozen=True):
 
     @property
     def slug(self) -> str:
-        """The name as a file name, which depends on no other case."""
+        """The case's name, changed so that it is safe as a file name."""
         readable = self.name.translate(str.maketrans("[,=", "..-", "]"))
         if re.fullmatch(r"\w[\w.+-]{0,99}", readable, re.ASCII):
             return readable
@@ -86,13 +86,13 @@ class Case(Data, frozen=True):
 
 
 class Build(Data, frozen=True):
-    """Commands that make `output`. The folder is the build's own, and also where they run unless `cwd` says."""
+    """Commands that make `output`. They run in `cwd`, or else in the build's own `folder`."""
 
     name: str
     folder: str
     output: str
-    steps: tuple[Words, ...]
-    inputs: Words = ()  # globs; without any, the steps run every time
+    commands: tuple[Words, ...]
+    inputs: Words = ()  # globs; without any, the commands run every time
     list_headers: Words = ()  # a command that prints further inputs as make rules
     env: dict[str, str] = {}
     timeout: float = 1800
@@ -100,7 +100,7 @@ class Build(Data, frozen=True):
 
 
 class Platform(Data, frozen=True):
-    """What really ran."""
+    """The device, tool and runtime that a case really ran on."""
 
     device: str = "host"
     tool: str = "none"
@@ -115,14 +115,14 @@ class Platform(Data, frozen=True):
 
 
 class BuildPhase(Data, frozen=True):
-    """The start of a run, in which a tool rebuilds itself. The case's own limits begin when it ends."""
+    """The start of a step, in which a tool rebuilds itself. The case's own timeout begins when it ends."""
 
     timeout: float
-    ends_at: str = ""  # a pattern for stdout; without one, the whole run is a build
+    ends_at: str = ""  # a pattern for stdout; without one, the whole step is a build
 
 
-class Asked(Data, frozen=True):
-    """What a tool's options tell it to deliver."""
+class Deliverables(Data, frozen=True):
+    """The records and files that a tool must deliver, given its options."""
 
     kinds: Words = ()  # of record; each must be there
     possible: Words = ()  # traced too, though an app need not cause any
@@ -131,36 +131,41 @@ class Asked(Data, frozen=True):
     ranks: int = 1
 
 
-class Run(Data, frozen=True):
+class Step(Data, frozen=True):
     """One supervised command of a case."""
 
     command: Words
-    name: str = ""  # also its subfolder; a case's only run has none
+    name: str = ""  # also its subfolder; a case's only step has none
     is_setup: bool = False
     env: dict[str, str] = {}  # what the tool needs in the app's process
     logs: Words = ()  # files to watch like the console
-    asked: Asked | None = None
+    deliverables: Deliverables | None = msgspec.field(default=None, name="asked")
     is_repetition: bool = False  # the same again follows, unless this one fails
     is_warmup: bool = False
     build: BuildPhase | None = None
     waveforms: Words = ()  # where it may leave one; they are large, so only a red case keeps them
-    recording: Recording | None = None  # how the run that it replays had ended
+    recording: Recording | None = None  # what it replays
 
 
 class Finding(Data, frozen=True):
+    """One thing that judging has to say about a case."""
+
     kind: str
     message: str  # one line
     detail: str = ""
     level: Literal["error", "failure", "skip", "warning", "note"] = "failure"
-    run: str = ""
-    exhibit: Exhibit | None = None
+    step: str = msgspec.field(default="", name="run")  # these two keep their released names in results.json
+    figure: Figure | None = msgspec.field(default=None, name="exhibit")
 
     @property
     def is_red(self) -> bool:
         return self.level in ("failure", "error")
 
-    def of_run(self, name: str) -> "Finding":
-        return msgspec.structs.replace(self, message=f"{name}: {self.message}", run=name) if name else self
+    def of_step(self, name: str) -> "Finding":
+        """A copy that names the step which it is about, unless that step has no name."""
+        if not name:
+            return self
+        return msgspec.structs.replace(self, message=f"{name}: {self.message}", step=name)
 
 
 class Hit(Data, frozen=True):
@@ -174,7 +179,7 @@ class Hit(Data, frozen=True):
 
 
 class Outcome(Data, frozen=True):
-    """How a run ended."""
+    """How a step ended."""
 
     exit_code: int | None = None  # minus the signal's number after a crash
     stopped_by: StopReason = ""
@@ -194,21 +199,25 @@ class Outcome(Data, frozen=True):
     peak_memory_bytes: int = 0
 
 
-class Evidence(Data, frozen=True):
-    """`run.json`: with the files beside it, all that judging needs."""
+class SavedAttempt(Data, frozen=True):
+    """The content of `run.json`: what ran in one attempt at a case, and how each step ended."""
 
     platform: Platform
-    runs: tuple[tuple[Run, Outcome], ...]
-    spec: CaseSpec
+    steps: tuple[tuple[Step, Outcome], ...] = msgspec.field(name="runs")
+    spec: Supervision
     lost_gpu: str = ""  # how another case took the device down
 
 
 class Checked(Data, frozen=True):
+    """How many records a check saw."""
+
     check: str
     records: int
 
 
 class Result(Data, frozen=True):
+    """The verdict of one case, with its reasons."""
+
     suite: str
     name: str  # unique in its suite: the case's name, numbered under --repeat
     case: str
@@ -238,25 +247,34 @@ class Result(Data, frozen=True):
 
     @property
     def title(self) -> str:
-        """Unique in a report, whatever runs were merged into it."""
-        return f"{self.suite}/{self.name}" + f" @ {self.label}" * bool(self.label)
+        """A name that is unique in a report, even in one that merges several runs."""
+        title = f"{self.suite}/{self.name}"
+        return f"{title} @ {self.label}" if self.label else title
 
 
 class Shard(Data, frozen=True):
     index: int  # from 1
     count: int
     selection: str = ""  # the suites that were split, and a digest of their cases
-    size: int = 0  # how many of them it was dealt
+    size: int = 0  # how many of those cases are in this shard
 
     def __str__(self) -> str:
         return f"{self.index}/{self.count}"
 
 
 class Report(Data, frozen=True, kw_only=True):
-    """A whole run, or several merged."""
+    """The results of a run, or of several merged runs."""
 
     started: str
     folder: str = ""  # where it was written
     label: str = ""
     shard: Shard | None = None
     results: tuple[Result, ...]
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if any(result.verdict.is_red for result in self.results):
+            return ExitCode.FAILED
+        if all(result.verdict is Verdict.SKIPPED for result in self.results):
+            return ExitCode.NOTHING_RAN
+        return ExitCode.PASSED

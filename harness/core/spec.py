@@ -1,18 +1,16 @@
-"""The language of `suite.toml`, as types. docs/suites.md says what each key means."""
+"""The tables of `suite.toml`, as types. docs/suites.md says what each key means."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta
 from msgspec.structs import replace
 
-from harness.core.check_keys import Check
+from harness.core.errors import HarnessError
 from harness.core.keys import Command, Count, Domain, Scalar, Seconds, Table, Words
-from harness.vortex.keys import Generation, Recording, VortexSpec
 
-FailureKind = Literal[
-    "abort", "signal", "timeout", "exit", "output", "trace", "golden", "lockstep", "perf",
-    "files", "expect", "sql", "timemory", "causal", "agree", "metric", "python", "command",
-]  # fmt: skip
+Layer = dict[str, Any]  # the keys of a case as one table of the file gives them, before any are merged
 ToolMode = Literal["", "run", "sample", "rewrite", "instrument", "causal"]
 
 
@@ -39,16 +37,61 @@ class Requires(Table, frozen=True):
     arch: str = ""
     rocm: str = ""
     programs: Words = ()
-    vortex: tuple[Generation, ...] = ()
-    vortex_compiler: bool = False
 
 
 class ExpectFailure(Table, frozen=True):
-    kind: FailureKind
+    kind: str
     regex: str = ""
 
 
-class CaseSpec(Table, frozen=True):
+class Recording(Table, frozen=True):
+    """A log that is replayed in place of a real step, and how that step ended when it was recorded."""
+
+    log: str
+    exit_code: Annotated[int, Meta(ge=-64, le=255)] = 0
+    timed_out: bool = False
+
+
+class CheckSpec(Table, frozen=True, tag_field="kind"):
+    """The keys of one check. Each kind of check has a subclass, whose tag is the value of `kind`."""
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    def repetitions(self) -> tuple[int, int]:
+        """How many warm-ups and how many samples of the case the check needs."""
+        return 0, 1
+
+    def own_placeholders(self, work: Path) -> dict[str, str]:
+        """The placeholders that only this check's keys may use, given the case's `{work}`."""
+        return {}
+
+    def with_absolute_paths(self, case: "CaseSpec", suite: Path) -> Self:
+        """A copy in which the paths that are relative to the suite's folder are absolute."""
+        return self
+
+
+class Supervision(Table, frozen=True, forbid_unknown_fields=False):
+    """The keys of a case that say how a command is watched, and how it must end."""
+
+    timeout: Seconds = 300
+    idle_timeout: Seconds | None = None
+    grace: Annotated[float, Meta(ge=0, le=1e7)] = 5
+    output_limit: Annotated[int, Meta(ge=1024)] = 32 << 20
+    watch: Words = ()
+
+    exit_code: Annotated[int, Meta(ge=0, le=255)] = 0
+    pass_regex: Words = ()
+    fail_regex: Words = ()
+    skip_regex: Words = ()
+    ignore_regex: Words = ()
+    abort_patterns: bool = True
+
+
+class CaseSpec(Supervision, frozen=True, forbid_unknown_fields=True):
+    """The keys of a case. A plugin that has keys of its own registers a subclass, and overrides the methods."""
+
     name: str = ""
     extends: str = ""
     matrix: dict[str, Annotated[tuple[Scalar | dict[str, Any], ...], Meta(min_length=1)]] = {}
@@ -66,27 +109,12 @@ class CaseSpec(Table, frozen=True):
     ranks: Annotated[int, Meta(ge=1)] | None = None
     may_lack: tuple[Domain, ...] = ()
     strict: bool = False
-    vortex: VortexSpec = VortexSpec()
-    replay: Recording | tuple[Recording, ...] = ()
     env: dict[str, str] = {}
     pass_env: Words = ()
     gpus: Count = 0
     exclusive: bool = False
 
-    timeout: Seconds = 300
-    idle_timeout: Seconds | None = None
-    grace: Annotated[float, Meta(ge=0, le=1e7)] = 5
-    output_limit: Annotated[int, Meta(ge=1024)] = 32 << 20
-    watch: Words = ()
-
-    exit_code: Annotated[int, Meta(ge=0, le=255)] = 0
-    pass_regex: Words = ()
-    fail_regex: Words = ()
-    skip_regex: Words = ()
-    ignore_regex: Words = ()
-    abort_patterns: bool = True
-    check: tuple[Check, ...] = ()
-
+    check: tuple[CheckSpec, ...] = ()
     retries: Count = 0
     xfail: str = ""
     expect_failure: ExpectFailure | None = None
@@ -95,18 +123,50 @@ class CaseSpec(Table, frozen=True):
     def is_meant_to_fail(self) -> bool:
         return bool(self.xfail or self.expect_failure)
 
-    @property
-    def recordings(self) -> tuple[Recording, ...]:
-        """One for each driver. A single one stands for all if its name holds `{driver}`."""
-        if not isinstance(self.replay, Recording):
-            return self.replay
-        log = self.replay.log
-        drivers = self.vortex.drivers if "{driver}" in log else [""]
-        return tuple(replace(self.replay, log=log.replace("{driver}", driver)) for driver in drivers)
+    @classmethod
+    def is_needed_for(cls, table: Layer) -> bool:
+        """Whether a case with these keys must be read as this class."""
+        return True
+
+    @classmethod
+    def with_defaults(cls, table: Layer, axes: Mapping[str, str]) -> Layer:
+        """The table with the defaults that depend on its other keys. `axes` has the values of its plain matrix axes."""
+        return table
+
+    def own_placeholders(self) -> dict[str, str]:
+        """The placeholders that only this kind of case has."""
+        return {}
+
+    def validate(self) -> None:
+        """Raises HarnessError if the keys, with their placeholders filled in, do not say what to run."""
+        if not self.run:
+            raise HarnessError('it needs a command, such as run = ["./app", "--flag"]')
+
+    def check_own_requirements(self) -> None:
+        """Raises Unavailable if the machine lacks what a plugin's own keys in `requires` ask for."""
+
+    def with_absolute_paths(self, suite: Path) -> Self:
+        """A copy in which the paths that are relative to the suite's folder are absolute."""
+        return replace(
+            self,
+            run=self.with_absolute_program(self.run, suite),
+            launcher=self.with_absolute_program(self.launcher, suite),
+            before=tuple(self.with_absolute_program(command, suite) for command in self.before),
+            check=tuple(check.with_absolute_paths(self, suite) for check in self.check),
+        )
+
+    def with_absolute_program(self, command: Words, suite: Path) -> Words:
+        """The command, with a program such as `./app` made absolute if the suite's folder has it.
+
+        Otherwise it stays relative to the working folder, where a `before` command may make it.
+        """
+        if command and not self.cwd and "/" in command[0] and (suite / command[0]).is_file():
+            return (str(suite / command[0]), *command[1:])
+        return command
 
 
 class SuiteSpec(Table, frozen=True):
-    """Cases stay plain tables here, because layers merge before their defaults apply."""
+    """The top level of the file. Cases stay plain tables here, because layers merge before defaults apply."""
 
     description: str = ""
     golden_dir: str = ""

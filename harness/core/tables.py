@@ -2,14 +2,13 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, TypeVar
 
 import msgspec
 import msgspec.inspect
 
 from harness.core.errors import HarnessError
-from harness.core.spec import CaseSpec
 from harness.core.text import suggest
 
 Spec = TypeVar("Spec")
@@ -17,38 +16,42 @@ Spec = TypeVar("Spec")
 _TOML_WORDS = {"object": "table", "str": "string", "bool": "boolean", "int": "integer", "float": "number"}
 
 
+class MissingKey(HarnessError):
+    """A table lacks a key that has no default."""
+
+
 @contextlib.contextmanager
 def within(place: str) -> Iterator[None]:
-    """Puts the place in front of any error's message."""
+    """Puts `place: ` in front of the message of any HarnessError that the block raises."""
     try:
         yield
     except HarnessError as error:
         raise type(error)(f"{place}: {error}") from error
 
 
-def convert(table: object, kind: type[Spec]) -> Spec:
+def convert(table: object, spec_type: type[Spec], place: str = "") -> Spec:
+    """Returns the table as a `spec_type`, or raises HarnessError. `place` is its own key, such as `check[0]`."""
     try:
-        return msgspec.convert(table, kind)
+        return msgspec.convert(table, spec_type)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at `$")
-        path = path.removesuffix("`").lstrip(".")
-        raise HarnessError(_explain(problem, path, _type_at(kind, table, path))) from error
+        path = path.removesuffix("`")
+        message = _explain(problem, f"{place}{path}".lstrip("."), _type_at(spec_type, table, path))
+        error_type = MissingKey if problem.startswith("Object missing required field") else HarnessError
+        raise error_type(message) from error
 
 
-def check_layer(table: dict[str, Any]) -> None:
-    """A key that a layer lacks may come from another, so only the merged case must have them all."""
-    for key, value in table.items():
-        try:
-            convert({key: value}, CaseSpec)
-        except HarnessError as error:
-            if not str(error.__cause__).startswith("Object missing required field"):
-                raise
+def require_one_of(key: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise HarnessError(f"`{key}` cannot be '{value}'; {suggest(value, choices)}")
 
 
 def _explain(problem: str, path: str, expected: msgspec.inspect.Type | None) -> str:
+    """Rewords one of msgspec's messages in the terms of TOML, and adds the fix."""
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.S):
         keys = [field.name for field in getattr(expected, "fields", ())]
-        return f"unknown key '{unknown[1]}'{f' in `{path}`' if path else ''}; {suggest(unknown[1], keys)}"
+        where = f" in `{path}`" if path else ""
+        return f"unknown key '{unknown[1]}'{where}; {suggest(unknown[1], keys)}"
     if invalid := re.fullmatch(r"Invalid (?:enum )?value '(.*)'", problem, re.S):
         return f"`{path}` cannot be '{invalid[1]}'; {suggest(invalid[1], getattr(expected, 'values', ()))}"
     plain = re.sub(r"`([\w |]+)`", lambda word: _in_toml_words(word[1]), problem[0].lower() + problem[1:])
@@ -59,27 +62,29 @@ def _explain(problem: str, path: str, expected: msgspec.inspect.Type | None) -> 
 
 
 def _in_toml_words(types: str) -> str:
-    return " or ".join(_TOML_WORDS.get(name, name) for name in types.split(" | ") if name != "null" or types == "null")
+    """Turns `str | int | null` into `string or integer`. TOML has no null."""
+    names = [name for name in types.split(" | ") if name != "null"] or ["null"]
+    return " or ".join(_TOML_WORDS.get(name, name) for name in names)
 
 
-def _type_at(kind: type, value: Any, path: str) -> Any:
-    found: Any = msgspec.inspect.type_info(kind)
-    for step in re.findall(r"\[[^]]*\]|\w+", path):
-        if step == "kind" and (tags := [member.tag for member in getattr(found, "types", ())]):
-            return msgspec.inspect.LiteralType(tuple(tags))
-        if step.startswith("["):
+def _type_at(spec_type: type, value: Any, path: str) -> Any:
+    """The type that is expected at a path such as `.rows[2].count`."""
+    found: Any = msgspec.inspect.type_info(spec_type)
+    for part in re.findall(r"\[[^]]*\]|\w+", path):
+        if part.startswith("["):
             found = getattr(found, "item_type", None) or getattr(found, "value_type", None)
-            value = value[int(step[1:-1])] if isinstance(value, list | tuple) else None
+            value = value[int(part[1:-1])] if isinstance(value, list | tuple) else None
         else:
-            found = next((field.type for field in getattr(found, "fields", ()) if field.name == step), None)
-            value = value.get(step) if isinstance(value, dict) else None
+            found = next((field.type for field in getattr(found, "fields", ()) if field.name == part), None)
+            value = value.get(part) if isinstance(value, dict) else None
         found = _member_for(found, value)
     return found
 
 
 def _member_for(union: Any, value: Any) -> Any:
-    """The member of a union that the value was meant as. Tables whose `kind` is unknown stay a union."""
+    """The member of a union that the value was meant as: a list type for a list, and otherwise the first other type."""
     members = getattr(union, "types", [union])
-    if getattr(members[0], "tag", None):
-        return next((one for one in members if isinstance(value, dict) and one.tag == value.get("kind")), union)
-    return next((one for one in members if hasattr(one, "item_type") == isinstance(value, list)), members[0])
+    for member in members:
+        if hasattr(member, "item_type") == isinstance(value, list):
+            return member
+    return members[0]

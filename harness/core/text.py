@@ -20,24 +20,24 @@ def printable(text: str) -> str:
 
 
 def for_console(text: str) -> str:
-    """GitHub obeys a line that starts with `::`, and `##[` anywhere in a line."""
+    """Printable text that GitHub cannot take for a command: a line that starts with `::`, or `##[` anywhere."""
     return _COMMAND_START.sub("| ", printable(text)).replace("##[", "## [")
 
 
 def shorten(text: str, limit: int) -> str:
-    """Keeps both ends, where causes usually are."""
+    """Cuts text that is longer than `limit` in the middle, since causes are usually at one of its ends."""
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]} [... {len(text) - limit} characters left out ...] {text[-(limit // 2) :]}"
 
 
 def matches(name: str, globs: Iterable[str]) -> bool:
-    """Only `*` and `?` are special, since the names of cases and kernels hold brackets."""
+    """Whether any glob matches. Only `*` and `?` are special, since names of cases and kernels hold brackets."""
     return any(fnmatch.fnmatchcase(name, glob.replace("[", "[[]")) for glob in globs)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The fix for a name that is not among the choices."""
+    """A hint for a word that is not among the choices: the closest one, or else the whole list."""
     known = sorted(choices)
     if close := difflib.get_close_matches(word, known, n=1):
         return f"did you mean '{close[0]}'?"
@@ -45,9 +45,13 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}{'e' * noun.endswith(('ch', 'ss'))}s"
+    """Such as `1 case` or `2 launches`."""
+    if number == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith(("ch", "ss")) else "s"
+    return f"{number} {noun}{ending}"
 
 
 def first_of(first: str, total: int) -> str:
-    """One line that stands for them all."""
+    """The first of several problems, followed by `(and N more)` if there are others."""
     return f"{first} (and {total - 1} more)" if total > 1 else first

@@ -12,7 +12,7 @@ import msgspec
 
 from harness.core.files import write_atomically
 from harness.core.model import Build, Data, Finding
-from harness.core.spec import CaseSpec
+from harness.core.spec import Supervision
 from harness.core.text import shorten, without_colours
 from harness.execution.leases import locked
 from harness.execution.link import Link
@@ -31,7 +31,7 @@ class _Stamp(Data, frozen=True):
     digest: str
 
 
-class _StepFailed(Exception):
+class _CommandFailed(Exception):
     pass
 
 
@@ -40,7 +40,7 @@ def make(link: Link, build: Build) -> Built:
     folder.mkdir(parents=True, exist_ok=True)
     stamp = folder / ".stamp"
     with locked(link, folder):
-        link.promise(build.timeout)
+        link.extend_deadline(build.timeout)
         if build.inputs and stamp.exists():
             old = msgspec.json.decode(stamp.read_bytes(), type=_Stamp)
             if old.digest == _digest(_inputs(build, old.headers)) + _digest([build.output]):
@@ -53,11 +53,11 @@ def make(link: Link, build: Build) -> Built:
             before = _digest(_inputs(build, headers))  # so that an edit during the build counts as a change
             if build.list_headers:
                 Path(build.output).unlink(missing_ok=True)  # another run may be executing it
-            for step in build.steps:
-                _run(link, build, step)
+            for command in build.commands:
+                _run(link, build, command)
             if not Path(build.output).exists():
-                raise _StepFailed(f"it did not make {build.output}; correct `output`", "")
-        except _StepFailed as failure:
+                raise _CommandFailed(f"it did not make {build.output}; correct `output`", "")
+        except _CommandFailed as failure:
             cause, detail = failure.args
             return Built(problem=Finding("build", f"build '{build.name}' failed: {cause}", detail, "error"))
         write_atomically(stamp, msgspec.json.encode(_Stamp(headers, before + _digest([build.output]))))
@@ -67,11 +67,11 @@ def make(link: Link, build: Build) -> Built:
 def _run(link: Link, build: Build, command: Sequence[str]) -> str:
     """Returns its stdout. A build gets the user's whole environment, as it would at their prompt."""
     folder, cwd = Path(build.folder), Path(build.cwd or build.folder)
-    spec = CaseSpec(timeout=build.timeout, abort_patterns=False)
+    spec = Supervision(timeout=build.timeout, abort_patterns=False)
     env = os.environ | {"TERM": "dumb", "PWD": str(cwd)} | build.env
     outcome = supervise(link, command, spec, cwd=cwd, env=env, folder=folder)
     if outcome.trouble:
-        raise _StepFailed(outcome.trouble, "")
+        raise _CommandFailed(outcome.trouble, "")
     stdout, stderr = (Path(folder, name).read_text("utf-8", "replace") for name in ("stdout.log", "stderr.log"))
     if outcome.exit_code == 0 and not outcome.stopped_by:
         return stdout
@@ -81,7 +81,7 @@ def _run(link: Link, build: Build, command: Sequence[str]) -> str:
     else:
         error = _ERROR_LINE.search(said)
         cause = shorten(error[0].strip(), 400) if error else f"{command[0]} exited with {outcome.exit_code}"
-    raise _StepFailed(cause, f"$ {shlex.join(command)}\n{shorten(said, 8000)}")
+    raise _CommandFailed(cause, f"$ {shlex.join(command)}\n{shorten(said, 8000)}")
 
 
 def _prerequisites(rules: str, folder: Path) -> list[str]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from harness.core.model import Finding, Hit, Outcome, Run
-from harness.core.spec import CaseSpec
+from harness.core.model import Finding, Hit, Outcome, Step
+from harness.core.spec import Supervision
 from harness.execution.patterns import names_a_cause
 
 
-def findings_for(spec: CaseSpec, runs: Sequence[tuple[Run, Outcome]]) -> list[Finding]:
+def findings_for(spec: Supervision, runs: Sequence[tuple[Step, Outcome]]) -> list[Finding]:
     """A run that names its fault goes before one that only shows a wrong result."""
     findings = []
     for run, outcome in sorted(runs, key=lambda ran: shows_only_symptoms(ran[1])):
@@ -19,7 +19,7 @@ def findings_for(spec: CaseSpec, runs: Sequence[tuple[Run, Outcome]]) -> list[Fi
             if found.level == "failure" and (run.is_setup or outcome.was_building):
                 stage = "before the app started: " * (not run.is_setup)
                 found = replace(found, message=stage + found.message, level="error")
-            findings.append(found.of_run(run.name))
+            findings.append(found.of_step(run.name))
     return findings
 
 
@@ -27,7 +27,7 @@ def shows_only_symptoms(outcome: Outcome) -> bool:
     return not (outcome.fault and names_a_cause(outcome.fault.pattern))
 
 
-def _causes(spec: CaseSpec, run: Run, outcome: Outcome) -> Iterator[Finding]:
+def _causes(spec: Supervision, run: Step, outcome: Outcome) -> Iterator[Finding]:
     if outcome.trouble:
         yield Finding("setup", outcome.trouble, level="error")
         return

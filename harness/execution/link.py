@@ -12,14 +12,14 @@ from multiprocessing.connection import Connection
 from harness.core.model import Data
 
 
-class Promise(Data, frozen=True):
+class Deadline(Data, frozen=True):
     """The worker will be heard from within `seconds`, or within `to_stop` of being told to stop."""
 
     seconds: float
     to_stop: float
 
 
-class Lost(Data, frozen=True):
+class NoResult(Data, frozen=True):
     """Stands in for the answer of a task that gave none."""
 
     reason: str
@@ -29,7 +29,7 @@ class Cancelled(Exception):
     pass
 
 
-class Will:
+class CleanupCommand:
     """A command for a worker's keeper to run if the worker is killed, to end what is no descendant of theirs."""
 
     def __init__(self) -> None:
@@ -44,14 +44,14 @@ class Will:
 
 
 class Link:
-    def __init__(self, connection: Connection, will: Will) -> None:
-        self._connection, self.will = connection, will
+    def __init__(self, connection: Connection, cleanup_command: CleanupCommand) -> None:
+        self._connection, self.cleanup_command = connection, cleanup_command
         self.child_ended, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
-    def promise(self, seconds: float, to_stop: float = 0) -> None:
-        self._connection.send(Promise(seconds, to_stop))
+    def extend_deadline(self, seconds: float, to_stop: float = 0) -> None:
+        self._connection.send(Deadline(seconds, to_stop))
 
     def is_cancelled(self, wait: float = 0) -> bool:
         """While a task runs, the only thing that can arrive is the word to stop."""
@@ -59,7 +59,7 @@ class Link:
 
     def pause(self) -> None:
         """One turn of waiting for something that another process holds."""
-        self.promise(1)
+        self.extend_deadline(1)
         if self.is_cancelled(wait=0.02):
             raise Cancelled
 

@@ -1,6 +1,9 @@
 """The built-in abort patterns. None is anchored, since fatal lines come after prefixes and unfinished text."""
 
+import functools
 from typing import NamedTuple
+
+from harness.core.registry import Registry
 
 
 class Pattern(NamedTuple):
@@ -13,7 +16,7 @@ class Pattern(NamedTuple):
 
 _FATAL_SIGNAL = r"(?:4|6|7|8|11)\b"
 
-ABORTS = (
+ROCM_ABORTS = (
     Pattern(
         "gpu-memory-fault",
         r"Memory access fault by GPU node-|Memory critical error by agent node-",
@@ -65,36 +68,9 @@ ABORTS = (
         r"exiting with non-zero exit code|Exit code: [1-9]",
         "a wrapper saw its program fail",
     ),
-    Pattern("rtl-assertion", r"%Error: \S+:\d+:", "an assertion in the Verilated RTL failed"),
-    Pattern(
-        "vortex-rtl-fault",
-        r"\d: \*\*\* \S+(?:-timeout: wid=|: invalid writeback register)",
-        "a unit of the RTL stalled for good or wrote to the wrong register",
-    ),
-    Pattern(
-        "vortex-memory-fault",
-        r"Memory access violation from ",
-        "a kernel accessed a buffer against its permissions; the simulator carries on with bad data",
-    ),
-    Pattern(
-        "vortex-kernel-fault",
-        r"Error: invalid CSR |divergent branch! PC=|IPDOM stack is (?:full|empty)!",
-        "a kernel used a CSR that does not exist, or diverged without a matching split and join",
-    ),
-    Pattern(
-        "vortex-wrong-result", r"\*\*\* error: \[\d+\] expected=", "a kernel computed a wrong value", is_symptom=True
-    ),
-    Pattern(
-        "vortex-no-counters",
-        r"PERF: (?:core\d+: )?instrs=(?:-\d|\d+, cycles=-\d)",
-        "a kernel never finished, so its counters still hold the fill pattern 0xbaadf00d",
-        is_symptom=True,
-    ),
-    Pattern(
-        "vortex-runtime-error",
-        r"\[VXDRV\] Error: |Error: '.*' returned -?\d+!|invalid caps id: ",
-        "a call into the Vortex or OpenCL runtime failed",
-    ),
+)
+
+HOST_ABORTS = (
     Pattern(
         "heap-corruption",
         r"(?:free|malloc|realloc|munmap_chunk)\(\): (?:corrupted|invalid|double free|unaligned)"
@@ -138,9 +114,19 @@ WARNINGS = (
 )
 
 
+_PLUGIN_ABORTS: Registry[tuple[Pattern, ...]] = Registry("abort patterns", {})
+
+
+@functools.cache
+def abort_patterns() -> tuple[Pattern, ...]:
+    """All of them. Where several match a line the first is reported, so the general ones come last."""
+    of_plugins = (pattern for patterns in _PLUGIN_ABORTS.values() for pattern in patterns)
+    return (*ROCM_ABORTS, *of_plugins, *HOST_ABORTS)
+
+
 def is_gpu_fault(name: str) -> bool:
-    return any(pattern.on_gpu for pattern in ABORTS if pattern.name == name)
+    return any(pattern.on_gpu for pattern in abort_patterns() if pattern.name == name)
 
 
 def names_a_cause(name: str) -> bool:
-    return any(not pattern.is_symptom for pattern in ABORTS if pattern.name == name)
+    return any(not pattern.is_symptom for pattern in abort_patterns() if pattern.name == name)

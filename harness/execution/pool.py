@@ -1,7 +1,6 @@
-"""The coordinator's side of the workers: hands out tasks, keeps their deadlines, and acts on signals."""
+"""The coordinator's side of the workers: hands out tasks, and kills a worker that misses its deadline."""
 
 import contextlib
-import signal
 import socket
 import subprocess
 import time
@@ -9,12 +8,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
-from types import FrameType
 from typing import Any, Generic, Self, TypeVar
 
 from harness.core.files import module_command
-from harness.execution.link import Lost, Promise
+from harness.execution.link import Deadline, Link, NoResult
 from harness.execution.processes import KILL_SECONDS
+from harness.execution.stop import StopRequest
 
 Key = TypeVar("Key")
 
@@ -25,12 +24,11 @@ _STOP_MARGIN_SECONDS = 3
 
 @dataclass(frozen=True)
 class Task(Generic[Key]):
-    """A worker calls `function(link, *arguments)`. The key stays with the coordinator."""
+    """A worker calls `function(link)`. The key stays with the coordinator."""
 
     key: Key
     label: str
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
+    function: Callable[[Link], Any]  # it is pickled
     resource: str = ""  # tasks with the same one take turns, and leave the other slots to other tasks
 
 
@@ -56,22 +54,17 @@ class _Worker:
 
 
 class Pool:
-    """The first SIGINT, SIGTERM or SIGHUP stops the running cases with their grace. A second one kills them."""
+    """Up to `size` workers, started on demand. A stop request, or `max_time` seconds, stops the tasks that they run."""
 
-    def __init__(self, size: int, max_time: float | None = None) -> None:
-        self.signals: list[signal.Signals] = []
-        self._size, self._max_time = size, max_time
+    def __init__(self, size: int, stop_request: StopRequest, max_time: float | None = None) -> None:
+        self._size, self._stop_request, self._max_time = size, stop_request, max_time
         self._started = time.monotonic()
         self._stopped: float | None = None
         self._idle: list[_Worker] = []
         self._busy: dict[_Worker, Task[Any]] = {}
         self._all: list[_Worker] = []
-        self._handlers: dict[signal.Signals, Any] = {}
 
     def __enter__(self) -> Self:
-        is_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-        for number in (signal.SIGINT, signal.SIGTERM, *([] if is_nohup else [signal.SIGHUP])):
-            self._handlers[number] = signal.signal(number, self._note_signal)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -80,19 +73,18 @@ class Pool:
         for worker in self._all:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 worker.keeper.wait(2 * KILL_SECONDS)
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
 
     @property
     def stop_reason(self) -> str:
-        if self.signals:
-            return f"the run was interrupted by {self.signals[0].name}"
+        """Why no further task starts, or nothing if they still do."""
+        if self._stop_request.reason:
+            return self._stop_request.reason
         if self._max_time and time.monotonic() > self._started + self._max_time:
             return f"the run reached --max-time {self._max_time:g}"
         return ""
 
     def run(self, queue: deque[Task[Key]], tick: Callable[[list[str]], None]) -> Iterator[tuple[Key, Any]]:
-        """Yields each answer, or Lost. The caller may change the queue meanwhile; `tick` hears what is running."""
+        """Yields each answer, or NoResult. The caller may change the queue meanwhile; `tick` hears what is running."""
         while True:
             if self.stop_reason:
                 self._stop()
@@ -107,11 +99,6 @@ class Pool:
                 if answer is not None:
                     yield self._busy.pop(worker).key, answer
 
-    def _note_signal(self, number: int, _: FrameType | None) -> None:
-        # `timeout` and CI runners send one signal twice, to the process and to its group.
-        if not self.signals or (self._stopped and time.monotonic() > self._stopped + 0.2):
-            self.signals.append(signal.Signals(number))
-
     def _hand_out(self, queue: deque[Task[Key]]) -> None:
         while queue and len(self._busy) < self._size:
             taken = {task.resource for task in self._busy.values()} - {""}
@@ -123,7 +110,7 @@ class Pool:
             worker, task = self._idle.pop(), queue[position]
             del queue[position]
             worker.deadline, worker.to_stop = time.monotonic() + _MARGIN_SECONDS, 0
-            worker.send((task.function, task.arguments))
+            worker.send(task.function)
             self._busy[worker] = task
 
     def _stop(self) -> None:
@@ -137,7 +124,7 @@ class Pool:
             message = worker.connection.recv()
         except (EOFError, OSError):
             return self._dismiss(worker, "its worker process died, perhaps killed for lack of memory")
-        if isinstance(message, Promise):
+        if isinstance(message, Deadline):
             worker.deadline, worker.to_stop = time.monotonic() + message.seconds + _MARGIN_SECONDS, message.to_stop
             return None
         answer, is_spent = message
@@ -147,14 +134,16 @@ class Pool:
             self._idle.append(worker)
         return answer  # type: ignore[no-any-return]
 
-    def _check_deadline(self, worker: _Worker) -> Lost | None:
+    def _check_deadline(self, worker: _Worker) -> NoResult | None:
         now = time.monotonic()
-        if len(self.signals) > 1 or (self._stopped and now > self._stopped + worker.to_stop + _STOP_MARGIN_SECONDS):
+        if self._stop_request.is_forced or (
+            self._stopped and now > self._stopped + worker.to_stop + _STOP_MARGIN_SECONDS
+        ):
             return self._dismiss(worker, "it was killed")
         if now > worker.deadline:
             return self._dismiss(worker, "its worker stopped answering and was killed; a check may be too slow")
         return None
 
-    def _dismiss(self, worker: _Worker, reason: str) -> Lost:
+    def _dismiss(self, worker: _Worker, reason: str) -> NoResult:
         worker.connection.close()
-        return Lost(reason)
+        return NoResult(reason)

@@ -12,15 +12,15 @@ import hyperscan
 
 from harness.core.files import short_path
 from harness.core.model import Finding, Hit, Outcome
-from harness.core.spec import CaseSpec
+from harness.core.spec import Supervision
 from harness.core.text import counted, shorten, without_colours
-from harness.execution.patterns import ABORTS, WARNINGS, Pattern
+from harness.execution.patterns import WARNINGS, Pattern, abort_patterns
 from harness.traces.source import open_bytes
 
 LONGEST_LINE = 1 << 20  # a longer one is searched in pieces
 _OVERLAP = 1 << 12
 _CPU_SECONDS_PER_SEARCH = 2
-_BUILT_IN = (*ABORTS, *WARNINGS)
+_BUILT_IN = (*abort_patterns(), *WARNINGS)
 
 
 class SlowPattern(Exception):
@@ -36,7 +36,7 @@ class _Stream:
 
 
 class Scanner:
-    def __init__(self, spec: CaseSpec) -> None:
+    def __init__(self, spec: Supervision) -> None:
         self.skip: Hit | None = None
         self.unmatched = list(spec.pass_regex)
         self._spec = spec
@@ -127,7 +127,7 @@ class Scanner:
 
     def _first_fault(self, block: "_Block", candidates: list[Pattern]) -> tuple[Hit | None, int]:
         """Also says how many lines were exempted."""
-        patterns = [*(pattern for pattern in candidates if pattern in ABORTS), *self._fail_patterns]
+        patterns = [*(pattern for pattern in candidates if pattern not in WARNINGS), *self._fail_patterns]
         faults = {line: pattern for pattern in reversed(patterns) for line in block.matching(pattern.regex)}
         if not faults:
             return None, 0
@@ -136,7 +136,7 @@ class Scanner:
         return None if first is None else block.hit(faults[first], first), sum(map(exempt.__contains__, block.lines))
 
 
-def scan_files(spec: CaseSpec, logs: Iterable[Path]) -> Outcome:
+def scan_files(spec: Supervision, logs: Iterable[Path]) -> Outcome:
     """What watching would have found in the logs of a run that is over."""
     scanner = Scanner(spec)
     for log in logs:

@@ -29,16 +29,16 @@ def submit(link: Link, name: str, options: Sequence[str], command: Sequence[str]
     words = ["srun", "--export=ALL", "--mpi=none", *options, f"--job-name={job}", "--nodes=1", "--ntasks=1", *command]
     stopping = grace + KILL_SECONDS + _SECONDS_TO_LEAVE
     scancel = ["scancel", f"--name={job}"]
-    link.will.write(scancel)
+    link.cleanup_command.write(scancel)
     with log.open("wb") as file:
         srun = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=file, stderr=file, start_new_session=True)
     is_cancelled = False
     while srun.poll() is None and not is_cancelled:
-        link.promise(1, to_stop=stopping)
+        link.extend_deadline(1, to_stop=stopping)
         is_cancelled = link.is_cancelled(wait=_TICK)
     if is_cancelled:
         _cancel(srun, scancel, stopping - KILL_SECONDS)
-    link.will.write([])
+    link.cleanup_command.write([])
     return is_cancelled
 
 

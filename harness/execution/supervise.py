@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness.core.errors import explain
 from harness.core.model import BuildPhase, Outcome, StopReason
-from harness.core.spec import CaseSpec
+from harness.core.spec import Supervision
 from harness.execution import processes
 from harness.execution.link import Link
 from harness.execution.output import CappedLog, Console, GrowingFile
@@ -29,7 +29,7 @@ _LAST_OUTPUT_BYTES = 16 << 10
 def supervise(
     link: Link,
     command: Sequence[str],
-    spec: CaseSpec,
+    spec: Supervision,
     *,
     cwd: Path,
     env: Mapping[str, str],
@@ -38,7 +38,7 @@ def supervise(
 ) -> Outcome:
     """Takes limits, patterns and watched files from `spec`, and saves the console in `folder`."""
     stopping = spec.grace + processes.KILL_SECONDS
-    link.promise((build.timeout if build else 0) + spec.timeout + spec.grace + stopping, to_stop=stopping)
+    link.extend_deadline((build.timeout if build else 0) + spec.timeout + spec.grace + stopping, to_stop=stopping)
     try:
         with contextlib.ExitStack() as cleanup:
             supervisor = _Supervisor(link, spec, cwd, cleanup, build)
@@ -49,7 +49,7 @@ def supervise(
 
 class _Supervisor:
     def __init__(
-        self, link: Link, spec: CaseSpec, cwd: Path, cleanup: contextlib.ExitStack, build: BuildPhase | None
+        self, link: Link, spec: Supervision, cwd: Path, cleanup: contextlib.ExitStack, build: BuildPhase | None
     ) -> None:
         self.link, self.spec, self.cwd, self.cleanup = link, spec, cwd, cleanup
         self.build = build  # for as long as it lasts

@@ -10,7 +10,7 @@ import traceback
 from multiprocessing.connection import Connection
 
 from harness.core.errors import HarnessError, explain
-from harness.execution.link import Cancelled, Link, Lost, Will
+from harness.execution.link import Cancelled, CleanupCommand, Link, NoResult
 from harness.execution.processes import KILL_SECONDS, Reaper, adopt_orphans
 
 
@@ -22,10 +22,10 @@ def main(descriptor: str) -> None:
         signal.signal(number, lambda *_: None)
     adopt_orphans()
     while_alive, held_by_child = os.pipe()
-    will = Will()
+    cleanup_command = CleanupCommand()
     if os.fork() == 0:
         try:
-            _serve(connection, will)
+            _serve(connection, cleanup_command)
         except Exception:
             sys.excepthook(*sys.exc_info())
     else:
@@ -35,27 +35,26 @@ def main(descriptor: str) -> None:
         watch.register(while_alive, select.POLLHUP)
         watch.poll()
     Reaper().kill_all()
-    if command := will.read():
+    if command := cleanup_command.read():
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             subprocess.run(command, capture_output=True, timeout=KILL_SECONDS)
     os._exit(0)
 
 
-def _serve(connection: Connection, will: Will) -> None:
+def _serve(connection: Connection, cleanup_command: CleanupCommand) -> None:
     adopt_orphans()
-    link = Link(connection, will)
+    link = Link(connection, cleanup_command)
     with contextlib.suppress(EOFError, ConnectionError):
-        while task := connection.recv():
-            function, arguments = task
+        while function := connection.recv():
             try:
-                answer = function(link, *arguments)
+                answer = function(link)
             except Cancelled:
-                answer = Lost("stopped while it waited for its turn")
+                answer = NoResult("stopped while it waited for its turn")
             except (HarnessError, OSError) as error:
-                answer = Lost(explain(error))
+                answer = NoResult(explain(error))
             except Exception as error:
                 place = traceback.extract_tb(error.__traceback__)[-1]
-                answer = Lost(f"a bug in gpu-harness, at {place.filename}:{place.lineno}: {error!r}")
+                answer = NoResult(f"a bug in gpu-harness, at {place.filename}:{place.lineno}: {error!r}")
             # A process that would not die must not be counted as the next case's.
             is_spent = Reaper().any_left()
             connection.send((answer, is_spent))

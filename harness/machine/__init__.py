@@ -1,4 +1,4 @@
-"""What this machine has: compilers, an HSA runtime, GPUs and a Vortex tree. It only looks, and starts nothing."""
+"""What this machine has: compilers, ROCm and GPUs. This package only looks, and starts no program."""
 
 import functools
 import os
@@ -8,7 +8,6 @@ from pathlib import Path
 from harness.core.errors import Unavailable
 from harness.machine.gpus import Gpu, visible_gpus
 from harness.machine.runtime import NoRuntime, Runtime, find_runtime
-from harness.vortex.tree import VortexTree, find_tree
 
 
 class Machine:
@@ -37,7 +36,3 @@ class Machine:
     @functools.cached_property
     def gpus(self) -> list[Gpu]:
         return visible_gpus()
-
-    @functools.cached_property
-    def vortex(self) -> VortexTree | None:
-        return find_tree()

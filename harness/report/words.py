@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from harness.core.model import Result, Verdict
+from harness.core.model import REPLAY, SIMULATOR, Result, Verdict
 from harness.core.text import counted, printable
 
 
@@ -30,9 +30,10 @@ def what_was_checked(result: Result) -> str:
 
 
 def headline_metrics(result: Result) -> dict[str, float]:
-    """A simulator prints dozens of counters, of which only those with a baseline were asked for."""
-    is_simulated = result.platform.tool == "vortex"
-    return {name: value for name, value in result.metrics.items() if name in result.baselines or not is_simulated}
+    """The metrics worth showing. Of a simulator's dozens of counters, those are the ones with a baseline."""
+    if result.platform.device in (SIMULATOR, REPLAY):
+        return {name: value for name, value in result.metrics.items() if name in result.baselines}
+    return result.metrics
 
 
 def ran_on(results: Sequence[Result]) -> list[str]:

@@ -5,18 +5,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.checks.finished_case import Trial
+from harness.checks.finished_case import FinishedCase
 from harness.core.model import Result
 from harness.execution.job import Job, discard_waveforms, run_job
 from harness.execution.link import Link
-from harness.runner.judge import judge, read_evidence
+from harness.execution.saved_attempt import load_attempt
+from harness.runner.judge import judge
 
 
-def attempt(link: Link, job: Job, live: bool, with_goldens: bool = True) -> Result:
+def attempt(link: Link, job: Job, with_goldens: bool = True) -> Result:
+    """Runs the job's steps, and judges what they left."""
     folder, started = Path(job.folder), time.time()
     run_job(link, job)
-    link.promise(job.case.spec.timeout)  # checks may take as long again as the case itself
-    result = judge(Trial(job.case, folder, read_evidence(folder), link, with_goldens), live)
+    link.extend_deadline(job.case.spec.timeout)  # checks may take as long again as the case itself
+    result = judge(FinishedCase(job.case, folder, load_attempt(folder), link, with_goldens), job.allows_skip)
     if not result.verdict.is_red:
         discard_waveforms(job)
     return replace(result, started=started)

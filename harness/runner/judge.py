@@ -9,12 +9,12 @@ from pathlib import Path
 
 import msgspec
 
-from harness.checks import checkers_of
-from harness.checks.finished_case import Trial
-from harness.checks.verify.check import as_strict
+from harness.checks import checks_of
+from harness.checks.finished_case import FinishedCase
+from harness.checks.verify.examine import as_strict
 from harness.core.errors import HarnessError, explain
 from harness.core.figures import Excerpt
-from harness.core.model import EVIDENCE_FILE, Checked, Evidence, Finding, Result, Verdict
+from harness.core.model import Checked, Finding, Hit, Result, Verdict
 from harness.core.spec import CaseSpec
 from harness.core.text import printable, shorten, without_colours
 from harness.execution.findings import findings_for
@@ -24,38 +24,29 @@ from harness.traces.source import text_lines
 _LEVELS = ("failure", "error", "skip", "warning", "note")
 _VERDICTS = {"failure": Verdict.FAILED, "error": Verdict.ERROR, "skip": Verdict.SKIPPED}
 _OUTPUT_KEPT_OF_A_PASS = 1000
-_MOST_LINKED_RUNS = 4
+_MOST_LINKED_STEPS = 4
 _LINES_BEFORE, _LINES_AFTER = 8, 12
 
 
-def read_evidence(folder: Path) -> Evidence:
-    try:
-        return msgspec.json.decode((folder / EVIDENCE_FILE).read_bytes(), type=Evidence)
-    except ValueError as error:
-        raise HarnessError(f"{folder / EVIDENCE_FILE} is damaged, or of another release: {error}") from error
-
-
-def judge(trial: Trial, live: bool = False) -> Result:
-    case, folder, evidence = trial.case, trial.folder, trial.evidence
-    outcomes = [outcome for _, outcome in evidence.runs]
-    findings = [Finding("infrastructure", f"the GPU is lost: {evidence.lost_gpu}", level="error")] * bool(
-        evidence.lost_gpu
-    )
-    findings = sorted([*findings, *findings_for(case.spec, evidence.runs)], key=_rank)
+def judge(finished: FinishedCase, allows_skip: bool = True) -> Result:
+    """Judges how the steps ended. If they ended well, runs the checks. Then applies `xfail` and `expect_failure`."""
+    case, saved = finished.case, finished.saved
+    findings = sorted(_how_steps_ended(finished), key=_rank)
     checks = []
-    # What a broken run left behind is incomplete, and judging it would only bury the cause.
+    # What a broken step left behind is incomplete, and checking it would only bury the cause.
     if verdict_of(findings) is Verdict.PASSED:
-        results = list(_check(trial))
+        results = list(_run_checks(finished))
         checks = [result for result in results if isinstance(result, Checked)]
         findings += [result for result in results if isinstance(result, Finding)]
     elif verdict_of(findings) is Verdict.FAILED:
-        findings = [_with_excerpt(trial, finding) for finding in _explain(trial, findings)]
+        findings = [_with_excerpt(finished, finding) for finding in _explain(finished, findings)]
     if case.spec.strict:
         findings = list(map(as_strict, findings))
-    if live:
-        findings = [not_skipped(found) if found.level == "skip" else found for found in findings]
+    if not allows_skip:
+        findings = [not_skipped(finding) if finding.level == "skip" else finding for finding in findings]
     verdict, findings = _apply_expectations(case.spec, sorted(findings, key=_rank))
 
+    outcomes = [outcome for _, outcome in saved.steps]
     return Result(
         case.suite.name,
         case.name,
@@ -63,15 +54,15 @@ def judge(trial: Trial, live: bool = False) -> Result:
         verdict,
         tuple(findings),
         tuple(checks),
-        evidence.platform,
-        str(folder),
-        last_output=trial.last_output if verdict.is_red else trial.last_output[-_OUTPUT_KEPT_OF_A_PASS:],
+        saved.platform,
+        str(finished.folder),
+        last_output=finished.last_output if verdict.is_red else finished.last_output[-_OUTPUT_KEPT_OF_A_PASS:],
         wall_seconds=sum(outcome.wall_seconds for outcome in outcomes),
         cpu_seconds=sum(outcome.cpu_seconds for outcome in outcomes),
         peak_memory_bytes=max((outcome.peak_memory_bytes for outcome in outcomes), default=0),
-        metrics={name: value for name, value in trial.metrics.items() if math.isfinite(value)},  # JSON has no others
-        baselines=trial.baselines,
-        logs=_logs_with_text(trial),
+        metrics={name: value for name, value in finished.metrics.items() if math.isfinite(value)},  # JSON has no others
+        baselines=finished.baselines,
+        logs=_logs_with_text(finished),
     )
 
 
@@ -80,22 +71,29 @@ def verdict_of(findings: Sequence[Finding]) -> Verdict:
 
 
 def _rank(finding: Finding) -> int:
-    """Failures and errors keep their order, which is that of their causes."""
+    """The key that sorts findings by weight. Failures and errors rank the same, so the first cause stays first."""
     return max(1, _LEVELS.index(finding.level))
 
 
 def not_skipped(skip: Finding) -> Finding:
+    """The error that a skip becomes under --live."""
     return Finding(skip.kind, f"{skip.message} (--live allows no skip)", skip.detail, "error")
 
 
-def _check(trial: Trial) -> Iterator[Finding | Checked]:
+def _how_steps_ended(finished: FinishedCase) -> Iterator[Finding]:
+    if lost_gpu := finished.saved.lost_gpu:
+        yield Finding("infrastructure", f"the GPU is lost: {lost_gpu}", level="error")
+    yield from findings_for(finished.case.spec, finished.saved.steps)
+
+
+def _run_checks(finished: FinishedCase) -> Iterator[Finding | Checked]:
     try:
-        for checker in checkers_of(trial.case, trial.evidence.platform):
+        for check in checks_of(finished.case, finished.saved.platform):
             is_red = False
-            for result in checker.judge(trial):
+            for result in check.judge(finished):
                 is_red |= isinstance(result, Finding) and result.is_red
                 yield result
-            if is_red and checker.is_gate:
+            if is_red and check.is_gate:
                 return
     except BadTrace as damage:
         yield Finding("trace", str(damage))
@@ -103,33 +101,45 @@ def _check(trial: Trial) -> Iterator[Finding | Checked]:
         yield Finding("setup", explain(error), level="error")
 
 
-def _explain(trial: Trial, findings: list[Finding]) -> list[Finding]:
-    for checker in checkers_of(trial.case, trial.evidence.platform):
+def _explain(finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
+    for check in checks_of(finished.case, finished.saved.platform):
         with contextlib.suppress(BadTrace, OSError):  # a broken run may well leave a broken file
-            findings = checker.explain(trial, findings)
+            findings = check.explain(finished, findings)
     return findings
 
 
-def _logs_with_text(trial: Trial) -> tuple[str, ...]:
-    logs = (log for run, _ in trial.evidence.runs[-_MOST_LINKED_RUNS:] for log in trial.logs_of(run))
+def _logs_with_text(finished: FinishedCase) -> tuple[str, ...]:
+    logs = (log for step, _ in finished.saved.steps[-_MOST_LINKED_STEPS:] for log in finished.logs_of(step))
     return tuple(
-        str(log.relative_to(trial.folder)) for log in logs if log.stat().st_size and log.is_relative_to(trial.folder)
+        str(log.relative_to(finished.folder))
+        for log in logs
+        if log.stat().st_size and log.is_relative_to(finished.folder)
     )
 
 
-def _with_excerpt(trial: Trial, finding: Finding) -> Finding:
-    ran = next((ran for ran in trial.evidence.runs if ran[0].name == finding.run), None)
-    if finding.kind != "abort" or not ran or not (hit := ran[1].fault):
+def _with_excerpt(finished: FinishedCase, finding: Finding) -> Finding:
+    """Adds the lines around the fatal line to the finding of an abort pattern."""
+    if finding.kind != "abort":
         return finding
-    first = max(1, hit.line - _LINES_BEFORE)
-    for log in (log for log in trial.logs_of(ran[0]) if log.name == hit.source):
-        with contextlib.suppress(BadTrace):
-            lines = list(itertools.islice(text_lines(log), first - 1, hit.line + _LINES_AFTER))
-            # In a log that was cut, the line may be gone.
-            if hit.text[:40] in without_colours("".join(lines[hit.line - first :][:1])):
-                shown = tuple(shorten(printable(line.rstrip()), 400) for line in lines)
-                return msgspec.structs.replace(finding, exhibit=Excerpt(hit.source, first, hit.line, shown))
+    for step, outcome in finished.saved.steps:
+        if step.name == finding.step and (hit := outcome.fault):
+            for log in finished.logs_of(step):
+                if log.name == hit.source and (excerpt := _excerpt(log, hit)):
+                    return msgspec.structs.replace(finding, figure=excerpt)
     return finding
+
+
+def _excerpt(log: Path, hit: Hit) -> Excerpt | None:
+    """The lines around the hit, or None if the log no longer has it, as when it was cut."""
+    first = max(1, hit.line - _LINES_BEFORE)
+    try:
+        lines = list(itertools.islice(text_lines(log), first - 1, hit.line + _LINES_AFTER))
+    except BadTrace:
+        return None
+    at = hit.line - first
+    if at >= len(lines) or hit.text[:40] not in without_colours(lines[at]):
+        return None
+    return Excerpt(hit.source, first, hit.line, tuple(shorten(printable(line.rstrip()), 400) for line in lines))
 
 
 def _apply_expectations(spec: CaseSpec, findings: list[Finding]) -> tuple[Verdict, list[Finding]]:
@@ -146,9 +156,9 @@ def _apply_expectations(spec: CaseSpec, findings: list[Finding]) -> tuple[Verdic
     if not (expected := spec.expect_failure):
         return verdict, findings
 
-    wanted = f"expected a failure of kind '{expected.kind}'" + f" that matches '{expected.regex}'" * bool(
-        expected.regex
-    )
+    wanted = f"expected a failure of kind '{expected.kind}'"
+    if expected.regex:
+        wanted += f" that matches '{expected.regex}'"
     if verdict is Verdict.PASSED:
         return Verdict.FAILED, [Finding("expect_failure", f"{wanted}, but the case passed"), *findings]
     cause = findings[0]

@@ -1,51 +1,40 @@
-"""The main job: load, select, plan, build, run, judge and report."""
+"""One run of suites, from the options to the report."""
 
-import time
-from collections.abc import Sequence
-
-from harness.cli.console import Console
-from harness.cli.github import tell_github, telling_errors
-from harness.core.model import REPLAY_LABEL, Case, ExitCode, Result
+from harness.core.model import Report
 from harness.execution.pool import Pool
+from harness.execution.stop import StopRequest
+from harness.runner.events import Listener, Listeners
 from harness.runner.options import Options
-from harness.runner.plan import checked_plans
-from harness.runner.results_folder import OutFolder
-from harness.runner.scheduler import Session
-from harness.runner.selection import exit_code, nothing_selected
+from harness.runner.plan import make_plans, require_goldens
+from harness.runner.report_files import ReportFiles
+from harness.runner.results_folder import ResultsFolder
+from harness.runner.scheduler import Scheduler
+from harness.runner.selection import failed_before, selected_cases
 from harness.runner.slurm import plans_for_nodes
-from harness.suite.select import take_shard
-from harness.vortex.tree import HOW_TO_GO_LIVE
 
 
-def regress(options: Options) -> int:
-    began = time.monotonic()
-    with (
-        OutFolder(options.out, options.junit, options.label) as out,
-        Pool(options.jobs, options.max_time) as pool,
-        Console() as console,
-        telling_errors(console),
-    ):
-        cases = options.cases()
-        if options.shard:
-            cases, out.shard = take_shard(cases, options.shard)
-        if options.failed:
-            cases, out.shard = _failed_before(cases, out.previous_results()), None  # no longer a whole shard
+def run(options: Options, listener: Listener, stop: StopRequest | None = None) -> Report:
+    """Selects, plans, builds, runs and judges cases, and writes the reports. A bad suite raises HarnessError.
+
+    It prints nothing, installs no signal handler and does not exit, so any thread may call it, any number of times.
+    """
+    schedule = options.schedule
+    with ResultsFolder(options.output) as folder, Pool(schedule.jobs, stop or StopRequest(), schedule.max_time) as pool:
+        cases, shard = selected_cases(options.selection)
+        if options.selection.only_failed:
+            cases = failed_before(cases, folder.previous_results())
+            shard = None  # they are no longer the whole shard
+
         if not cases:
-            if out.shard:
-                out.finish([])  # so that a merge can tell an empty shard from a missing one
-            console.say(nothing_selected(options))
-            return ExitCode.NOTHING_RAN
-        plans = checked_plans(cases, options) if options.slurm is None else plans_for_nodes(cases, options)
+            report = folder.report([], shard)
+            if shard:  # a merge must be able to tell an empty shard from a missing one
+                ReportFiles(folder).run_finished(report)
+            return report
 
-        session = Session(options, out, pool, console)
-        session.run(plans)
-        console.summary(session.results, time.monotonic() - began, str(out))
-        if any(plan.is_replay for plan in plans):
-            console.say(f"No simulator ran for the cases named{REPLAY_LABEL}. To run them, {HOW_TO_GO_LIVE}.")
-        tell_github(session.results, console)
-        return exit_code(session.results, pool)
+        if schedule.slurm is None:
+            plans = make_plans(cases, options.target)
+            require_goldens(plans, options)
+        else:
+            plans = plans_for_nodes(cases, options.target)
 
-
-def _failed_before(cases: Sequence[Case], results: Sequence[Result]) -> list[Case]:
-    failed = {(result.suite, result.case) for result in results if result.verdict.is_red or result.is_unfinished}
-    return [case for case in cases if (case.suite.name, case.name) in failed]
+        return Scheduler(options, folder, pool, Listeners(ReportFiles(folder), listener)).run(plans, shard)

@@ -6,42 +6,41 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.checks import checkers_of
+from harness.checks import checks_of
 from harness.core.errors import HarnessError, NotApplicable, Unavailable, Unusable
 from harness.core.files import short_path
-from harness.core.model import REPLAY, REPLAY_LABEL, WORK_FOLDER, Build, Case, Finding, Platform, Run
+from harness.core.model import REPLAY, REPLAY_LABEL, WORK_FOLDER, Build, Case, Finding, Platform, Step
 from harness.core.spec import CaseSpec
 from harness.core.tables import within
-from harness.device.driver import DRIVER_ENV, driver_build
-from harness.execution.environment import layered
 from harness.execution.job import Job
 from harness.machine import Machine
 from harness.machine.gpus import Gpu
+from harness.runner.devices import choose_device
 from harness.runner.judge import not_skipped
-from harness.runner.options import Options
-from harness.suite.paths import anchored
+from harness.runner.options import Options, Target
+from harness.runner.rerun import Rerun
 from harness.suite.placeholders import fill
 from harness.suite.recipes import recipe
-from harness.suite.requirements import needs_gpu, require, suitable_gpus
+from harness.suite.requirements import require
 from harness.tools import TOOLS, require_known
-from harness.tools.steps import runs_of
-from harness.tools.tool import Tool
-from harness.vortex.tree import HOW_TO_GO_LIVE
-
-_NO_TRACERS = ("none", "vortex", "rocprof-sys")
+from harness.tools.steps import steps_of
+from harness.tools.tool import NoTool, Tool
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A case, with the tool, device and builds that were chosen for it."""
+
     case: Case
     obstacle: Finding | None = None  # why it cannot run; the rest is then empty
     platform: Platform = field(default_factory=Platform)
-    tool: Tool = field(default_factory=lambda: Tool(Machine()))
+    tool: Tool = field(default_factory=lambda: NoTool(Machine()))
     builds: tuple[Build, ...] = ()
     outputs: Mapping[str, str] = field(default_factory=dict)  # the values of {build.NAME}
     env: dict[str, str] = field(default_factory=dict)
     gpus: tuple[Gpu, ...] = ()
     configuration: str = ""  # of its tool
+    allows_skip: bool = True
 
     @property
     def is_replay(self) -> bool:
@@ -49,53 +48,67 @@ class Plan:
 
     @property
     def name(self) -> str:
-        return self.case.name + REPLAY_LABEL * self.is_replay
+        return self.case.name + REPLAY_LABEL if self.is_replay else self.case.name
 
     @property
     def goldens(self) -> list[Path]:
         if not self.case.spec.check:
             return []
-        return [checker.golden for checker in checkers_of(self.filled(), self.platform) if checker.golden]
+        case = _filled(self.case, self.outputs, Path())
+        return [check.golden for check in checks_of(case, self.platform) if check.golden]
 
-    def filled(self, folder: Path = Path()) -> Case:
-        spec = fill(self.case.spec, {**self.case.variables, **self.outputs, "work": str(folder / WORK_FOLDER)})
-        return replace(self.case, spec=anchored(spec, Path(self.case.suite.folder)))
+    def job(self, folder: Path, lost_gpu_file: Path) -> Job:
+        """What a worker needs for one attempt in this folder."""
+        case = _filled(self.case, self.outputs, folder)
+        before = () if self.is_replay else case.spec.before
+        setups = [Step(command, f"before-{number}", is_setup=True) for number, command in enumerate(before, 1)]
+        return Job(
+            case=case,
+            folder=str(folder),
+            platform=self.platform,
+            steps=(*setups, *steps_of(self.tool, case.spec, folder)),
+            env=self.env,
+            gpus=self.gpus,
+            lost_gpu_file=str(lost_gpu_file),
+            shared_folder=self.tool.shared_folder,
+            allows_skip=self.allows_skip,
+        )
 
-    def job(self, folder: Path, obituary: Path) -> Job:
-        case = self.filled(folder)
-        spec = case.spec
-        setups = [Run(command, f"before-{number}", is_setup=True) for number, command in enumerate(spec.before, 1)]
-        runs = (*([] if self.is_replay else setups), *runs_of(self.tool, spec, folder))
-        return Job(case, str(folder), self.platform, runs, self.env, self.gpus, str(obituary), self.tool.shared_folder)
 
-
-def make_plans(cases: Sequence[Case], options: Options, is_listing: bool = False) -> list[Plan]:
-    """A mere listing says what the machine lacks for each case, where a run stops at it."""
-    planner = _Planner(options, is_listing)
-    if options.tool:
+def make_plans(cases: Sequence[Case], target: Target, is_listing: bool = False) -> list[Plan]:
+    """A plan for each case. If the machine lacks something basic, it raises Unusable, unless this is for a listing."""
+    planner = _Planner(target, is_listing)
+    if target.tool:
         with within("--tool"):
-            require_known(options.tool)
-            if cases and all(_tool_of(case.spec, options.tool) != options.tool for case in cases):
+            require_known(target.tool)
+            if cases and all(_tool_for(case.spec, target) != target.tool for case in cases):
                 raise HarnessError("no selected case has a `tool` to replace; set one in the suite")
-            planner.tool(options.tool)
+            planner.tool(target.tool)
     return [planner.plan(case) for case in cases]
 
 
-def checked_plans(cases: Sequence[Case], options: Options) -> list[Plan]:
-    """For a run that needs its goldens."""
-    plans = make_plans(cases, options)
-    for plan in (plan for plan in plans if not plan.obstacle):
-        for path in (path for path in plan.goldens if not path.exists()):
-            fix = options.command_for("bless", plan.case)
-            raise HarnessError(
-                f"{_place_of(plan.case)}: the golden {short_path(path)} is missing; record it with: {fix}"
-            )
-    return plans
+def require_goldens(plans: Sequence[Plan], options: Options) -> None:
+    """Raises HarnessError, with the command that records it, if a case that would run lacks a golden."""
+    for plan in plans:
+        missing = [] if plan.obstacle else [path for path in plan.goldens if not path.exists()]
+        if missing:
+            fix = Rerun("bless", options).command_for(plan.case)
+            problem = f"the golden {short_path(missing[0])} is missing"
+            raise HarnessError(f"{_place_of(plan.case)}: {problem}; record it with: {fix}")
 
 
-def _tool_of(spec: CaseSpec, override: str) -> str:
-    """Only one tracer can stand in for another."""
-    return override if override and spec.tool not in _NO_TRACERS and override != "vortex" else spec.tool
+def _filled(case: Case, outputs: Mapping[str, str], folder: Path) -> Case:
+    """The case with its placeholders filled in and its paths absolute, for an attempt in this folder."""
+    spec = fill(case.spec, {**case.variables, **outputs, "work": str(folder / WORK_FOLDER)})
+    return replace(case, spec=spec.with_absolute_paths(Path(case.suite.folder)))
+
+
+def _tool_for(spec: CaseSpec, target: Target) -> str:
+    """The case's own tool, or the one from --tool if the case names a tracer. A simulator replaces no tracer."""
+    is_tracer = spec.tool not in TOOLS or TOOLS[spec.tool].is_tracer  # an unknown name may hold a placeholder
+    if target.tool and is_tracer and not TOOLS[target.tool].is_simulator:
+        return target.tool
+    return spec.tool
 
 
 def _place_of(case: Case) -> str:
@@ -103,77 +116,80 @@ def _place_of(case: Case) -> str:
 
 
 class _Planner:
-    def __init__(self, options: Options, is_listing: bool) -> None:
-        self.options, self.is_listing = options, is_listing
-        self.machine = Machine()
-        self.tools: dict[str, Tool] = {}
-        self.recipes: dict[tuple[str, str, bool], Build] = {}
+    """Plans cases, and looks for each tool and works out each build only once."""
+
+    def __init__(self, target: Target, is_listing: bool) -> None:
+        self._target = target
+        self._is_listing = is_listing
+        self._machine = Machine()
+        self._tools: dict[str, Tool] = {}
+        self._recipes: dict[tuple[str, str, bool], Build] = {}
 
     def tool(self, name: str) -> Tool:
-        if name not in self.tools:
-            self.tools[name] = TOOLS[name](self.machine)
-        return self.tools[name]
+        if name not in self._tools:
+            self._tools[name] = TOOLS[name].find(self._machine)
+        return self._tools[name]
 
     def plan(self, case: Case) -> Plan:
-        spec = anchored(fill(case.spec, case.variables | case.unbuilt | {"work": WORK_FOLDER}), Path(case.suite.folder))
+        filled = _filled(case, case.dummy_builds, Path())
         with within(_place_of(case)):
-            require_known(spec.tool)
+            require_known(filled.spec.tool)
             try:
-                plan = self._runnable(case, spec)
-                if spec.check:
-                    checkers_of(replace(case, spec=spec), plan.platform)
+                plan = self._runnable(case, filled.spec)
+                if filled.spec.check:
+                    checks_of(filled, plan.platform)  # it validates them
                 return plan
             except Unavailable as reason:
                 skip = Finding("unavailable", str(reason), level="skip")
-                return Plan(
-                    case, not_skipped(skip) if self.options.live and not isinstance(reason, NotApplicable) else skip
-                )
+                is_error = self._target.live and not isinstance(reason, NotApplicable)
+                return Plan(case, not_skipped(skip) if is_error else skip)
             except Unusable as lack:
-                if self.is_listing:
+                if self._is_listing:
                     return Plan(case, Finding("setup", str(lack), level="error"))
                 raise
 
     def _runnable(self, case: Case, spec: CaseSpec) -> Plan:
-        if spec.tool == "vortex" and not self.machine.vortex:
-            return self._replayed(case, spec)
-        require(spec, self.machine)
-        tool = self.tool(_tool_of(spec, self.options.tool))
+        """The plan of a case, whose filled-in keys are `spec`. Raises Unavailable if it must be skipped."""
+        if TOOLS[spec.tool].is_simulator and (simulator := self.tool(spec.tool)).device_for(spec) == REPLAY:
+            return self._replayed(case, spec, simulator)
+        require(spec, self._machine)
+        tool = self.tool(_tool_for(spec, self._target))
         if spec.tool_mode and spec.tool != "rocprof-sys":
             raise HarnessError('`tool_mode` has no effect without tool = "rocprof-sys"; remove it')
         if tool.name != spec.tool:
             case, spec = replace(case, spec=tool.substitute(case.spec)), tool.substitute(spec)
         tool.validate(spec)
-        wants_hsa = spec.requires.hsa or spec.tool not in _NO_TRACERS
-        uses_hsa = tool.needs_hsa or wants_hsa or any(case.suite.builds[name].hsa for name in case.builds)
-        runtime = self.machine.runtime if uses_hsa else None
-        own = {f"build.{name}": self._recipe(case, name, uses_hsa) for name in case.builds}
-        builds = [*tool.builds, *own.values()]
 
-        gpus = suitable_gpus(spec, self.machine)
-        device = "gpu" if gpus and (uses_hsa or needs_gpu(spec)) else "cpu-agent" if uses_hsa else "host"
-        device = tool.device_for(spec) or device
-        env = {"LD_LIBRARY_PATH": runtime.lib} if runtime and runtime.library_path else {}
-        if device == "cpu-agent":
-            builds.append(driver := driver_build())
-            env = layered(env, {"LD_PRELOAD": Path(driver.output).name, "LD_LIBRARY_PATH": driver.folder}, DRIVER_ENV)
-        arch = "+".join(sorted({gpu.arch for gpu in gpus})) if device == "gpu" else ""
-        rocm = self.machine.rocm if device != "host" and not tool.device_for(spec) else ""
-        platform = Platform(device, tool.name, tool.version, str(runtime or ""), rocm, arch)
-        outputs = {placeholder: build.output for placeholder, build in own.items()}
-        return Plan(case, None, platform, tool, tuple(builds), outputs, env, tuple(gpus), tool.configuration(spec))
+        uses_hsa = (
+            spec.requires.hsa or TOOLS[spec.tool].is_tracer or any(case.suite.builds[name].hsa for name in case.builds)
+        )
+        own_builds = {f"build.{name}": self._recipe(case, name, uses_hsa) for name in case.builds}
+        device = choose_device(spec, tool, uses_hsa, self._machine)
+        return Plan(
+            case,
+            platform=Platform(device.name, tool.name, tool.version, device.runtime, device.rocm, device.arch),
+            tool=tool,
+            builds=(*tool.builds, *own_builds.values(), *device.builds),
+            outputs={placeholder: build.output for placeholder, build in own_builds.items()},
+            env=device.env,
+            gpus=device.gpus,
+            configuration=tool.configuration(spec),
+            allows_skip=not self._target.live,
+        )
 
-    def _replayed(self, case: Case, spec: CaseSpec) -> Plan:
-        """Nothing is built, and nothing is required of the machine."""
-        if self.options.live:
-            raise Unavailable(f"needs a simulator; {HOW_TO_GO_LIVE}")
-        tool = self.tool(spec.tool)
+    def _replayed(self, case: Case, spec: CaseSpec, tool: Tool) -> Plan:
+        """The plan of a case that replays recordings. It builds nothing, and requires nothing of the machine."""
+        if self._target.live:
+            raise Unavailable(f"needs a simulator; {tool.how_to_go_live}")
         tool.validate(spec)
-        return Plan(case, None, Platform(REPLAY, tool.name, tool.version_for(spec)), tool, outputs=case.unbuilt)
+        platform = Platform(REPLAY, tool.name, tool.version_for(spec))
+        return Plan(case, platform=platform, tool=tool, outputs=case.dummy_builds)
 
     def _recipe(self, case: Case, name: str, case_uses_hsa: bool) -> Build:
-        declared = case.suite.builds[name].hsa
-        with_hsa = not case.suite.builds[name].command and (case_uses_hsa if declared is None else declared)
+        build = case.suite.builds[name]
+        wants_hsa = case_uses_hsa if build.hsa is None else build.hsa
+        with_hsa = wants_hsa and not build.command  # a user's own command gets no flags from us
         key = (case.suite.folder, name, with_hsa)
-        if key not in self.recipes:
-            self.recipes[key] = recipe(case.suite, name, self.machine.runtime if with_hsa else None)
-        return self.recipes[key]
+        if key not in self._recipes:
+            self._recipes[key] = recipe(case.suite, name, self._machine.runtime if with_hsa else None)
+        return self._recipes[key]

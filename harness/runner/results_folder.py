@@ -5,44 +5,43 @@ import functools
 import json
 import os
 import shutil
-import time
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Self
 
 from harness.core.errors import HarnessError, explain
-from harness.core.files import short_path, write_atomically
 from harness.core.model import Report, Result, Shard
-from harness.report import html, junit, results_json
+from harness.report import results_json
+from harness.runner.options import Output
 
 RESULTS = "results.json"
 
-_MANIFEST = ".gpu-harness"
-_JUNIT, _PAGE, _OBITUARY = "junit.xml", "report.html", "gpu-lost.txt"
-_SECONDS_BETWEEN_SAVES = 0.8
+_MANIFEST = ".gpu-harness"  # lists the folders that runs have made, and is the lock
+_JUNIT = "junit.xml"
+_PAGE = "report.html"
+_LOST_GPU = "gpu-lost.txt"
 
 
-def obituary_on(node: str, obituary: Path) -> Path:
-    """Under Slurm, a GPU that one node has lost says nothing about the others."""
-    return obituary.with_stem(f"{obituary.stem}.node-{node}")
+def lost_gpu_file_on(node: str, lost_gpu_file: Path) -> Path:
+    """The file's name for one Slurm node, since a GPU that one node has lost says nothing about the others."""
+    return lost_gpu_file.with_stem(f"{lost_gpu_file.stem}.node-{node}")
 
 
-class OutFolder:
-    def __init__(self, path: Path, extra_junit: Path | None = None, label: str = "") -> None:
-        self.label = label
-        self.shard: Shard | None = None
-        self.path = Path(os.path.normpath(path.absolute()))
-        self.obituary = self.path / _OBITUARY
-        self._junit_files = [self.path / _JUNIT, *([extra_junit.absolute()] if extra_junit else [])]
+class ResultsFolder:
+    def __init__(self, output: Output) -> None:
+        self.path = Path(os.path.normpath(output.folder.absolute()))
+        self.page = self.path / _PAGE
+        self.results_file = self.path / RESULTS
+        self.junit_files = [self.path / _JUNIT]
+        if output.junit:
+            self.junit_files.append(output.junit.absolute())
+        self.lost_gpu_file = self.path / _LOST_GPU
+        self._label = output.label
         self._started = datetime.now().astimezone().isoformat(timespec="seconds")
-        self._next_save = 0.0
-
-    def __str__(self) -> str:
-        return ", ".join(map(short_path, dict.fromkeys([self.path / _PAGE, *self._junit_files])))
 
     def __enter__(self) -> Self:
-        """Old reports are set aside first, so that none stands in for this run's, however early it ends."""
+        """Locks the folder and renames the old reports, so that none can pass for this run's, however early it ends."""
         is_ours = (self.path / _MANIFEST).exists()
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -56,7 +55,7 @@ class OutFolder:
             raise HarnessError(
                 f"another run is writing to {self.path}; wait for it, or choose another --out"
             ) from error
-        for report in (*self._junit_files, self.path / RESULTS, self.path / _PAGE):
+        for report in (*self.junit_files, self.results_file, self.page):
             if report.is_file():
                 if not is_ours:  # it may be the user's own, and the next run would overwrite it
                     shutil.copyfile(report, report.with_name(f"{report.name}.original"))
@@ -74,6 +73,7 @@ class OutFolder:
         return results_json.load(file).results
 
     def clear(self) -> None:
+        """Removes the folders and files that earlier runs made here, and nothing else."""
         self._manifest.seek(0)
         is_inside = functools.cache(lambda parent: parent.resolve().is_relative_to(self.path.resolve()))
         for line in self._manifest.read().split(b"\n")[:-1]:  # a kill can cut the last line
@@ -85,14 +85,14 @@ class OutFolder:
                 ) from error
             if is_inside(path.parent) and path.name != ".." and path.is_dir() and not path.is_symlink():
                 _remove_tree(path)
-        obituaries = (_OBITUARY, obituary_on("*", self.obituary).name)
-        leftovers = (*obituaries, *(f".{report}.*.tmp" for report in (_JUNIT, RESULTS, _PAGE)))
+        lost_gpu_files = (_LOST_GPU, lost_gpu_file_on("*", self.lost_gpu_file).name)
+        leftovers = (*lost_gpu_files, *(f".{report}.*.tmp" for report in (_JUNIT, RESULTS, _PAGE)))
         for leftover in (file for glob in leftovers for file in self.path.glob(glob)):
             leftover.unlink(missing_ok=True)
         self._manifest.truncate(0)
 
     def claim(self, folders: Iterable[Path]) -> None:
-        """Notes the folders as ours before they are made."""
+        """Lists the folders in the manifest, before they are made, so that the next run may remove them."""
         entries = []
         for folder in folders:
             if folder.exists() or folder.is_symlink():
@@ -103,28 +103,10 @@ class OutFolder:
         except OSError as error:
             raise HarnessError(f"cannot write {self.path / _MANIFEST}: {error.strerror}") from error
 
-    @property
-    def is_save_due(self) -> bool:
-        return time.monotonic() >= self._next_save
-
-    def save(self, results: Sequence[Result]) -> None:
-        began = time.monotonic()
-        report = self._report(results)
-        xml = junit.render(report)
-        for file in self._junit_files:
-            write_atomically(file, xml)
-        write_atomically(self.path / RESULTS, results_json.render(report))
-        # Large reports are saved less often, so that they never take more than a tenth of the time.
-        self._next_save = began + max(_SECONDS_BETWEEN_SAVES, 10 * (time.monotonic() - began))
-
-    def finish(self, results: Sequence[Result]) -> None:
-        """Only the page waits for the end, since it costs more than the others."""
-        self.save(results)
-        write_atomically(self.path / _PAGE, html.render(self._report(results)))
-
-    def _report(self, results: Sequence[Result]) -> Report:
+    def report(self, results: Iterable[Result], shard: Shard | None = None) -> Report:
+        """The report of a run that writes here."""
         return Report(
-            started=self._started, folder=str(self.path), label=self.label, shard=self.shard, results=tuple(results)
+            started=self._started, folder=str(self.path), label=self._label, shard=shard, results=tuple(results)
         )
 
 
@@ -133,7 +115,7 @@ def _previous(report: Path) -> Path:
 
 
 def _remove_tree(path: Path) -> None:
-    """Cases leave read-only folders behind, which only root could delete as they are."""
+    """Removes a folder, even if a case has left read-only folders in it."""
     shutil.rmtree(path, ignore_errors=True)
     if not path.exists():
         return

@@ -1,23 +1,48 @@
-"""How a task that ran cases ends."""
+"""Loads the suites, and picks the cases that the caller asked for."""
 
 from collections.abc import Sequence
 
-from harness.core.model import ExitCode, Result, Verdict
-from harness.execution.pool import Pool
-from harness.runner.options import Options
+from harness.core.errors import HarnessError
+from harness.core.files import short_path
+from harness.core.model import Case, Result, Shard
+from harness.runner.events import Listener
+from harness.runner.options import Selection
+from harness.suite.load import load_suites
+from harness.suite.locate import SUITE_FILE, locate
+from harness.suite.select import select, take_shard
 
 
-def exit_code(results: Sequence[Result], pool: Pool) -> int:
-    return 128 + pool.signals[0] if pool.signals else verdict_code(results)
+def selected_cases(selection: Selection) -> tuple[list[Case], Shard | None]:
+    """Returns the cases, and the shard that they make up if one was asked for."""
+    all_cases = load_suites(selection.suites, selection.variables)
+    cases = select(all_cases, selection.match, selection.tags, selection.exclude_tags)
+    if cases:
+        _require_each_selects(selection, all_cases)
+    if selection.shard:
+        return take_shard(cases, selection.shard)
+    return cases, None
 
 
-def verdict_code(results: Sequence[Result]) -> ExitCode:
-    if any(result.verdict.is_red for result in results):
-        return ExitCode.FAILED
-    return ExitCode.NOTHING_RAN if all(result.verdict is Verdict.SKIPPED for result in results) else ExitCode.PASSED
+def failed_before(cases: Sequence[Case], results: Sequence[Result]) -> list[Case]:
+    """Those of the cases that failed or did not finish in the run that gave these results."""
+    failed = {(result.suite, result.case) for result in results if result.verdict.is_red or result.is_unfinished}
+    return [case for case in cases if (case.suite.name, case.name) in failed]
 
 
-def nothing_selected(options: Options) -> str:
-    if options.failed:
-        return "Nothing ran: none of the selected cases failed in the last run."
-    return "Nothing ran: no case is selected. The `cases` task lists a suite's cases and their tags."
+def without_those_meant_to_fail(cases: Sequence[Case], listener: Listener) -> list[Case]:
+    """Leaves out the cases that have `xfail` or `expect_failure`, and tells the listener of each."""
+    for case in cases:
+        if case.spec.is_meant_to_fail:
+            listener.noted(f"left alone: {case.suite.name}/{case.name} is meant to fail")
+    return [case for case in cases if not case.spec.is_meant_to_fail]
+
+
+def _require_each_selects(selection: Selection, all_cases: Sequence[Case]) -> None:
+    """Raises HarnessError for a glob or a suite that selects nothing, which the others would hide."""
+    for glob in selection.match:
+        if not select(all_cases, [glob], (), ()):
+            raise HarnessError(f"--match '{glob}' matches no case; correct it or leave it out")
+    folders_with_cases = {case.suite.folder for case in all_cases}
+    for name in selection.suites:
+        if (folder := str(locate(name))) not in folders_with_cases:
+            raise HarnessError(f"{short_path(folder)}/{SUITE_FILE} has no case; add one, or leave the suite out")

@@ -1,10 +1,12 @@
 """A case as a Slurm job. It is planned, built, run and judged on its node, which alone knows its GPUs and tools."""
 
+import functools
 import os
 import pickle
 import socket
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,94 +18,118 @@ from harness.core.files import as_json, module_command, write_atomically
 from harness.core.model import Case, Finding, Platform, Result
 from harness.execution import slurm
 from harness.execution.builds import make
-from harness.execution.link import Link, Lost
+from harness.execution.link import Link, NoResult
 from harness.execution.pool import Pool, Task
+from harness.execution.stop import StopRequest
 from harness.machine import Machine
 from harness.machine.gpus import VISIBILITY_VARIABLES
 from harness.runner.attempt import attempt
 from harness.runner.judge import verdict_of
-from harness.runner.options import Options
-from harness.runner.plan import Plan, checked_plans, make_plans
-from harness.runner.results_folder import obituary_on
+from harness.runner.options import Options, Target
+from harness.runner.plan import Plan, make_plans, require_goldens
+from harness.runner.results_folder import lost_gpu_file_on
 from harness.suite.requirements import needs_gpu
 from harness.tools.steps import ranks_of
 
 _REQUEST, _REPLY, _LOG = "slurm-request.pickle", "slurm-reply.json", "slurm.log"
 
 
-def plans_for_nodes(cases: Sequence[Case], options: Options) -> list[Plan]:
-    """A mistake in a suite is found here. What this machine lacks says nothing about a node."""
+@dataclass(frozen=True)
+class Request:
+    """What a node needs in order to run a case. It is pickled into `folder`, which must be on a shared file system."""
+
+    case: Case
+    options: Options
+    folder: Path
+    lost_gpu_file: Path
+
+
+def plans_for_nodes(cases: Sequence[Case], target: Target) -> list[Plan]:
+    """Plans that leave the tool and the device to the node. Planning here still finds the mistakes in a suite."""
     slurm.require_slurm()
     return [
-        Plan(plan.case, None, plan.platform if plan.is_replay else Platform("slurm"), outputs=plan.case.unbuilt)
-        for plan in make_plans(cases, options, is_listing=True)
+        Plan(
+            plan.case,
+            platform=plan.platform if plan.is_replay else Platform("slurm"),
+            outputs=plan.case.dummy_builds,
+        )
+        for plan in make_plans(cases, target, is_listing=True)
     ]
 
 
-def on_a_node(link: Link, case: Case, options: Options, folder: Path, obituary: Path) -> Result | Lost:
-    """The two sides talk through the case's folder, which must therefore be on a shared file system."""
-    spec = case.spec
-    write_atomically(folder / _REQUEST, pickle.dumps((case, options, obituary)))
-    wanted = [f"--gres=gpu:{spec.gpus or 1}"] * needs_gpu(spec) + ["--exclusive"] * spec.exclusive
-    wanted += [f"--cpus-per-task={ranks_of(spec)}", *(options.slurm or ())]
-    command = module_command(__name__, str(folder))
-    was_cancelled = slurm.submit(link, case.slug, wanted, command, folder / _LOG, spec.grace)
+def on_a_node(link: Link, request: Request) -> Result | NoResult:
+    """Submits the case as a job, waits for it, and returns the result that the node has written."""
+    spec, folder = request.case.spec, request.folder
+    write_atomically(folder / _REQUEST, pickle.dumps(request))
+    srun_options = []
+    if needs_gpu(spec):
+        srun_options.append(f"--gres=gpu:{spec.gpus or 1}")
+    if spec.exclusive:
+        srun_options.append("--exclusive")
+    srun_options += [f"--cpus-per-task={ranks_of(spec)}", *(request.options.schedule.slurm or ())]
+    command = module_command("harness.cli.slurm_node", str(folder))
+    was_cancelled = slurm.submit(link, request.case.slug, srun_options, command, folder / _LOG, spec.grace)
     (folder / _REQUEST).unlink(missing_ok=True)
     # Listing the folder makes NFS look again for a file that it has just been told is not there.
     if not was_cancelled and folder / _REPLY in folder.iterdir():
         return msgspec.json.decode((folder / _REPLY).read_bytes(), type=Result)
-    said = (folder / _LOG).read_text("utf-8", "replace").strip().splitlines()
-    return Lost(f"Slurm gave no result: {' '.join(said[-3:]) or 'the job ended without a word'} (see {_LOG})")
+    last_lines = (folder / _LOG).read_text("utf-8", "replace").strip().splitlines()[-3:]
+    return NoResult(f"Slurm gave no result: {' '.join(last_lines) or 'the job ended without a word'} (see {_LOG})")
 
 
-def main(name: str) -> None:
-    """On the node. A job that is cancelled writes no reply, since its case may have been killed at any point."""
-    folder = Path(name)
-    case, options, obituary = pickle.loads((folder / _REQUEST).read_bytes())
+def serve_request(folder: Path, stop: StopRequest) -> None:
+    """On the node: runs the requested case and writes its result. A job that was stopped writes none."""
+    request: Request = pickle.loads((folder / _REQUEST).read_bytes())
+    case, node = request.case, socket.gethostname()
     _keep_to_allocation(case)
-    node = socket.gethostname()
-    with Pool(1) as pool:
+    with Pool(1, stop) as pool:
         try:
-            outcome = _carry_out(_plan(case, options), options, folder, obituary_on(node, obituary), pool)
+            plan = _plan(case, request.options)
+            outcome = _carry_out(plan, folder, lost_gpu_file_on(node, request.lost_gpu_file), pool)
         except (HarnessError, OSError) as error:
             outcome = Finding("setup", explain(error), level="error")
-        if pool.signals:
-            raise SystemExit(f"{node}: the job was stopped by {pool.signals[0].name}")
+    if stop.reason:
+        return
     if isinstance(outcome, Finding):
         outcome = Result(case.suite.name, case.name, case.name, verdict_of([outcome]), (outcome,))
     write_atomically(folder / _REPLY, as_json(replace(outcome, node=node)))
 
 
 def _keep_to_allocation(case: Case) -> None:
-    """Slurm sets every vendor's variable to the same indexes, but HIP's would count within what ROCr's leaves."""
+    """Leaves only ROCr's visibility variable set, and hides all GPUs from a case that asked for none.
+
+    Slurm sets every vendor's variable to the same indexes, but HIP's indexes would count within what ROCr's leave.
+    """
     rocr, *others = VISIBILITY_VARIABLES
     if not needs_gpu(case.spec):
         os.environ[rocr] = ""
-    for name in (*others, "GPU_DEVICE_ORDINAL") if rocr in os.environ else ():
-        os.environ.pop(name, None)
+    if rocr in os.environ:
+        for name in (*others, "GPU_DEVICE_ORDINAL"):
+            os.environ.pop(name, None)
 
 
 def _plan(case: Case, options: Options) -> Plan:
-    if not needs_gpu(case.spec) or Machine().gpus:
-        return checked_plans([case], options)[0]
-    # Slurm has granted a device that is no AMD GPU of ours. A plain command may know what to do with it.
-    spec = replace(case.spec, gpus=0, requires=replace(case.spec.requires, gpu=False))
-    plan = checked_plans([replace(case, spec=spec)], options)[0]
-    if plan.platform.device == "cpu-agent":
+    has_foreign_gpu = needs_gpu(case.spec) and not Machine().gpus
+    if has_foreign_gpu:  # Slurm has granted a device that is no AMD GPU. A plain command may know what to do with it.
+        case = replace(case, spec=replace(case.spec, gpus=0, requires=replace(case.spec.requires, gpu=False)))
+    (plan,) = make_plans([case], options.target)
+    require_goldens([plan], options)
+    if has_foreign_gpu and plan.platform.device == "cpu-agent":
         raise HarnessError("Slurm has granted a GPU, but the node has no usable AMD GPU; run `doctor` there")
     return plan
 
 
-def _carry_out(plan: Plan, options: Options, folder: Path, obituary: Path, pool: Pool) -> Result | Finding:
+def _carry_out(plan: Plan, folder: Path, lost_gpu_file: Path, pool: Pool) -> Result | Finding:
+    """Builds and runs the case. Returns its result, or the reason why it has none."""
     if plan.obstacle:
         return plan.obstacle
-    tasks = [Task(None, build.name, make, (build,)) for build in plan.builds]
-    tasks.append(Task(None, plan.name, attempt, (plan.job(folder, obituary), options.live)))
+    tasks = [Task(None, build.name, functools.partial(make, build=build)) for build in plan.builds]
+    tasks.append(Task(None, plan.name, functools.partial(attempt, job=plan.job(folder, lost_gpu_file))))
     answer: Any
     for _, answer in pool.run(deque(tasks), lambda _: None):
         if isinstance(answer, Result):
             return answer
-        if isinstance(answer, Lost):
+        if isinstance(answer, NoResult):
             return Finding("infrastructure", answer.reason, level="error")
         if isinstance(answer.problem, Finding):
             return answer.problem

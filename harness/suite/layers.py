@@ -3,31 +3,34 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from harness.core.errors import HarnessError
 from harness.core.keys import Scalar
-from harness.core.tables import check_layer, within
+from harness.core.spec import Layer
+from harness.core.tables import within
 from harness.core.text import suggest
+from harness.suite.case_tables import check_layer
 from harness.suite.placeholders import as_text
-
-Layer = dict[str, Any]
 
 MOST_CELLS = 10_000
 
 
 def merge(*layers: Layer) -> Layer:
-    """Tables merge, and other values replace."""
+    """Merges tables key by key, at every depth. Any other value replaces the one of an earlier layer."""
     merged: Layer = {}
     for layer in layers:
         for key, value in layer.items():
-            both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-            merged[key] = merge(merged[key], value) if both_tables else value
+            if isinstance(value, dict) and isinstance(merged.get(key), dict):
+                merged[key] = merge(merged[key], value)
+            else:
+                merged[key] = value
     return merged
 
 
 def extended(layer: Layer, templates: Mapping[str, Layer], trail: tuple[str, ...] = ()) -> Layer:
-    if not (name := layer.get("extends")):
+    """The layer, merged on top of the template that it `extends`. `trail` has the templates that led here."""
+    name = layer.get("extends")
+    if not name:
         return layer
     if name in trail:
         raise HarnessError(f"templates extend each other in a circle: {' > '.join([*trail, name])}; break it")
@@ -37,7 +40,7 @@ def extended(layer: Layer, templates: Mapping[str, Layer], trail: tuple[str, ...
 
 
 def cells(table: Layer, templates: Mapping[str, Layer]) -> Iterator[tuple[dict[str, str], Layer]]:
-    """Each cell's value on every axis, and its table."""
+    """For each cell of the table's matrix, yields its value on every axis and its merged table."""
     axes = table.get("matrix", {})
     if (size := math.prod(map(len, axes.values()))) > MOST_CELLS:
         raise HarnessError(f"the matrix has {size:,} cells, and the limit is {MOST_CELLS:,}; split the case")
@@ -48,6 +51,7 @@ def cells(table: Layer, templates: Mapping[str, Layer]) -> Iterator[tuple[dict[s
 
 
 def _row(axis: str, value: Scalar | Layer, templates: Mapping[str, Layer]) -> tuple[str, Layer]:
+    """The label of one value of an axis, and the keys that it sets. Only a table sets any."""
     if not isinstance(value, dict):
         return as_text(value), {}
     with within(f"matrix.{axis}"):

@@ -2,43 +2,42 @@
 
 import re
 import tomllib
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct, structs
-
-from harness.core.errors import Blind, HarnessError
+from harness.core.errors import HarnessError
 from harness.core.files import short_path
 from harness.core.model import Case, Suite
-from harness.core.spec import BuildSpec, CaseSpec, SuiteSpec
-from harness.core.tables import check_layer, convert, within
+from harness.core.spec import CaseSpec, Layer, SuiteSpec
+from harness.core.tables import convert, within
 from harness.core.text import suggest
 from harness.suite import layers, variables
+from harness.suite.case_tables import check_layer, convert_case, spec_type_for
 from harness.suite.locate import SUITE_FILE, default_golden_dir, locate
 from harness.suite.placeholders import as_text, fill, fill_text
-from harness.suite.requirements import version_range
-from harness.vortex import validation as vortex
-from harness.vortex.keys import VortexSpec
+from harness.suite.validation import validate_case, validated_build
 
 _CASE_HEADER = re.compile(r"\s*\[\[\s*case\s*\]\]")
 _NAME_KEY = re.compile(r"""\bname\s*=\s*(["'])(.*?)\1""")
-_BUILD_MARK = re.compile("\ue000(.*?)\ue000")  # stands for a build's output until it has one
+_BUILD_MARK = "\ue000"  # is put around a build's name in place of its output, to see which builds a case uses
 
 
 def load_suites(names: Sequence[str], overrides: Mapping[str, str]) -> list[Case]:
+    """The cases of the suites with these names or folders. `overrides` has the values of --var."""
     folders: dict[str, Path] = {}
     for folder in map(locate, names):
-        if (other := folders.setdefault(folder.name, folder)) != folder:
+        other = folders.setdefault(folder.name, folder)
+        if other != folder:
             raise HarnessError(f"{other} and {folder} are both named '{folder.name}'; rename one, or run them apart")
     cases: list[Case] = []
     declared: set[str] = set()
     for folder in folders.values():
         with within(short_path(folder / SUITE_FILE)):
             spec, text = _read(folder / SUITE_FILE)
-            cases += _cases(spec, _case_lines(spec, text), folder, overrides)
+            cases += _cases(_suite(spec, folder, overrides), spec, _case_lines(spec, text))
         declared.update(spec.vars)
-    for name in sorted(overrides.keys() - declared):
+    if unknown := overrides.keys() - declared:
+        name = min(unknown)
         raise HarnessError(f"--var {name}: no suite has it in [vars]; {suggest(name, declared)}")
     return cases
 
@@ -54,23 +53,31 @@ def _read(file: Path) -> tuple[SuiteSpec, str]:
 
 
 def _case_lines(spec: SuiteSpec, text: str) -> list[int]:
-    """tomllib keeps no positions. Cases that are written inline are found by their names."""
+    """The line of the file on which each case starts. tomllib keeps no positions, so the text is searched."""
     lines = list(enumerate(text.split("\n"), 1))
-    if len(headers := [number for number, line in lines if _CASE_HEADER.match(line)]) == len(spec.case):
+    headers = [number for number, line in lines if _CASE_HEADER.match(line)]
+    if len(headers) == len(spec.case):
         return headers
-    names = {found[2]: number for number, line in reversed(lines) for found in _NAME_KEY.finditer(line)}
-    return [names.get(str(table.get("name")), 1) for table in spec.case]
+    # The cases are inline tables, which have no header.
+    first_line_of_name: dict[str, int] = {}
+    for number, line in lines:
+        for found in _NAME_KEY.finditer(line):
+            first_line_of_name.setdefault(found[2], number)
+    return [first_line_of_name.get(str(table.get("name")), 1) for table in spec.case]
 
 
-def _cases(spec: SuiteSpec, lines: Sequence[int], folder: Path, overrides: Mapping[str, str]) -> list[Case]:
+def _suite(spec: SuiteSpec, folder: Path, overrides: Mapping[str, str]) -> Suite:
     values = variables.resolve(spec.vars, overrides, folder)
     builds = {}
     for name, table in spec.build.items():
         with within(f"build.{name}"):
-            builds[name] = _build(table, values)
+            builds[name] = validated_build(table, values)
     golden_dir = folder / fill_text(spec.golden_dir, values) if spec.golden_dir else default_golden_dir(folder)
-    suite = Suite(folder.name, str(folder), str(golden_dir), builds, values)
+    return Suite(folder.name, str(folder), str(golden_dir), builds, values)
 
+
+def _cases(suite: Suite, spec: SuiteSpec, lines: Sequence[int]) -> list[Case]:
+    # Shared layers are checked first, so that a mistake in one is not blamed on a case that uses it.
     shared = {"defaults": spec.defaults} | {f"template.{name}": table for name, table in spec.template.items()}
     for place, table in shared.items():
         with within(place):
@@ -83,87 +90,43 @@ def _cases(spec: SuiteSpec, lines: Sequence[int], folder: Path, overrides: Mappi
     for number, table in enumerate(spec.case, 1):
         with within(f"case '{table['name']}'" if table.get("name") else f"case {number}"):
             for case in _expand(suite, spec, table, lines[number - 1]):
-                if (other := cases.setdefault(case.slug, case)) is not case:
+                other = cases.setdefault(case.slug, case)
+                if other is not case:
                     raise HarnessError(f"'{case.name}' has the same name or folder as '{other.name}'; rename one")
     return list(cases.values())
 
 
-def _build(table: layers.Layer, values: Mapping[str, str]) -> BuildSpec:
-    build = convert(table, BuildSpec)
-    if bool(build.sources) == bool(build.command):
-        raise HarnessError("give it either `sources` or `command`")
-    if build.command and not build.output:
-        raise HarnessError('add `output`, the file that the command makes, such as "{work}/app"')
-    if build.command and len({type(word) for word in build.command}) > 1:
-        raise HarnessError("`command` mixes words and lists; write one command, or a list of commands")
-    for key in ("flags", "compiler", "hsa") if build.command else ("output",):
-        if key in table:
-            raise HarnessError(f"`{key}` has no effect beside `{'command' if build.command else 'sources'}`; remove it")
-    _check_env(fill(build, {**values, "work": ""}).env)
-    return build
-
-
-def _expand(suite: Suite, suite_spec: SuiteSpec, table: layers.Layer, line: int) -> Iterator[Case]:
+def _expand(suite: Suite, suite_spec: SuiteSpec, table: Layer, line: int) -> Iterator[Case]:
+    """Yields a case for each cell of the matrix of one `[[case]]` table."""
     check_layer(table)
-    merged = layers.merge(*(layers.extended(layer, suite_spec.template) for layer in (suite_spec.defaults, table)))
-    for labels, cell in layers.cells(merged, suite_spec.template):
-        spec = convert(cell, CaseSpec)
-        if is_vortex := spec.tool == "vortex":
-            plain = {axis: label for axis, label in labels.items() if not isinstance(merged["matrix"][axis][0], dict)}
-            spec = convert(vortex.with_defaults(cell, plain), CaseSpec)
-        own = {
-            name: variables.absolute_if_relative(as_text(value), Path(suite.folder))
-            for name, value in spec.vars.items()
-        }
-        for name in (*own, *labels):
-            variables.require_free(name)
-        values = ({"driver": "{driver}"} if is_vortex else {}) | suite.variables | own | labels
-        marks = {f"build.{name}": f"\ue000{name}\ue000" for name in suite.builds}
-        trial = fill(spec, values | marks | {"work": "work"})
-        _check(trial)
-        cell_name = f"[{','.join(f'{axis}={label}' for axis, label in labels.items())}]" if labels else ""
-        used = set(_BUILD_MARK.findall(repr(trial).replace("\\ue000", "\ue000"))) & suite.builds.keys()
-        yield Case(suite, spec.name + cell_name, spec, values, tuple(sorted(used)), line)
+    templates = suite_spec.template
+    merged = layers.merge(layers.extended(suite_spec.defaults, templates), layers.extended(table, templates))
+    plain_axes = [axis for axis, values in merged.get("matrix", {}).items() if not isinstance(values[0], dict)]
+    for labels, cell in layers.cells(merged, templates):
+        spec_type = spec_type_for(cell)
+        spec = convert_case(cell, spec_type)
+        # Defaults are added only now, since working them out needs keys of the right types.
+        completed = spec_type.with_defaults(cell, {axis: labels[axis] for axis in plain_axes})
+        if completed != cell:
+            spec = convert_case(completed, spec_type)
+        yield _case(suite, spec, labels, line)
 
 
-def _check(spec: CaseSpec) -> None:
-    if not spec.name.strip() or not spec.name.isprintable():
-        raise HarnessError('it needs a `name` of printable characters, such as name = "copy"')
-    if spec.tool == "vortex":
-        vortex.check(spec)
-    elif spec.replay or spec.vortex != VortexSpec():
-        raise HarnessError(f'`{"replay" if spec.replay else "vortex"}` has no effect without tool = "vortex"; set it')
-    elif not spec.run:
-        raise HarnessError('it needs a command, such as run = ["./app", "--flag"]')
-    if spec.xfail and spec.expect_failure:
-        raise HarnessError("`xfail` and `expect_failure` contradict each other; keep one")
-    _check_env(spec.env)
-    version_range(spec.requires.rocm)
-    for key, regex in _patterns(spec):
-        _check_regex(key, regex)
+def _case(suite: Suite, spec: CaseSpec, labels: dict[str, str], line: int) -> Case:
+    own = {
+        name: variables.absolute_if_relative(as_text(value), Path(suite.folder)) for name, value in spec.vars.items()
+    }
+    for name in (*own, *labels):
+        variables.require_free(name)
+    values = spec.own_placeholders() | suite.variables | own | labels
 
+    marks = {name: f"{_BUILD_MARK}{name}{_BUILD_MARK}" for name in suite.builds}
+    filled = fill(spec, values | {f"build.{name}": mark for name, mark in marks.items()} | {"work": "work"})
+    validate_case(filled)
+    all_text = repr(filled).replace(repr(_BUILD_MARK).strip("'"), _BUILD_MARK)
+    builds = tuple(sorted(name for name, mark in marks.items() if mark in all_text))
 
-def _patterns(table: Struct, path: str = "") -> Iterator[tuple[str, str]]:
-    for key, value in structs.asdict(table).items():
-        for item in value if isinstance(value, tuple) else [value] * bool(value):
-            if isinstance(item, Struct):
-                yield from _patterns(item, f"{path}{key}.")
-            elif key.endswith("regex"):
-                yield path + key, item
-
-
-def _check_regex(key: str, regex: str) -> None:
-    try:
-        with warnings.catch_warnings(action="error"):  # such as `[[:digit:]]`, which Python reads in another way
-            compiled = re.compile(regex)
-    except (re.error, FutureWarning, DeprecationWarning, OverflowError, RecursionError) as error:
-        fix = "correct it, or put \\ before a character that is meant literally"
-        raise HarnessError(f"`{key}`: bad regex '{regex}': {error}; {fix}") from error
-    if compiled.search("") and compiled.search("\ue001"):
-        raise Blind(f"`{key}`: '{regex}' matches every line; make it match some text")
-
-
-def _check_env(env: Mapping[str, str]) -> None:
-    for name in env:
-        if not re.fullmatch(r"[^=\0]+", name):
-            raise HarnessError(f"`env`: '{name}' cannot be a variable's name; rename it")
+    name = spec.name
+    if labels:
+        name += "[" + ",".join(f"{axis}={label}" for axis, label in labels.items()) + "]"
+    return Case(suite, name, spec, values, builds, line)

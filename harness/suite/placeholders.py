@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-from harness.core.check_keys import CommandCheck
 from harness.core.errors import HarnessError
-from harness.core.spec import CaseSpec
+from harness.core.spec import CaseSpec, CheckSpec
 from harness.core.text import suggest
 
 NAME = r"[A-Za-z_][\w-]*"
-FILE_MARK = "\ue002"  # stands for {file} until the case has written its files
 _PLACEHOLDER = re.compile(rf"\{{\{{|\}}\}}|(?<!\$)\{{({NAME}(?:\.{NAME})?)\}}")
 _LITERAL_KEYS = ("name", "extends", "matrix", "vars", "tags")
 
@@ -21,6 +19,7 @@ Value = TypeVar("Value")
 
 
 def fill_text(text: str, values: Mapping[str, str], escape: Callable[[str], str] = str) -> str:
+    """Replaces each `{name}` by its escaped value, and `{{` by `{`. An unknown name raises HarnessError."""
     open_braces = 0
 
     def replacement(match: re.Match[str]) -> str:
@@ -33,14 +32,16 @@ def fill_text(text: str, values: Mapping[str, str], escape: Callable[[str], str]
         if match[0] == "{{":
             open_braces += 1
             return "{"
-        open_braces, closes = max(0, open_braces - 1), open_braces > 0
-        return "}" if closes else "}}"
+        if open_braces:
+            open_braces -= 1
+            return "}"
+        return "}}"  # it closes no `{{`, so it is the user's own, as at the end of nested JSON
 
     return _PLACEHOLDER.sub(replacement, text)
 
 
 def fill(value: Value, values: Mapping[str, str], key: str = "") -> Value:
-    """Fills every string of a spec. In a pattern or an SQL string, a value stands only for itself."""
+    """A copy of a spec with the placeholders in all its strings filled. In a regex or a query, values are escaped."""
     filled: Any = value
     if isinstance(value, str):
         if "\0" in value:
@@ -51,12 +52,20 @@ def fill(value: Value, values: Mapping[str, str], key: str = "") -> Value:
     elif isinstance(value, dict):
         filled = {name: fill(item, values, key) for name, item in value.items()}
     elif isinstance(value, Struct):
-        fields, literal = structs.asdict(value).items(), _LITERAL_KEYS if isinstance(value, CaseSpec) else ()
-        if isinstance(value, CommandCheck):
-            values = {"file": FILE_MARK, "trace": str(PurePath(values["work"]).with_name("trace")), **values}
-        changes = {name: fill(item, values, name) for name, item in fields if item and name not in literal}
-        filled = structs.replace(value, **changes)
+        filled = _fill_table(value, values)
     return filled  # type: ignore[no-any-return]
+
+
+def _fill_table(table: Struct, values: Mapping[str, str]) -> Struct:
+    if isinstance(table, CheckSpec):
+        values = table.own_placeholders(Path(values["work"])) | dict(values)
+    literal_keys = _LITERAL_KEYS if isinstance(table, CaseSpec) else ()
+    changes = {
+        key: fill(value, values, key)
+        for key, value in structs.asdict(table).items()
+        if value and key not in literal_keys
+    }
+    return structs.replace(table, **changes)
 
 
 def _escape_for(key: str) -> Callable[[str], str]:
@@ -66,4 +75,5 @@ def _escape_for(key: str) -> Callable[[str], str]:
 
 
 def as_text(value: object) -> str:
+    """A TOML value as a placeholder shows it: booleans are `true` and `false`."""
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -16,7 +16,7 @@ from harness.suite.placeholders import fill
 
 
 def recipe(suite: Suite, name: str, runtime: Runtime | None) -> Build:
-    """With a runtime, sources are compiled against it. Commands run in the suite's folder."""
+    """The commands of one build, which run in the suite's folder. Sources are linked against `runtime`, if given."""
     with within(f"build.{name}"):
         # The build's folder is named after its recipe, so it takes a first draft to learn {work}.
         folder = _draft(suite, name, runtime, work="/{work}").folder

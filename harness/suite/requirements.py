@@ -1,17 +1,22 @@
-"""Holds a case's `requires` against the machine."""
+"""Checks whether the machine has what a case `requires`."""
 
 import shutil
+from typing import TYPE_CHECKING
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
-from harness.core.errors import HarnessError, NotApplicable, Unavailable
+from harness.core.errors import HarnessError, Unavailable
 from harness.core.spec import CaseSpec
 from harness.core.text import counted, matches
 from harness.machine import Machine
 from harness.machine.gpus import Gpu
 
+if TYPE_CHECKING:
+    from packaging.specifiers import SpecifierSet
 
-def version_range(text: str) -> SpecifierSet:
+
+def version_range(text: str) -> "SpecifierSet":
+    """The versions that a range such as `>=6.4,<7` admits. Raises HarnessError if it is not a range."""
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet  # slow to import, and few suites need it
+
     try:
         return SpecifierSet(text)
     except InvalidSpecifier as error:
@@ -27,20 +32,22 @@ def suitable_gpus(spec: CaseSpec, machine: Machine) -> list[Gpu]:
 
 
 def require(spec: CaseSpec, machine: Machine) -> None:
-    """Raises Unavailable with the reason to skip the case."""
+    """Raises Unavailable, with the reason to skip the case, unless the machine has all that it requires."""
     for program in spec.requires.programs:
         if not shutil.which(program, path=spec.env.get("PATH")):
             raise Unavailable(f"needs the program '{program}', which is not on PATH; install it")
-    if needs_gpu(spec) and len(suitable_gpus(spec, machine)) < (wanted := spec.gpus or 1):
-        found = ", ".join(gpu.arch for gpu in machine.gpus) or "none"
-        kind = spec.requires.arch or "AMD"
-        raise Unavailable(f"needs {counted(wanted, f'{kind} GPU')}; found {found}. Run it where `doctor` lists one")
-    if (spec.requires.vortex or spec.requires.vortex_compiler) and (tree := machine.vortex):
-        if spec.requires.vortex and tree.generation not in spec.requires.vortex:
-            raise NotApplicable(f"is for Vortex {' or '.join(spec.requires.vortex)}; found {tree.generation}")
-        if spec.requires.vortex_compiler and not tree.compiler.exists():
-            raise NotApplicable(f"is for trees that have Vortex's kernel compiler; there is no {tree.compiler}")
+    if needs_gpu(spec):
+        _require_gpus(spec, machine)
+    spec.check_own_requirements()
     if spec.requires.rocm:
         release = machine.rocm
         if not release or release not in version_range(spec.requires.rocm):
             raise Unavailable(f"needs ROCm {spec.requires.rocm}; found {release or 'none that tells its version'}")
+
+
+def _require_gpus(spec: CaseSpec, machine: Machine) -> None:
+    wanted = spec.gpus or 1
+    if len(suitable_gpus(spec, machine)) < wanted:
+        found = ", ".join(gpu.arch for gpu in machine.gpus) or "none"
+        kind = spec.requires.arch or "AMD"
+        raise Unavailable(f"needs {counted(wanted, f'{kind} GPU')}; found {found}. Run it where `doctor` lists one")

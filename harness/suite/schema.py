@@ -1,27 +1,47 @@
 """A JSON Schema of `suite.toml`, for editors."""
 
+import functools
 import json
+import operator
 from typing import Any
 
 import msgspec
 
+from harness.checks import CHECKS, failure_kinds
 from harness.core.keys import Scalar
-from harness.core.spec import BuildSpec, CaseSpec, SuiteSpec, Variable
+from harness.core.spec import BuildSpec, SuiteSpec, Variable
+from harness.suite.case_tables import spec_types
 
 
 def render() -> bytes:
-    """The suite's own type leaves its tables untyped until they have been merged, so their types are put in here."""
+    # SuiteSpec leaves these tables untyped until their layers have been merged.
+    case = _case_with_all_keys()
     tables = {
         "vars": dict[str, Scalar | Variable],
-        "defaults": CaseSpec,
-        "template": dict[str, CaseSpec],
+        "defaults": case,
+        "template": dict[str, case],  # type: ignore[valid-type]
         "build": dict[str, BuildSpec],
-        "case": list[CaseSpec],
+        "case": list[case],  # type: ignore[valid-type]
     }
     (_, *schemas), definitions = msgspec.json.schema_components([SuiteSpec, *tables.values()])
     suite: dict[str, Any] = definitions.pop("SuiteSpec")
     suite["properties"] |= dict(zip(tables, schemas, strict=True))
-    for name in ("Recording", "ExpectFailure"):  # another layer may supply what one lacks
+    definitions["ExpectFailure"]["properties"]["kind"] = {"enum": sorted(failure_kinds())}
+    for name in ("Recording", "ExpectFailure"):  # another layer may supply the key that one lacks
         definitions[name]["required"] = []
+    for definition in definitions.values():
+        definition.pop("description", None)  # docstrings are written for contributors
     heading = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "suite.toml", "description": ""}
     return json.dumps(suite | heading | {"$defs": definitions}, indent=1).encode() + b"\n"
+
+
+def _case_with_all_keys() -> type:
+    """A type that has the keys of every plugin and the checks of every kind."""
+    fields = {}
+    for spec_type in reversed(spec_types()):
+        for field in msgspec.structs.fields(spec_type):
+            default = msgspec.field(default=field.default, default_factory=field.default_factory)  # type: ignore[call-overload]
+            fields[field.name] = (field.name, field.type, default)
+    any_check = functools.reduce(operator.or_, (check.spec_type for check in CHECKS.values()))
+    fields["check"] = ("check", tuple[any_check, ...], ())  # type: ignore[valid-type]
+    return msgspec.defstruct("CaseSpec", fields.values(), forbid_unknown_fields=True)

@@ -1,37 +1,22 @@
-"""One file per tool. A tool only describes commands, and what they must deliver."""
+"""One file for each tracer or profiler. A tool describes commands and what they must deliver, and runs nothing."""
 
-from collections.abc import Callable
-
-from harness.core.errors import HarnessError, Unavailable
+from harness.core.errors import HarnessError
+from harness.core.registry import Registry
 from harness.core.text import suggest
-from harness.machine import Machine
-from harness.tools.builtin import BuiltinTracer
-from harness.tools.rocprof import Rocprof
-from harness.tools.rocprof_sys import RocprofSys
-from harness.tools.rocprofv3 import Rocprofv3
-from harness.tools.roctracer import Roctracer
 from harness.tools.tool import Tool
-from harness.vortex.replay import Replay
-from harness.vortex.tool import Vortex
 
-
-def _best_hsa_tracer(machine: Machine) -> Tool:
-    try:
-        return Roctracer(machine)
-    except Unavailable:
-        return BuiltinTracer(machine)
-
-
-TOOLS: dict[str, Callable[[Machine], Tool]] = {
-    "none": Tool,
-    "hsa-trace": _best_hsa_tracer,
-    "builtin": BuiltinTracer,
-    "roctracer": Roctracer,
-    "rocprof": Rocprof,
-    "rocprofv3": Rocprofv3,
-    "rocprof-sys": RocprofSys,
-    "vortex": lambda machine: Vortex(machine.vortex) if machine.vortex else Replay(),
-}
+TOOLS: Registry[type[Tool]] = Registry(
+    "tools",
+    {
+        "none": "harness.tools.tool:NoTool",
+        "builtin": "harness.tools.builtin:BuiltinTracer",
+        "roctracer": "harness.tools.roctracer:Roctracer",
+        "rocprof": "harness.tools.rocprof:Rocprof",
+        "rocprofv3": "harness.tools.rocprofv3:Rocprofv3",
+        "rocprof-sys": "harness.tools.rocprof_sys:RocprofSys",
+        "hsa-trace": "harness.tools.hsa_trace:HsaTrace",
+    },
+)
 
 
 def require_known(name: str) -> None:

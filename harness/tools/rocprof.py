@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.core.errors import HarnessError
 from harness.core.keys import Words
-from harness.core.model import Asked, Run
+from harness.core.model import Deliverables, Step
 from harness.core.spec import CaseSpec
 from harness.machine import Machine
 from harness.tools.options import has, refuse
@@ -25,7 +25,7 @@ _IN_FOLDER = 'exec 9<"$0"; to=/proc/$$/fd/9; tool=$1; shift; exec "$tool" -d $to
 
 class Rocprof(Tool):
     name = "rocprof"
-    needs_hsa = True
+    is_tracer = True
 
     def __init__(self, machine: Machine) -> None:
         self._program = machine.rocm_program(self.name)
@@ -41,7 +41,7 @@ class Rocprof(Tool):
     def substitute(self, spec: CaseSpec) -> CaseSpec:
         return replace(spec, tool_args=spec.tool_args or ("--hsa-trace",))
 
-    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
+    def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         # What `eval` finds in a variable stays one word.
         hidden = {f"GPU_HARNESS_WORD{at}": word for at, word in enumerate(spec.run) if not _PLAIN.fullmatch(word)}
         app = [word if _PLAIN.fullmatch(word) else f"$GPU_HARNESS_WORD{at}" for at, word in enumerate(spec.run)]
@@ -51,12 +51,12 @@ class Rocprof(Tool):
             "ROCTRACER_BUFFER_SIZE": spec.env.get("ROCTRACER_BUFFER_SIZE", BUFFER_SIZE),
         }
         command = ("/bin/sh", "-c", _IN_FOLDER, str(folder / TRACE_FOLDER), str(self._program), *spec.tool_args, *app)
-        return [Run(command, env=env, asked=_asked(spec.tool_args))]
+        return [Step(command, env=env, deliverables=_asked(spec.tool_args))]
 
 
-def _asked(options: Words) -> Asked:
+def _asked(options: Words) -> Deliverables:
     if kinds := sorted({kind for flag, kind in _DOMAINS.items() if has(options, flag)}):
-        return Asked(
+        return Deliverables(
             tuple(kinds), (Kind.KERNEL,) * has(options, "--hip-trace", "--sys-trace"), ("roctracer", "rocprof-db")
         )
-    return Asked((Kind.KERNEL,), formats=("rocprof-csv", *["rocprof-stats"] * has(options, "--stats")))
+    return Deliverables((Kind.KERNEL,), formats=("rocprof-csv", *["rocprof-stats"] * has(options, "--stats")))

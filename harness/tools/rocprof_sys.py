@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.core.keys import Words
-from harness.core.model import WORK_FOLDER, Asked, Run
+from harness.core.model import WORK_FOLDER, Deliverables, Step
 from harness.core.spec import CaseSpec
 from harness.machine import Machine
 from harness.tools.options import has, is_off, is_on, refuse, values_of
@@ -39,18 +39,18 @@ class RocprofSys(Tool):
                     fix = "join them with , (speedups) or | (scopes), or use a `matrix`"
                     raise HarnessError(f"`tool_args`: several values of {flags[0]} hide the app's exit status; {fix}")
 
-    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
+    def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         options, mode, env, asked = spec.tool_args, spec.tool_mode, self._env(spec, folder), _asked(spec)
         if mode == "rewrite":
             rewritten = str(folder / f"{Path(spec.run[0]).name}.inst")
             return [
-                Run((self._program(mode), "-o", rewritten, *options, "--", spec.run[0]), "rewrite", True, env),
-                Run((self._program("run"), "--", rewritten, *spec.run[1:]), env=env, asked=asked),
+                Step((self._program(mode), "-o", rewritten, *options, "--", spec.run[0]), "rewrite", True, env),
+                Step((self._program("run"), "--", rewritten, *spec.run[1:]), env=env, deliverables=asked),
             ]
         turns, options = _iterations(options) if mode == "causal" else (1, options)
         command = (self._program(mode), *options, "--", *spec.run)
-        earlier = [Run(command, f"iteration-{turn}", env=env, is_repetition=True) for turn in range(1, turns)]
-        return [*earlier, Run(command, env=env, asked=asked)]
+        earlier = [Step(command, f"iteration-{turn}", env=env, is_repetition=True) for turn in range(1, turns)]
+        return [*earlier, Step(command, env=env, deliverables=asked)]
 
     def _program(self, mode: str) -> str:
         return str(
@@ -83,9 +83,9 @@ def _iterations(options: Words) -> tuple[int, Words]:
     return 1, options
 
 
-def _asked(spec: CaseSpec) -> Asked:
+def _asked(spec: CaseSpec) -> Deliverables:
     if spec.tool_mode == "causal":
-        return Asked((Kind.EXPERIMENT,), formats=("causal-json",))
+        return Deliverables((Kind.EXPERIMENT,), formats=("causal-json",))
     options = () if spec.tool_mode in _INSTRUMENTING else spec.tool_args
 
     def setting(name: str, *flags: str) -> bool | None:
@@ -100,4 +100,4 @@ def _asked(spec: CaseSpec) -> Asked:
     has_json = not has(options, "--profile-format") or "json" in values_of(options, "--profile-format")
     kinds = {Kind.REGION: trace, Kind.PROFILE: profile, Kind.SAMPLE: spec.tool_mode == "sample" and (trace or profile)}
     formats = {"perfetto": trace, "timemory": profile and has_json, "rocpd": setting("ROCPROFSYS_USE_ROCPD")}
-    return Asked(tuple(kind for kind in kinds if kinds[kind]), formats=tuple(filter(formats.get, formats)))
+    return Deliverables(tuple(kind for kind in kinds if kinds[kind]), formats=tuple(filter(formats.get, formats)))

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from harness.core.errors import HarnessError
 from harness.core.keys import Words
-from harness.core.model import Asked, Run
+from harness.core.model import Deliverables, Step
 from harness.core.spec import CaseSpec
 from harness.core.text import suggest
 from harness.machine import Machine
@@ -32,7 +32,7 @@ _INPUT_FLAGS = ("--input", "-i")
 
 class Rocprofv3(Tool):
     name = "rocprofv3"
-    needs_hsa = True
+    is_tracer = True
 
     def __init__(self, machine: Machine) -> None:
         self._program = machine.rocm_program(self.name)
@@ -53,7 +53,7 @@ class Rocprofv3(Tool):
             return spec
         return replace(spec, tool_args=("--hsa-trace", "--memory-copy-trace"), may_lack=(*spec.may_lack, "copy"))
 
-    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
+    def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         options = spec.tool_args
         names_records = any(word.partition("=")[0].endswith("-trace") for word in options)
         if not names_records and not has(options, *_EVERYTHING, *_INPUT_FLAGS, "--pmc", "--pc-sampling-method"):
@@ -63,14 +63,14 @@ class Rocprofv3(Tool):
         if not has(options, "--output-file", "-o"):
             options += ("-o", "%pid%")
         command = (str(self._program), *options, "-d", str(folder / TRACE_FOLDER), "--", *spec.run)
-        return [Run(command, asked=_asked(options))]
+        return [Step(command, deliverables=_asked(options))]
 
 
 def _formats(options: Words) -> list[str]:
     return [name.lower() for name in values_of(options, *_FORMAT_FLAGS)]
 
 
-def _asked(options: Words) -> Asked:
+def _asked(options: Words) -> Deliverables:
     kinds = [kind for kind, names in _DOMAINS.items() if any(is_on(options, f"--{name}-trace") for name in names)]
     possible = sorted(CALLS | DEVICE_WORK) if is_on(options, *_EVERYTHING) else []
     formats = [_FORMATS[name] for name in _formats(options) if _FORMATS[name]]
@@ -82,4 +82,4 @@ def _asked(options: Words) -> Asked:
     if has(options, "--pmc"):
         kinds.append(Kind.COUNTER)
         formats += ["rocprofv3-counters"] * has_csv
-    return Asked(tuple(kinds), tuple(possible), tuple(formats), ("*.otf2",) * ("otf2" in _formats(options)))
+    return Deliverables(tuple(kinds), tuple(possible), tuple(formats), ("*.otf2",) * ("otf2" in _formats(options)))

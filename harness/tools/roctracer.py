@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.core.errors import Unavailable
-from harness.core.model import Asked, Run
+from harness.core.model import Deliverables, Step
 from harness.core.spec import CaseSpec
 from harness.machine import Machine
 from harness.tools.tool import Tool, library_version
@@ -18,7 +18,7 @@ _LOADED_BY_RUNTIME = "libtracer_tool.so"
 
 class Roctracer(Tool):
     name = "roctracer"
-    needs_hsa = True
+    is_tracer = True
 
     def __init__(self, machine: Machine) -> None:
         lib, prefix = Path(machine.runtime.lib), Path(machine.runtime.prefix)
@@ -35,7 +35,7 @@ class Roctracer(Tool):
         self._library = library
         self.version = library_version(lib, "libroctracer64")
 
-    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
+    def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         loader = "LD_PRELOAD" if self._library.name == _PRELOADED else "HSA_TOOLS_LIB"
         defaults = {
             "ROCTRACER_DOMAIN": "hsa",
@@ -49,4 +49,4 @@ class Roctracer(Tool):
         domains = {"hsa": Kind.HSA, "sys": Kind.HSA, "hip": Kind.HIP, "roctx": Kind.MARKER}
         kinds = {kind for domain, kind in domains.items() if domain in env["ROCTRACER_DOMAIN"]} or {Kind.HSA}
         possible = (Kind.KERNEL,) if Kind.HIP in kinds else ()
-        return [Run(spec.run, env=env, asked=Asked(tuple(sorted(kinds)), possible))]
+        return [Step(spec.run, env=env, deliverables=Deliverables(tuple(sorted(kinds)), possible))]

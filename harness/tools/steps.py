@@ -1,11 +1,10 @@
-"""All the runs of a case under its tool: one set for each warm-up and sample, with what each must deliver."""
+"""Lists all the steps of a case under its tool: one set for each warm-up and for each sample."""
 
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from harness.core.check_keys import MetricCheck
-from harness.core.model import Asked, Run
+from harness.core.model import Deliverables, Step
 from harness.core.spec import CaseSpec
 from harness.tools.options import values_of
 from harness.tools.tool import Tool
@@ -14,31 +13,33 @@ _RANK_FLAGS = ("-n", "-np", "--np", "--ntasks")
 _RANK_LAUNCHERS = ("mpirun", "mpiexec", "srun", "orterun", "prterun", "flux", "aprun")
 
 
-def runs_of(tool: Tool, spec: CaseSpec, folder: Path) -> list[Run]:
-    """The last sample is in the case's own folder, where the other checks look."""
-    metrics = [check for check in spec.check if isinstance(check, MetricCheck)]
-    warmups = [f"warmup-{turn + 1}" for turn in range(max((check.warmup for check in metrics), default=0))]
-    samples = [f"sample-{turn}" for turn in range(1, max((check.samples for check in metrics), default=1))]
+def steps_of(tool: Tool, spec: CaseSpec, folder: Path) -> list[Step]:
+    """Each warm-up and sample gets a subfolder, but the last sample uses `folder` itself, where all checks look."""
+    repetitions = [check.repetitions() for check in spec.check]
+    warmup_count = max((warmups for warmups, _ in repetitions), default=0)
+    sample_count = max((samples for _, samples in repetitions), default=1)
+    warmups = [f"warmup-{number}" for number in range(1, warmup_count + 1)]
+    earlier_samples = [f"sample-{number}" for number in range(1, sample_count)]
     return [
         replace(
-            run,
-            name="/".join(filter(None, [label, run.name])),
-            asked=run.asked and _for_case(run.asked, spec),
-            is_repetition=run.is_repetition or bool(label),
-            is_warmup=label in warmups,
+            step,
+            name="/".join(filter(None, [subfolder, step.name])),
+            deliverables=_for_case(step.deliverables, spec) if step.deliverables else None,
+            is_repetition=step.is_repetition or bool(subfolder),
+            is_warmup=subfolder in warmups,
         )
-        for label in (*warmups, *samples, "")
-        for run in tool.runs(spec, folder / label)
+        for subfolder in (*warmups, *earlier_samples, "")
+        for step in tool.steps(spec, folder / subfolder)
     ]
 
 
-def _for_case(asked: Asked, spec: CaseSpec) -> Asked:
-    kinds = tuple(kind for kind in asked.kinds if kind not in spec.may_lack)
-    return replace(asked, kinds=kinds, possible=(*asked.possible, *spec.may_lack), ranks=ranks_of(spec))
+def _for_case(deliverables: Deliverables, spec: CaseSpec) -> Deliverables:
+    kinds = tuple(kind for kind in deliverables.kinds if kind not in spec.may_lack)
+    return replace(deliverables, kinds=kinds, possible=(*deliverables.possible, *spec.may_lack), ranks=ranks_of(spec))
 
 
 def ranks_of(spec: CaseSpec) -> int:
-    """`-n` means something else to a launcher such as `nice`."""
+    """How many processes the case starts: its `ranks`, or else the `-n` of an MPI launcher, or else one."""
     if spec.ranks:
         return spec.ranks
     for at, word in enumerate(spec.launcher):

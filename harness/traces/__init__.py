@@ -1,76 +1,86 @@
-"""Readers for trace files. They know nothing of verdicts."""
+"""Readers for trace files, one for each format. They know nothing of verdicts."""
 
+import functools
 import re
 from pathlib import Path
 
 from harness.core.files import UTF_16_MARKS, short_path
-from harness.traces.causal import CausalJson, Coz
-from harness.traces.perfetto import Perfetto
+from harness.core.registry import Registry
 from harness.traces.record import BadTrace, Reader
-from harness.traces.rocpd import Rocpd, Rpd
-from harness.traces.rocprof_v1 import RocprofCsv, RocprofDatabase, RocprofJson
-from harness.traces.rocprofv3_csv import Agents, Rocprofv3Counters, Rocprofv3Trace, Statistics
-from harness.traces.rocprofv3_json import Rocprofv3Json
-from harness.traces.roctracer import RoctracerReader
 from harness.traces.source import open_bytes
-from harness.traces.timemory import TimemoryJson, TimemoryText
-from harness.vortex.logs import VortexLog
 
 TRACE_FOLDER = "trace"
-VORTEX_LOG = "run.log"
 
-# Where one run is in several formats, the first of these that has a kind of record tells the most about it.
-READERS: list[type[Reader]] = [
-    Rocprofv3Json,
-    Rocprofv3Trace,
-    Perfetto,
-    Rpd,
-    RocprofDatabase,
-    Rocpd,
-    RocprofJson,
-    RocprofCsv,
-    Rocprofv3Counters,
-    Statistics,
-    Agents,
-    TimemoryJson,
-    TimemoryText,
-    CausalJson,
-    Coz,
-]
-_SHARING_A_CONSOLE: list[type[Reader]] = [VortexLog, RoctracerReader]  # so they go by looser signs, and are tried last
+# Where a trace comes in several formats, each kind of record is taken from the first of these that has it.
+READERS: Registry[type[Reader]] = Registry(
+    "formats",
+    {
+        "roctracer": "harness.traces.roctracer:RoctracerReader",
+        "rocprofv3-json": "harness.traces.rocprofv3_json:Rocprofv3Json",
+        "rocprofv3-csv": "harness.traces.rocprofv3_csv:Rocprofv3Trace",
+        "perfetto": "harness.traces.perfetto:Perfetto",
+        "rpd": "harness.traces.rocpd:Rpd",
+        "rocprof-db": "harness.traces.rocprof_v1:RocprofDatabase",
+        "rocpd": "harness.traces.rocpd:Rocpd",
+        "rocprof-json": "harness.traces.rocprof_v1:RocprofJson",
+        "rocprof-csv": "harness.traces.rocprof_v1:RocprofCsv",
+        "rocprofv3-counters": "harness.traces.rocprofv3_csv:Rocprofv3Counters",
+        "rocprof-stats": "harness.traces.rocprofv3_csv:Statistics",
+        "rocprofv3-agents": "harness.traces.rocprofv3_csv:Agents",
+        "timemory": "harness.traces.timemory:TimemoryJson",
+        "timemory-text": "harness.traces.timemory:TimemoryText",
+        "causal-json": "harness.traces.causal:CausalJson",
+        "coz": "harness.traces.causal:Coz",
+    },
+)
+
 _HEAD_BYTES = 1 << 20
-_TRACE_NAME = re.compile(r"(?:.*(?:\.(?:csv|json|db|rpd|proto|pftrace|coz)|_trace\.txt)|run\.log)(?:\.[gx]z)?")
-_BYSTANDER = re.compile(
+_NOT_A_TRACE = re.compile(
     r"\..*|.*_config\.json|(?:metadata|functions|available|instrumented|excluded|overlapping|run)(?:-\w+)?\.json.*"
 )
 
 
 def open_trace(path: Path) -> Reader:
-    """Chooses the reader from the file's content."""
+    """A reader for the file, chosen by the file's first bytes. Raises BadTrace if no format fits."""
     with open_bytes(path) as file:
         head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
     if not head and not path.name.endswith((".txt", ".log")):
         raise BadTrace(f"{short_path(path)} is empty, and so holds no records")
-    for reader in (*READERS, *_SHARING_A_CONSOLE):
+    for reader in sorted(READERS.values(), key=lambda reader: reader.recognition_order):
         if reader.recognises(head):
             return reader(path)
-    hint = "; a CSV file must start with the header that its profiler wrote" * (".csv" in path.name)
-    hint = "; it is UTF-16, so save it as UTF-8" if head.startswith(UTF_16_MARKS) else hint
-    raise BadTrace(f"{short_path(path)} holds no records in a format that can be read{hint}")
+    problem = f"{short_path(path)} holds no records in a format that can be read"
+    if head.startswith(UTF_16_MARKS):
+        raise BadTrace(f"{problem}; it is UTF-16, so save it as UTF-8")
+    if ".csv" in path.name:
+        raise BadTrace(f"{problem}; a CSV file must start with the header that its profiler wrote")
+    raise BadTrace(problem)
 
 
 def trace_files(path: Path) -> list[Path]:
-    """The file itself, or the traces in a tool's output folder or a run's folder."""
+    """The trace files in a tool's output folder or a case's folder. Given a file, just that file."""
     if not path.is_dir():
         return [path]
     root = path / TRACE_FOLDER if (path / TRACE_FOLDER).is_dir() else path
     files = [
         file
         for file in sorted(root.rglob("*"))
-        if _TRACE_NAME.fullmatch(file.name)
-        and not any(map(_BYSTANDER.fullmatch, file.relative_to(root).parts))
+        if is_trace_name(file.name)
+        and not any(map(_NOT_A_TRACE.fullmatch, file.relative_to(root).parts))
         and file.is_file()
     ]
     # rocprof keeps each process's raw trace, and all of them merged once more without the prefix.
     merged = {file.with_name(file.name.partition("_")[2]) for file in files if re.fullmatch(r"\d+_.*\.txt", file.name)}
     return [file for file in files if file not in merged]
+
+
+def is_trace_name(name: str) -> bool:
+    """Whether some format has files with this name."""
+    return bool(_trace_name().fullmatch(name))
+
+
+@functools.cache
+def _trace_name() -> re.Pattern[str]:
+    """Matches the file names of every format, packed or not."""
+    names = "|".join(reader.file_names for reader in READERS.values())
+    return re.compile(rf"(?:{names})(?:\.[gx]z)?")

@@ -69,6 +69,7 @@ class CausalJson(Reader):
 
 class Coz(Reader):
     format = "coz"
+    file_names = r".*\.coz"
     kinds = frozenset[Kind]()
 
     @staticmethod

@@ -84,6 +84,7 @@ class _Sequence:
 
 class Perfetto(Reader):
     format = "perfetto"
+    file_names = r".*\.(?:proto|pftrace)"
     kinds = CALLS | DEVICE_WORK | {Kind.MARKER, Kind.REGION}
 
     @staticmethod

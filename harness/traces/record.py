@@ -3,7 +3,7 @@
 import enum
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -80,9 +80,12 @@ _SIGNS_OF_DAMAGE: tuple[type[Exception], ...] = (LookupError, ValueError, TypeEr
 
 
 class Reader:
-    """Of one file. A subclass tells its files by their first bytes, and yields their records."""
+    """Reads one file. Each format has a subclass, which recognises its files and yields their records."""
 
     format: ClassVar[str]
+    file_names: ClassVar[str] = r".*\.(?:csv|json|db)"  # a regex for the files to pick from a folder
+    recognition_order: ClassVar[int] = 0  # a format that is known only by loose signs is tried later
+    own_verifier: ClassVar[str] = ""  # `module:function`, for a format that `verify` judges by rules of its own
     kinds: frozenset[Kind]  # what its writer can deliver; final once it has been read
     errors: ClassVar[tuple[type[Exception], ...]] = ()  # what its libraries raise on a damaged file
 
@@ -105,6 +108,10 @@ class Reader:
 
     def _records(self) -> Iterator[Record]:
         raise NotImplementedError
+
+    def own_table(self) -> tuple[Sequence[str], Iterable[Sequence[str | int]]] | None:
+        """The columns and rows for `convert --to csv`, if the format holds more than records can."""
+        return None
 
     def scope_of(self, record: Record) -> str:
         """Within what its ids are unique: as a rule, its process."""

@@ -139,6 +139,7 @@ class _RpdWork(msgspec.Struct, rename="camel"):
 
 class Rpd(Reader):
     format = "rpd"
+    file_names = r".*\.rpd"
     kinds = DEVICE_WORK | {Kind.HIP, Kind.MARKER}
     errors = (sqlite3.Error,)
 

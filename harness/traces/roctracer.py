@@ -93,6 +93,8 @@ _TRACERS_OWN_FILE = re.compile(r"\d+_(?:hsa_api|hip_api|async_copy|hcc_ops|roctx
 
 class RoctracerReader(Reader):
     format = "roctracer"
+    file_names = r".*_trace\.txt"
+    recognition_order = 2  # its lines may be mixed with an app's own
     kinds = _ROCTRACER_KINDS
 
     @staticmethod

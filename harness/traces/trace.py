@@ -45,9 +45,9 @@ class Trace:
     @functools.cached_property
     def formats(self) -> dict[str, list[Reader]]:
         """The files of each format, the most telling format first."""
-        ranks = {reader: rank for rank, reader in enumerate([RoctracerReader, *READERS])}
+        ranks = {reader: rank for rank, reader in enumerate(READERS.values())}
         formats = defaultdict(list)
-        for reader in sorted(self.readers, key=lambda reader: ranks.get(type(reader), 0)):
+        for reader in sorted(self.readers, key=lambda reader: ranks[type(reader)]):
             formats[reader.format].append(reader)
         return dict(formats)
 

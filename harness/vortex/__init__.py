@@ -1,1 +1,16 @@
-"""Support for the Vortex GPU and its simulators."""
+"""The plugin for the Vortex GPGPU: runs its simulators, reads their logs and compares them."""
+
+ENTRIES = {
+    "tools": {"vortex": "harness.vortex.tool:Vortex"},
+    "case keys": {"vortex": "harness.vortex.case_spec:VortexCaseSpec"},
+    "abort patterns": {"vortex": "harness.vortex.patterns:ABORTS"},
+    "formats": {"vortex": "harness.vortex.logs:VortexLog"},
+    "comparisons": {"vortex": "harness.vortex.log_commands:compare_logs"},
+    "implicit checks": {"vortex": "harness.vortex.checks.simulation:Simulation"},
+    "checks": {
+        "lockstep": "harness.vortex.checks.lockstep:Lockstep",
+        "instructions": "harness.vortex.checks.instructions:Instructions",
+        "perf": "harness.vortex.checks.perf:Perf",
+        "parity": "harness.vortex.checks.perf:Parity",
+    },
+}

@@ -1,8 +1,6 @@
-"""The keys of a Vortex case. docs/vortex.md says what each means."""
+"""The keys of the table `vortex`. docs/vortex.md says what each means."""
 
-from typing import Annotated, Literal
-
-from msgspec import Meta
+from typing import Literal
 
 from harness.core.keys import Seconds, Table, Words
 
@@ -13,7 +11,7 @@ SHAPE_KEYS = ("clusters", "cores", "warps", "threads")
 
 
 class VortexSpec(Table, frozen=True):
-    """Numbers and switches may be text, since placeholders are."""
+    """The table `vortex` of a case. Numbers and switches may be text, so that they can hold placeholders."""
 
     app: str = ""
     args: Words = ()
@@ -42,9 +40,3 @@ class VortexSpec(Table, frozen=True):
     @property
     def caches(self) -> Words:
         return tuple(key for key in ("l2cache", "l3cache") if str(getattr(self, key)).lower() == "true")
-
-
-class Recording(Table, frozen=True):
-    log: str
-    exit_code: Annotated[int, Meta(ge=-64, le=255)] = 0
-    timed_out: bool = False

@@ -88,7 +88,7 @@ class _Lockstep:
         ours = pair[0]
         values = ", ".join(f"{name} has {shown}" for name, shown in zip(self.names, difference.shown, strict=True))
         message = f"{ours.opcode} at PC {ours.pc} ({ours.place}): {difference.what} differs: {values}"
-        return Finding("lockstep", message, self._detail(pair, difference.lines), exhibit=self._lanes(pair))
+        return Finding("lockstep", message, self._detail(pair, difference.lines), figure=self._lanes(pair))
 
     def _lanes(self, pair: Pair) -> Lanes:
         ours, theirs = pair

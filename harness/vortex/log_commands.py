@@ -10,8 +10,8 @@ from harness.checks.golden.behaviour import Rules
 from harness.checks.stored import holds
 from harness.core.errors import HarnessError
 from harness.core.files import short_path
-from harness.core.model import Finding, Outcome, Run
-from harness.core.spec import CaseSpec
+from harness.core.model import Finding, Outcome, Step
+from harness.core.spec import Supervision
 from harness.core.text import counted
 from harness.execution.findings import findings_for, shows_only_symptoms
 from harness.execution.scanner import scan_files
@@ -19,17 +19,17 @@ from harness.traces import open_trace, trace_files
 from harness.vortex import instruction_golden, lockstep
 from harness.vortex.counters import implausible
 from harness.vortex.logs import VortexLog
-from harness.vortex.validation import FAIL_REGEX, PASS_REGEX
+from harness.vortex.patterns import FAIL_REGEX, PASS_REGEX
 from harness.vortex.warp_states import standings
 
-_MONITORS = CaseSpec(fail_regex=FAIL_REGEX)
+_MONITORS = Supervision(fail_regex=FAIL_REGEX)
 _LAST_LINES = 8
 
 
-def compare_vortex(first: Path, second: Path, rules: Rules) -> tuple[list[Finding], str] | None:
-    """The findings, and what to say if none is a failure. None if this is no job for it."""
+def compare_logs(first: Path, second: Path, rules: Rules) -> tuple[list[Finding], str] | None:
+    """Returns the findings, and the line to print if none is a failure. Returns None if the files are not Vortex's."""
     paths = first, second
-    logs = [log for log in map(as_log, paths) if log]
+    logs = [log for log in map(_as_log, paths) if log]
     goldens = [path for path in paths if holds(path, instruction_golden.KIND)]
     if not goldens and (len(logs) < 2 or not rules.is_ordered):
         return None
@@ -44,7 +44,7 @@ def compare_vortex(first: Path, second: Path, rules: Rules) -> tuple[list[Findin
         return findings, ""
     if goldens:
         sides = [
-            instruction_golden.observe(log) if (log := as_log(path)) else instruction_golden.load(path)
+            instruction_golden.observe(log) if (log := _as_log(path)) else instruction_golden.load(path)
             for path in paths
         ]
         findings += filter(None, [instruction_golden.compare(*sides)])
@@ -55,11 +55,13 @@ def compare_vortex(first: Path, second: Path, rules: Rules) -> tuple[list[Findin
     return list(filter(None, [comparison.divergence or comparison.shortfall])), comparison.agreement.message
 
 
-def verify_log(log: VortexLog) -> list[Finding]:
-    return _endings([log], [scan_files(_MONITORS, [log.path])])
+def verify_log(log: VortexLog) -> tuple[list[Finding], int]:
+    """Returns the findings about how the log ends, and how many instructions it holds. Raises BadTrace."""
+    instructions = sum(1 for _ in log.instructions())
+    return _endings([log], [scan_files(_MONITORS, [log.path])]), instructions
 
 
-def as_log(path: Path) -> VortexLog | None:
+def _as_log(path: Path) -> VortexLog | None:
     files = trace_files(path)
     reader = open_trace(files[0]) if len(files) == 1 and not holds(files[0]) else None
     return reader if isinstance(reader, VortexLog) else None
@@ -70,7 +72,7 @@ def _endings(logs: Sequence[VortexLog], outcomes: Sequence[Outcome]) -> list[Fin
     findings = []
     for log, outcome in sorted(zip(logs, outcomes, strict=True), key=lambda ran: shows_only_symptoms(ran[1])):
         words = "\n  ".join(["Last output:", *log.summary.last_words.splitlines()[-_LAST_LINES:]])
-        for fault in findings_for(_MONITORS, [(Run(()), outcome)]):
+        for fault in findings_for(_MONITORS, [(Step(()), outcome)]):
             findings.append(standings(log).added_to(replace(fault, detail=f"{fault.detail}\n{words}".strip())))
         if not outcome.fault:
             findings += _silent_failures(log)

@@ -4,48 +4,81 @@ import os
 import re
 from pathlib import Path
 
-from harness.core.errors import HarnessError
+from harness.core.errors import HarnessError, Unavailable
 from harness.core.keys import Words
-from harness.core.model import WORK_FOLDER, BuildPhase, Run
+from harness.core.model import SIMULATOR, WORK_FOLDER, BuildPhase, Step
 from harness.core.spec import CaseSpec
+from harness.machine import Machine
 from harness.tools.tool import Tool
-from harness.traces import VORTEX_LOG
+from harness.vortex.case_spec import VortexCaseSpec, as_vortex_case
 from harness.vortex.keys import SHAPE_KEYS, VortexSpec
-from harness.vortex.tree import VortexTree
+from harness.vortex.logs import LOG_NAME
+from harness.vortex.replay import Replay
+from harness.vortex.tree import HOW_TO_GO_LIVE, VortexTree, find_tree
 
 _APP_STARTS = r"[Rr]unning: .*make -C .* run-\w+"
 _WAVEFORM = "trace.vcd"
 
 
 class Vortex(Tool):
-    name = "vortex"
+    """The tool `vortex`. It runs the tree that VORTEX_BUILD names, or else it replays recordings."""
 
+    name = "vortex"
+    is_simulator = True
+    writes_trace = False
+
+    @classmethod
+    def find(cls, machine: Machine) -> Tool:
+        tree = find_tree()
+        return LiveVortex(tree) if tree else Replay(machine)
+
+    @classmethod
+    def title(cls) -> str:
+        return "Vortex"
+
+    @classmethod
+    def describe(cls, machine: Machine) -> str:
+        if tree := find_tree():
+            return str(tree)
+        raise Unavailable(f"Vortex cases replay recordings; to run them, {HOW_TO_GO_LIVE}")
+
+
+class LiveVortex(Vortex):
     def __init__(self, tree: VortexTree) -> None:
-        self.version, self.shared_folder = tree.generation, tree.folder
+        self.version = tree.generation
+        self.shared_folder = tree.folder
         self._tree = Path(tree.folder)
 
     def validate(self, spec: CaseSpec) -> None:
-        if not (spec.vortex.app or spec.vortex.target or spec.run):
+        vortex = as_vortex_case(spec).vortex
+        if not (vortex.app or vortex.target or spec.run):
             raise HarnessError("it can only be replayed; give it `vortex.app`, or unset VORTEX_BUILD")
-        if spec.vortex.app:
-            self._app(spec.vortex.app)
+        if vortex.app:
+            self._app(vortex.app)
 
     def device_for(self, spec: CaseSpec) -> str:
-        return "gpu" if spec.vortex.drivers == ("gpu",) else "simulator"
+        return "gpu" if as_vortex_case(spec).vortex.drivers == ("gpu",) else SIMULATOR
 
     def configuration(self, spec: CaseSpec) -> str:
-        return f"{spec.vortex.debug} {self._macros(spec.vortex)} {spec.vortex.configs}"
+        vortex = as_vortex_case(spec).vortex
+        return f"{vortex.debug} {self._macros(vortex)} {vortex.configs}"
 
-    def runs(self, spec: CaseSpec, folder: Path) -> list[Run]:
-        form = self._blackbox if spec.vortex.app else self._make if spec.vortex.target else self._command
-        return [run for driver in spec.vortex.drivers for run in form(spec, driver, folder)]
+    def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
+        spec = as_vortex_case(spec)
+        if spec.vortex.app:
+            steps_for = self._blackbox
+        elif spec.vortex.target:
+            steps_for = self._make
+        else:
+            steps_for = self._command
+        return [step for driver in spec.vortex.drivers for step in steps_for(spec, driver, folder)]
 
-    def _blackbox(self, spec: CaseSpec, driver: str, folder: Path) -> list[Run]:
+    def _blackbox(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
         vortex, is_traced = spec.vortex, bool(int(spec.vortex.debug))
         options = {"driver": driver, "app": self._app(vortex.app), "args": " ".join(vortex.args)}
         options |= {key: str(getattr(vortex, key)) for key in (*SHAPE_KEYS, "perf") if getattr(vortex, key) != ""}
         # The script leaves this path unquoted, so it must not hold the name of --out.
-        options |= {"debug": str(vortex.debug), "log": f"../{driver}/{VORTEX_LOG}"} if is_traced else {}
+        options |= {"debug": str(vortex.debug), "log": f"../{driver}/{LOG_NAME}"} if is_traced else {}
         flags = [f"--{name}={value}" for name, value in options.items() if value]
         flags += [f"--{cache}" for cache in vortex.caches]
         command: Words = (str(self._tree / "ci/blackbox.sh"), *flags, *spec.tool_args)
@@ -59,35 +92,35 @@ class Vortex(Tool):
             command = ("/bin/sh", "-c", 'ln -s "$0" . && exec "$@"', note, *command)
         app = Path(vortex.app)
         homes = [app] if app.is_absolute() else [self._tree / "tests" / app, *self._tree.glob(f"tests/*/{app}")]
-        run = Run(
+        run = Step(
             _for_driver(command, driver),
             driver,
             env=self._env(configs),
-            logs=(str(folder / driver / VORTEX_LOG),) if is_traced else (),
+            logs=(str(folder / driver / LOG_NAME),) if is_traced else (),
             build=BuildPhase(vortex.build_timeout, _APP_STARTS),
             waveforms=tuple(str(home / _WAVEFORM) for home in (folder / WORK_FOLDER, *homes)),
         )
         return [run]
 
-    def _make(self, spec: CaseSpec, driver: str, folder: Path) -> list[Run]:
+    def _make(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
         """A target may use the standalone simulator without building it, and then runs whatever was built last."""
         vortex, home = spec.vortex, self._tree / spec.vortex.dir
         env = self._env([*vortex.configs, *self._macros(vortex)])
         env |= {"DEBUG": str(vortex.debug)} if int(vortex.debug) else {}
         env |= {"VORTEX_PROFILING": str(vortex.perf)} if vortex.perf != "" else {}
         command = ("make", "-C", str(home), *spec.tool_args, vortex.target)
-        run = Run(_for_driver(command, driver), driver, env=env, waveforms=(str(home / _WAVEFORM),))
+        run = Step(_for_driver(command, driver), driver, env=env, waveforms=(str(home / _WAVEFORM),))
         if driver not in ("simx", "rtlsim"):
             return [run]
         steps = [f"sim/{driver}"] if self.version == "3.0" else ["hw config", f"sim/{driver}"]
         steps[-1:-1] = [f"sim/{driver} clean"] * (self.version == "2.2")  # it overlooks new macros
         build = ("/bin/sh", "-c", " && ".join(f"make -s -C {self._tree}/{step}" for step in steps))
-        return [Run(build, f"build-{driver}", is_setup=True, env=env, build=BuildPhase(vortex.build_timeout)), run]
+        return [Step(build, f"build-{driver}", is_setup=True, env=env, build=BuildPhase(vortex.build_timeout)), run]
 
-    def _command(self, spec: CaseSpec, driver: str, folder: Path) -> list[Run]:
+    def _command(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
         env = self._env([*spec.vortex.configs, *self._macros(spec.vortex)]) | {"VORTEX_DRIVER": driver}
         waveforms = (str(folder / WORK_FOLDER / _WAVEFORM),)
-        return [Run(_for_driver((*spec.run, *spec.tool_args), driver), driver, env=env, waveforms=waveforms)]
+        return [Step(_for_driver((*spec.run, *spec.tool_args), driver), driver, env=env, waveforms=waveforms)]
 
     def _env(self, configs: list[str]) -> dict[str, str]:
         return {"VORTEX_BUILD": str(self._tree)} | ({"CONFIGS": " ".join(configs)} if configs else {})

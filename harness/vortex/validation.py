@@ -1,54 +1,26 @@
-"""What a case of the tool `vortex` gets by default, and what it may not ask for."""
+"""Finds the mistakes in a case of the tool `vortex` that the types of its keys do not catch."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import get_args
 
 from msgspec.structs import asdict
 
 from harness.core.errors import HarnessError
-from harness.core.spec import CaseSpec
+from harness.core.spec import CaseSpec, Recording
 from harness.core.text import counted, suggest
-from harness.suite.layers import Layer, merge
 from harness.vortex.keys import SHAPE_KEYS, Driver, VortexSpec
 
-PASS_REGEX = r"(?:^|\s)(?:PASS(?:ED)?|Passed)\b"
-FAIL_REGEX = ("FAILED!", "Failed!", r"Found \d+ errors!")
-
-_PAIR = ["simx", "rtlsim"]
 _NOT_PLAIN = re.compile(r"[^\w@%+=:,./ -]")
 _NOT_PLAIN_IN_QUOTES = re.compile(r'[$`"\\\n]')
 
 
-def with_defaults(cell: Layer, axes: Mapping[str, str]) -> Layer:
-    """An axis that is named like a key of `vortex` sets it, unless the case already uses the axis."""
-    own, kinds = cell.get("vortex", {}), {check["kind"] for check in cell.get("check", ())}
-    is_pair = kinds & {"lockstep", "parity"} or (isinstance(cell.get("replay"), list) and len(cell["replay"]) == 2)
-    defaults: Layer = {
-        "driver": _PAIR if is_pair else "simx",
-        "debug": 3 if kinds & {"lockstep", "instructions"} else 0,
-    }
-    from_axes = {
-        axis: value.split() if axis in ("args", "configs") else value
-        for axis, value in axes.items()
-        if axis in VortexSpec.__struct_fields__ and f"{{{axis}}}" not in str(own.get(axis))
-    }
-    vortex = merge(defaults, own, from_axes)
-    is_silent = "target" in vortex or "run" in cell
-    patterns = {
-        "pass_regex": cell.get("pass_regex", [] if is_silent else [PASS_REGEX]),
-        "fail_regex": [*cell.get("fail_regex", ()), *FAIL_REGEX],
-    }
-    return cell | patterns | {"vortex": vortex}
-
-
-def check(spec: CaseSpec) -> None:
-    """Of a spec with its placeholders filled in."""
-    vortex = spec.vortex
+def validate(spec: CaseSpec, vortex: VortexSpec, recordings: Sequence[Recording]) -> None:
+    """Raises HarnessError for the first mistake. The placeholders must have been filled in."""
     forms = [
         key for key, value in (("vortex.app", vortex.app), ("vortex.target", vortex.target), ("run", spec.run)) if value
     ]
-    if len(forms) > 1 or not (forms or spec.replay):
+    if len(forms) > 1 or not (forms or recordings):
         raise HarnessError('give it one of `vortex.app`, `vortex.target` and `run`, such as vortex.app = "demo"')
     if not vortex.app and vortex.args:
         raise HarnessError("`vortex.args` has no effect without `vortex.app`; use `tool_args`")
@@ -57,11 +29,11 @@ def check(spec: CaseSpec) -> None:
     if vortex.app and spec.cwd:
         raise HarnessError("`cwd` cannot be set for blackbox.sh, which runs in the case's own folder; remove it")
     _check_values(vortex)
-    if spec.recordings and len(spec.recordings) != len(vortex.drivers):
+    if recordings and len(recordings) != len(vortex.drivers):
         runs = f"{counted(len(vortex.drivers), 'run')} ({', '.join(vortex.drivers)})"
         raise HarnessError(f"`replay` needs a recording for each of {runs}; list them, or put {{driver}} in `log`")
     if vortex.app:
-        _check_safe_for_eval(spec)
+        _check_safe_for_eval(spec, vortex)
 
 
 def _check_values(vortex: VortexSpec) -> None:
@@ -80,13 +52,13 @@ def _check_values(vortex: VortexSpec) -> None:
             raise HarnessError(f"`vortex.{key}` needs true or false, not '{value}'")
 
 
-def _check_safe_for_eval(spec: CaseSpec) -> None:
+def _check_safe_for_eval(spec: CaseSpec, vortex: VortexSpec) -> None:
     """blackbox.sh hands these to `eval`, and make then to a shell that splits them at spaces."""
     if "CONFIGS" in spec.env:
         raise HarnessError("`env` sets CONFIGS; use `vortex.configs`")
-    texts = {"vortex.args": spec.vortex.args, "vortex.configs": spec.vortex.configs, "tool_args": spec.tool_args}
+    texts = {"vortex.args": vortex.args, "vortex.configs": vortex.configs, "tool_args": spec.tool_args}
     rules = [(key, word, _NOT_PLAIN) for key, words in texts.items() for word in words]
-    for key, word, unsafe in [*rules, ("vortex.app", spec.vortex.app, _NOT_PLAIN_IN_QUOTES)]:
+    for key, word, unsafe in [*rules, ("vortex.app", vortex.app, _NOT_PLAIN_IN_QUOTES)]:
         if found := unsafe.search(word.replace("{driver}", "")):
             raise HarnessError(f"`{key}`: blackbox.sh would give the {found[0]!r} in {word!r} to a shell; remove it")
     for word in spec.tool_args:

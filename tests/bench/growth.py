@@ -10,12 +10,12 @@ from collections import deque
 
 from harness.checks import agree as agreement
 from harness.checks.expect import requirements as expectations
+from harness.checks.expect.keys import ExpectSpec
 from harness.checks.golden import golden_file
 from harness.checks.golden.behaviour import Rules, observe
 from harness.checks.golden.comparison import compare
 from harness.checks.verify import soundness
-from harness.core.check_keys import ExpectCheck
-from harness.core.model import Asked, Finding, Report, Result, Verdict
+from harness.core.model import Deliverables, Finding, Report, Result, Verdict
 from harness.report import github, html, junit, results_json
 from harness.traces.perfetto_writer import packets
 from harness.traces.source import read_whole
@@ -80,8 +80,8 @@ def comparisons(project, _):
     uses = {
         "count": lambda trace: observe(trace, "count"),
         "a golden, written and read": stored,
-        "verify": lambda trace: soundness.verify(trace, Asked()),
-        "expect": lambda trace: expectations.hold(ExpectCheck(name="hsa_*", inside="hsa_iterate*"), with_depths(trace)),
+        "verify": lambda trace: soundness.verify(trace, Deliverables()),
+        "expect": lambda trace: expectations.hold(ExpectSpec(name="hsa_*", inside="hsa_iterate*"), with_depths(trace)),
         "to Perfetto": lambda trace: deque(packets(record for _, record in trace), 0),
     }
     for what, use in uses.items():

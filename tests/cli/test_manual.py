@@ -6,19 +6,19 @@ import re
 import sys
 import tomllib
 from pathlib import Path
-from typing import get_args
 
 import jsonschema
 import pytest
 
+from harness.checks import CHECKS
 from harness.checks.python.process import _public
-from harness.cli import namespace
-from harness.core.check_keys import Check
-from harness.core.spec import BuildSpec, CaseSpec
-from harness.core.tables import check_layer
+from harness.cli.invoke_front import namespace
+from harness.core.spec import BuildSpec
 from harness.suite import schema
+from harness.suite.case_tables import check_layer
 from harness.suite.load import load_suites
 from harness.traces.trace import Trace
+from harness.vortex.case_spec import VortexCaseSpec
 from harness.vortex.keys import VortexSpec
 from tests.support import ROOT
 
@@ -67,7 +67,8 @@ def test_the_python_example_finds_what_it_should():
 
 
 def test_every_task_and_key_is_in_the_manual():
-    keys = {key for table in (CaseSpec, BuildSpec, VortexSpec, *get_args(Check)) for key in table.__struct_fields__}
+    tables = [VortexCaseSpec, BuildSpec, VortexSpec, *(check.spec_type for check in CHECKS.values())]
+    keys = {key for table in tables for key in table.__struct_fields__}
     assert [word for word in (*namespace.task_names, *keys) if not re.search(rf"[`.\n]{word}\b", MANUAL)] == []
 
 

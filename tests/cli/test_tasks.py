@@ -1,11 +1,12 @@
 import json
 import os
+import shutil
+import subprocess
 import sys
-import tomllib
 
 import pytest
 
-from harness.cli import namespace
+from harness.cli.invoke_front import namespace
 from tests.support import DATA, HARNESS, ROOT, finish
 
 FRONTS = {
@@ -85,10 +86,16 @@ def test_a_nox_session_passes_flags_and_the_exit_code_on(project):
     assert "invoke >" not in done.stderr
 
 
-def test_the_noxfile_asks_for_the_projects_dependencies():
-    header = (ROOT / "noxfile.py").read_text().split("# ///")[1].removeprefix(" script").replace("\n# ", "\n")
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert tomllib.loads(header)["dependencies"] == project["dependencies"]
+def test_a_nox_without_the_harness_starts_again_through_bootstrap(tmp_path):
+    (tmp_path / "ci").mkdir()
+    (tmp_path / "ci/bootstrap").write_text('#!/bin/sh\necho "bootstrap $*"\n')
+    (tmp_path / "ci/bootstrap").chmod(0o755)
+    shutil.copy(ROOT / "noxfile.py", tmp_path)
+    hide_the_harness = (
+        "import importlib.metadata as m, nox.__main__; m.distributions = lambda **_: []; nox.__main__.main()"
+    )
+    command = [sys.executable, "-c", hide_the_harness, "-s", "lint", "--", "word"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "bootstrap nox -s lint -- word\n"
 
 
 def test_a_terminal_gets_live_progress(project):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.runner.results_folder import obituary_on
+from harness.runner.results_folder import lost_gpu_file_on
 from tests.support import HARNESS, cause, finish, wait_until
 
 
@@ -80,7 +80,7 @@ def test_only_what_a_run_wrote_is_deleted(stuck):
 def test_notes_of_a_lost_gpu_are_cleared_but_not_files_with_similar_names(stuck):
     stuck.regress("--match", "good")
     mine = ["gpu-lost-notes.txt", "gpu-lost.old.txt"]
-    for name in (*mine, "gpu-lost.txt", obituary_on("node1.cluster", Path("gpu-lost.txt"))):
+    for name in (*mine, "gpu-lost.txt", lost_gpu_file_on("node1.cluster", Path("gpu-lost.txt"))):
         (stuck.out / name).write_text("lost")
     stuck.regress("--match", "good")
     assert sorted(path.name for path in stuck.out.glob("gpu-lost*")) == mine

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.core.spec import CaseSpec
-from harness.execution.patterns import ABORTS
+from harness.execution.patterns import abort_patterns
 from harness.execution.scanner import LONGEST_LINE, Scanner
 
 FATAL = {
@@ -117,7 +117,7 @@ def scan(*pieces, **keys):
 
 
 def test_every_pattern_has_an_example():
-    assert FATAL.keys() == {pattern.name for pattern in ABORTS}
+    assert FATAL.keys() == {pattern.name for pattern in abort_patterns()}
 
 
 def test_fatal_lines_are_named_after_any_prefix():

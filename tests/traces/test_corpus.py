@@ -14,7 +14,7 @@ from harness.checks import causal as speedups
 from harness.checks.sql import rule_files as sql_rules
 from harness.checks.sql.check import load_rules
 from harness.checks.verify import soundness
-from harness.core.model import Asked
+from harness.core.model import Deliverables
 from harness.traces import open_trace
 from harness.traces.database import open_database
 from harness.traces.record import CALLS, BadTrace, Kind
@@ -124,7 +124,7 @@ def test_verify_raises_no_false_alarm():
     files = [shared("corpus") / name for name in FACTS if not re.match(r"_|rocpd-rules", name) and name != FRAGMENT]
     folders = {file.parent for file in files if file.suffix == ".csv"}
     for path in (*files, *folders, *shared("corpus/roctracer-goldens").glob("*hip*trace.txt")):
-        findings = soundness.verify(Trace.at(path), Asked()).findings
+        findings = soundness.verify(Trace.at(path), Deliverables()).findings
         assert [finding.message for finding in findings if finding.level != "warning"] == []
     assert files
 

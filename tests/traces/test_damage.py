@@ -6,11 +6,11 @@ import random
 import pytest
 
 from harness.checks import agree as agreement
+from harness.checks.expect.keys import ExpectSpec
 from harness.checks.expect.requirements import hold
 from harness.checks.golden.behaviour import observe
 from harness.checks.verify import soundness
-from harness.core.check_keys import ExpectCheck
-from harness.core.model import Asked
+from harness.core.model import Deliverables
 from harness.traces.perfetto_writer import packets
 from harness.traces.record import BadTrace
 from harness.traces.source import read_whole
@@ -52,9 +52,9 @@ def damaged(data, chance):
 
 def use(path):
     trace = Trace.at(path)
-    soundness.verify(trace, Asked())
+    soundness.verify(trace, Deliverables())
     agreement.compare(trace)
-    hold(ExpectCheck(inside="*", each={"id": 1}), with_depths(trace))
+    hold(ExpectSpec(inside="*", each={"id": 1}), with_depths(trace))
     list(packets(record for _, record in trace))
     observe(trace, "exact")
 

@@ -1,51 +1,66 @@
-"""The checks that only hand a trace's records to a comparison: `expect`, `agree`, `timemory` and `causal`."""
+"""The check `expect`: the selected records must meet what the suite requires of them."""
 
+import re
 from collections.abc import Iterator
 
-from harness.checks import agree as agreement
-from harness.checks import causal as speedups
-from harness.checks import timemory as call_graph
-from harness.checks.check import TraceChecker
-from harness.checks.expect import requirements as expectations
-from harness.checks.finished_case import Trial
-from harness.core.check_keys import AgreeCheck, CausalCheck, ExpectCheck, TimemoryCheck
+from msgspec.structs import replace
+
+from harness.checks.check import TraceCheck
+from harness.checks.expect.keys import ExpectSpec
+from harness.checks.expect.requirements import hold, selects
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import ONE_EVENT, AuditedCase, Probe
+from harness.checks.record_damage import RecordDamage
 from harness.core.errors import HarnessError
+from harness.core.keys import Globs, as_words
 from harness.core.model import Checked, Finding
-from harness.core.text import suggest
 from harness.traces.record import Kind
 
 
-class Expect(TraceChecker[ExpectCheck]):
+class Expect(TraceCheck[ExpectSpec]):
+    spec_type = ExpectSpec
+    must_ignore_noise = True
+
     def validate(self) -> None:
         super().validate()
         demands = [key for key in ("count", "order", "inside", "each", "some", "sum") if getattr(self.spec, key)]
-        if demands and (self.spec.absent or self.spec.count == 0):
+        if demands and self.spec.wants_none:
             raise HarnessError(f"`{demands[0]}` cannot hold of records that are absent; make it two checks")
 
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        unmet, seen = expectations.hold(self.spec, trial.traces.records(self.spec.file))
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        unmet, seen = hold(self.spec, finished.last_step.records(self.spec.file))
         return self._verdict(seen, unmet)
 
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        return self._probes_of_absence() if self.spec.wants_none else self._probes_of_presence(audited)
 
-class Agree(TraceChecker[AgreeCheck]):
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        findings, compared = agreement.compare(trial.traces.trace(self.spec.file))
-        yield Checked(self.spec.kind, compared)
-        yield from findings
+    def _probes_of_absence(self) -> Iterator[Probe]:
+        spec = self.spec
+        if spec.where or spec.depth is not None:
+            return  # a made-up record would not be selected
+        name = _example_of(spec.name)
+        added = RecordDamage("add", kinds=(Kind(spec.domain or Kind.HSA),), names=(name, _example_of(spec.category)))
+        yield Probe(f"one {name} added", record_damage=added)
+
+    def _probes_of_presence(self, audited: AuditedCase) -> Iterator[Probe]:
+        spec = self.spec
+        selected = [record for record in audited.records(spec.file) if selects(spec, record)]
+        names = tuple({record.name for record in selected}) if spec.name else ()
+        yield Probe("all that it selects dropped", record_damage=RecordDamage("drop", names=names))
+
+        record = audited.chance.choice(selected)
+        for action, word in ONE_EVENT.items():
+            if action == "rename" and selects(spec, replace(record, name="tampered")):
+                allowed_by = "`name`"
+            elif not isinstance(spec.count, int):
+                allowed_by = "`count`, which is not exact"
+            else:
+                allowed_by = ""
+            damage = RecordDamage.of_events(action, record)
+            yield Probe(f"one {record.name} {word}", record_damage=damage, allowed_by=allowed_by)
 
 
-class Timemory(TraceChecker[TimemoryCheck]):
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        trace, metric = trial.traces.trace(self.spec.file), self.spec.metric
-        formats = [name for name in trace.formats if name.startswith("timemory")]
-        every = [row for name in formats[:1] for _, row in trace.in_format(name)]
-        if not (rows := [row for row in every if row.category.lower() == metric.lower()]):
-            fix = suggest(metric, {row.category for row in every}) if every else "rocprof-sys writes one with -P"
-            return self._verdict(0, [f"{trace.source} has no call graph of {metric}; {fix}"])
-        return self._verdict(len(rows), call_graph.unmet(self.spec, rows))
-
-
-class Causal(TraceChecker[CausalCheck]):
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        experiments = [record for _, record in trial.traces.records(self.spec.file) if record.kind is Kind.EXPERIMENT]
-        return self._verdict(len(experiments), speedups.unmet(self.spec, experiments))
+def _example_of(globs: Globs) -> str:
+    """A text that the first of the globs matches."""
+    first = next(iter(as_words(globs)), "*")
+    return re.sub(r"[*?]", "x", first)

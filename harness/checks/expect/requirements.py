@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from harness.checks.wanted import described, is_as_wanted
-from harness.core.check_keys import Bounds, ExpectCheck, Wanted, as_words
+from harness.checks.expect.keys import ExpectSpec
+from harness.checks.wanted import Bounds, Wanted, described, is_as_wanted
+from harness.core.keys import as_words
 from harness.core.text import first_of, matches, shorten, suggest
 from harness.traces.record import CALLS, DESCRIPTIONS, Kind, Record
 from harness.traces.trace import Placed, is_named
@@ -17,13 +18,13 @@ _BRACKET_OR_COMMA = re.compile(r'"(?:[^"\\]|\\.)*"|[{(\[\])},]')
 _NOT_EVENTS = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.PROFILE, Kind.EXPERIMENT}
 
 
-def hold(check: ExpectCheck, records: Sequence[Placed]) -> tuple[list[str], int]:
+def hold(check: ExpectSpec, records: Sequence[Placed]) -> tuple[list[str], int]:
     """What is unmet, and how many records that rests on. The records must have their depths."""
     pool = [placed for placed in records if _is_in_domain(placed[1], check)]
     selected = [placed for placed in pool if _is_selected(placed[1], check)]
     if unknown := _unknown_field(check, pool):
         return [unknown], 0
-    if not (check.absent or check.count == 0):
+    if not check.wants_none:
         if unmet := list(_unmet(check, pool, selected, records)):
             return unmet, len(selected)
         return ["it selects no record, so nothing was checked; if none is right, set `absent`"] * (not selected), len(
@@ -35,7 +36,7 @@ def hold(check: ExpectCheck, records: Sequence[Placed]) -> tuple[list[str], int]
     return unwanted, len(pool or records)
 
 
-def _unknown_field(check: ExpectCheck, pool: Sequence[Placed]) -> str:
+def _unknown_field(check: ExpectSpec, pool: Sequence[Placed]) -> str:
     """A field that no record has would make any absence true."""
     known: set[str] = set()
     for _, record in pool:
@@ -48,7 +49,7 @@ def _unknown_field(check: ExpectCheck, pool: Sequence[Placed]) -> str:
 
 
 def _unmet(
-    check: ExpectCheck, pool: Sequence[Placed], selected: Sequence[Placed], records: Sequence[Placed]
+    check: ExpectSpec, pool: Sequence[Placed], selected: Sequence[Placed], records: Sequence[Placed]
 ) -> Iterator[str]:
     for name in as_words(check.name) or ("*",):
         found = sum(record.count for _, record in selected if is_named(record, name))
@@ -92,17 +93,17 @@ def _printed_arguments(record: Record) -> dict[str, str]:
     return {f"arg{at}": text for at, text in enumerate(texts)} | {found[1]: found[2] for found in named if found}
 
 
-def selects(check: ExpectCheck, record: Record) -> bool:
+def selects(check: ExpectSpec, record: Record) -> bool:
     return _is_in_domain(record, check) and _is_selected(record, check)
 
 
-def _is_in_domain(record: Record, check: ExpectCheck) -> bool:
+def _is_in_domain(record: Record, check: ExpectSpec) -> bool:
     if check.domain:
         return Kind(check.domain) is record.domain
     return bool(check.category) or record.kind not in _NOT_EVENTS
 
 
-def _is_selected(record: Record, check: ExpectCheck) -> bool:
+def _is_selected(record: Record, check: ExpectSpec) -> bool:
     return (
         (not check.name or any(is_named(record, name) for name in as_words(check.name)))
         and (not check.category or matches(record.category, as_words(check.category)))
@@ -121,7 +122,7 @@ def _first_miss(record: Record, wanted: Mapping[str, Wanted]) -> str:
     return ""
 
 
-def _unmet_values(check: ExpectCheck, selected: Sequence[Placed]) -> Iterator[str]:
+def _unmet_values(check: ExpectSpec, selected: Sequence[Placed]) -> Iterator[str]:
     if misses := [(placed, miss) for placed in selected if check.each and (miss := _first_miss(placed[1], check.each))]:
         yield first_of(f"{_describe(misses[0][0])} {misses[0][1]}", len(misses))
     if check.some and selected and all(_first_miss(record, check.some) for _, record in selected):
@@ -164,7 +165,7 @@ def _outside(outer: str, selected: Sequence[Placed], records: Sequence[Placed]) 
             yield f"{_describe((reader, record))} is not inside {outer}"
 
 
-def _selection(check: ExpectCheck, name: str) -> str:
+def _selection(check: ExpectSpec, name: str) -> str:
     terms = [f"{check.domain} records" if check.domain else "records"]
     terms += [f"named {name}"] * (name != "*") + [f"of category {check.category}"] * bool(check.category)
     terms += [] if check.depth is None else [f"at depth {described(check.depth)}"]

@@ -10,9 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, get_args
 
-from harness.core.check_keys import Mode
 from harness.core.files import short_path
-from harness.core.keys import Words
+from harness.core.keys import Mode, Words
 from harness.core.text import matches
 from harness.traces.record import NEVER_COMPARED, BadTrace, Kind, Record
 from harness.traces.trace import Trace, plain_name
@@ -37,7 +36,7 @@ class Event(NamedTuple):
         return self.name if self.kind in CALL_KINDS else f"{self.kind} {json.dumps(self.name, ensure_ascii=False)}"
 
 
-class Step(NamedTuple):
+class Call(NamedTuple):
     event: Event
     arguments: str | None = None
     result: str | None = None
@@ -46,10 +45,10 @@ class Step(NamedTuple):
         arguments = "" if self.arguments is None else f"({self.arguments})"
         return f"{self.event}{arguments}" + ("" if self.result is None else f" = {self.result}")
 
-    def in_mode(self, mode: Mode) -> "Step":
+    def in_mode(self, mode: Mode) -> "Call":
         if mode == "exact":
             return self
-        return Step(self.event, None, None if _RETURNS_A_VALUE.match(self.event.name) else self.result)
+        return Call(self.event, None, None if _RETURNS_A_VALUE.match(self.event.name) else self.result)
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ class Slack:
 @dataclass
 class Thread:
     label: str
-    steps: list[Step]
+    steps: list[Call]
     places: list[tuple[str, int]]  # the file and line of each step
 
 
@@ -117,9 +116,9 @@ class Behaviour:
             return self
 
         @functools.cache
-        def reduced(step: Step) -> Step:
+        def reduced(step: Call) -> Call:
             arguments = step.arguments if (step.event.kind, "arguments") in details else None
-            return Step(step.event, arguments, step.result if (step.event.kind, "results") in details else None)
+            return Call(step.event, arguments, step.result if (step.event.kind, "results") in details else None)
 
         counts: dict[Event, int | None] = {}
         for event, count in self.counts.items():
@@ -157,7 +156,7 @@ class Behaviour:
             counts[event] = count and (1 if event in slack.polled else count + (counts.get(event) or 0))
 
         @functools.cache
-        def plain(step: Step) -> Step:
+        def plain(step: Call) -> Call:
             if step.event in firsts or step.event in slack.polled or step.event in slack.any_arguments:
                 return step.in_mode("order")._replace(event=firsts.get(step.event, step.event))
             return step
@@ -196,7 +195,7 @@ def observe(trace: Trace, mode: Mode) -> Behaviour:
     sizes: Counter[Event] = Counter()
     timelines = defaultdict(list)
     aliases = {}
-    steps: dict[Step, Step] = {}  # one object for all equal steps
+    steps: dict[Call, Call] = {}  # one object for all equal steps
     is_ordered, file_of = Rules(mode).is_ordered, functools.cache(short_path)
 
     @functools.cache
@@ -215,7 +214,7 @@ def observe(trace: Trace, mode: Mode) -> Behaviour:
         if record.fields and isinstance(size := record.fields.get("bytes"), int) and record.kind in _SIZED:
             sizes[event] += size
         if is_ordered and record.thread:
-            step = Step(event, _stable_arguments(record) if mode == "exact" else None, record.result)
+            step = Call(event, _stable_arguments(record) if mode == "exact" else None, record.result)
             # A caller can share its start time with the first call of its callback.
             timelines[record.thread].append(
                 (record.start, -record.end, file_of(reader.path), record.line, steps.setdefault(step, step))

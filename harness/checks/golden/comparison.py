@@ -6,8 +6,8 @@ from harness.checks.golden.behaviour import MODES, Behaviour, Event, Rules, Slac
 from harness.checks.golden.budget import excesses
 from harness.checks.golden.order import first_difference
 from harness.checks.golden.timeline import around
-from harness.core.check_keys import Mode
 from harness.core.errors import HarnessError
+from harness.core.keys import Mode
 from harness.core.model import Finding
 from harness.core.text import first_of
 from harness.traces.trace import Trace
@@ -53,7 +53,7 @@ def compare(
     if rules.is_ordered and (order := first_difference(expected.threads, seen.threads)):
         timeline = around(trace, order.place) if trace else None
         totals = ["In total:", *(f"  {line}" for line in listed)] if listed else []
-        findings.append(Finding("golden", order.message, "\n".join([*order.lines, *totals]), exhibit=timeline))
+        findings.append(Finding("golden", order.message, "\n".join([*order.lines, *totals]), figure=timeline))
     elif differences:
         findings.append(Finding("golden", first_of(differences[0], len(differences)), "\n".join([*sides, *listed[1:]])))
     else:

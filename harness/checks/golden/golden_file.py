@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.checks.golden.behaviour import MODES, Behaviour, Event, Rules, Slack, Step, Thread, observe
+from harness.checks.golden.behaviour import MODES, Behaviour, Call, Event, Rules, Slack, Thread, observe
 from harness.checks.golden.comparison import require_mode
 from harness.checks.stored import holds
-from harness.core.check_keys import Mode
 from harness.core.errors import HarnessError
 from harness.core.files import read_text, short_path
+from harness.core.keys import Mode
 from harness.core.text import shorten, suggest
 from harness.traces.record import Kind, kind_of_call
 from harness.traces.trace import Trace
@@ -170,12 +170,12 @@ class _Parser:
         return _step(entry[2]).event, int(entry[1]) if entry[1] else None
 
 
-def _step(text: str) -> Step:
+def _step(text: str) -> Call:
     if not (parts := _STEP.fullmatch(text)):
         raise _unexpected(text)
     call = parts["call"]
     event = Event(kind_of_call(call), call) if call else Event(Kind(parts["kind"]), json.loads(parts["quoted"]))
-    return Step(event, parts["arguments"], parts["result"])
+    return Call(event, parts["arguments"], parts["result"])
 
 
 def _unexpected(line: str) -> ValueError:

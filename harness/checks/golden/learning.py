@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.checks.golden.behaviour import Behaviour, Event, Rules, Slack, Step
+from harness.checks.golden.behaviour import Behaviour, Call, Event, Rules, Slack
 from harness.traces.record import COPY_KERNEL
 
 _MOST_TO_PAIR = 40
@@ -64,7 +64,7 @@ def _equivalents(runs: Sequence[Behaviour]) -> Iterator[tuple[Event, ...]]:
 
 
 def _differing(runs: Sequence[Behaviour], slack: Slack, statuses_only: bool) -> list[Event]:
-    def calls(run: Behaviour) -> set[tuple[Step, int]]:
+    def calls(run: Behaviour) -> set[tuple[Call, int]]:
         steps = (step for thread in run.loosened(slack).threads for step in thread.steps)
         counts = Counter(step.in_mode("order") if statuses_only else step for step in steps)
         return {(step, 1 if step.event in slack.polled else count) for step, count in counts.items()}

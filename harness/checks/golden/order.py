@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.checks.golden.behaviour import Step, Thread
+from harness.checks.golden.behaviour import Call, Thread
 from harness.core.text import counted, shorten
 
 _CONTEXT = 3
@@ -51,12 +51,12 @@ def _unmatched(threads: Sequence[Thread], others: Sequence[Thread]) -> list[Thre
     return left
 
 
-def _common_start(ours: Sequence[Step], theirs: Sequence[Step]) -> int:
+def _common_start(ours: Sequence[Call], theirs: Sequence[Call]) -> int:
     differing = (index for index, (one, other) in enumerate(zip(ours, theirs, strict=False)) if one != other)
     return next(differing, min(len(ours), len(theirs)))
 
 
-def _likeness(ours: Sequence[Step], theirs: Sequence[Step]) -> float:
+def _likeness(ours: Sequence[Call], theirs: Sequence[Call]) -> float:
     return (_common_start(ours, theirs) + _common_start(ours[::-1], theirs[::-1])) / (len(ours) + len(theirs))
 
 
@@ -71,7 +71,7 @@ def _diff(golden: Thread, actual: Thread) -> Difference:
     return Difference(message, lines, actual.places[min(at, len(actual.places) - 1)])
 
 
-def _what_happened(expected: list[Step], found: list[Step], is_reordered: bool) -> str:
+def _what_happened(expected: list[Call], found: list[Call], is_reordered: bool) -> str:
     if not found:
         return f"{expected[0].event} is missing: the thread ends here"
     if not expected:
@@ -87,7 +87,7 @@ def _what_happened(expected: list[Step], found: list[Step], is_reordered: bool) 
     return f"expected {expected[0].event}, found {found[0].event}"
 
 
-def _changed_rows(expected: list[Step], found: list[Step]) -> Iterator[str]:
+def _changed_rows(expected: list[Call], found: list[Call]) -> Iterator[str]:
     """The first hunk of a unified diff."""
     hunk = next(iter(difflib.SequenceMatcher(None, expected, found, autojunk=False).get_grouped_opcodes(_CONTEXT)))
     for change, old_start, old_end, new_start, new_end in hunk:
@@ -106,5 +106,5 @@ def _place(thread: Thread, index: int) -> str:
     return f"{file}:{line}"
 
 
-def _row(mark: str, step: Step) -> str:
+def _row(mark: str, step: Call) -> str:
     return f"{mark} {shorten(str(step), 200)}"

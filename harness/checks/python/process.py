@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from harness import api
 from harness.checks.expect.requirements import fields_of
-from harness.checks.record_damage import Tampering
+from harness.checks.python.public_record import Record
+from harness.checks.record_damage import RecordDamage
 from harness.core.files import as_json, write_atomically
 from harness.core.model import Data, Finding
 from harness.core.text import printable
@@ -23,8 +23,8 @@ class Answer(Data, frozen=True):
     findings: list[Finding]
 
 
-def main(reply: str, script: str, function: str, tampering: str, *files: str) -> None:
-    edit = msgspec.json.decode(tampering, type=Tampering | None)
+def main(reply: str, script: str, function: str, record_damage: str, *files: str) -> None:
+    edit = msgspec.json.decode(record_damage, type=RecordDamage | None)
     try:
         records = list(map(_public, with_depths(Trace(list(map(Path, files)), files[0], edit))))
         if not records:
@@ -35,7 +35,7 @@ def main(reply: str, script: str, function: str, tampering: str, *files: str) ->
     write_atomically(Path(reply), as_json(answer))
 
 
-def _call(script: Path, function: str, records: list[api.Record]) -> list[Finding]:
+def _call(script: Path, function: str, records: list[Record]) -> list[Finding]:
     sys.dont_write_bytecode = True  # the suite's folder is not ours to write in
     sys.path.append(str(script.parent))
     label = f"{script.name}:{function}"
@@ -55,16 +55,18 @@ def _call(script: Path, function: str, records: list[api.Record]) -> list[Findin
 def _problems(returned: object) -> list[str]:
     if returned is None or returned is True:
         return []
-    if returned is False or isinstance(returned, str):
-        return [returned or "it returned False"] * (returned != "")
+    if returned is False:
+        return ["it returned False"]
+    if isinstance(returned, str):
+        return [returned] if returned else []
     if isinstance(returned, Iterable):
         return list(map(str, returned))
     raise TypeError(f"it returned {returned!r}; return nothing, a boolean or the problems as text")
 
 
-def _public(placed: Placed) -> api.Record:
+def _public(placed: Placed) -> Record:
     reader, record = placed
-    return api.Record(
+    return Record(
         domain=str(record.domain),
         name=record.name,
         category=record.category,

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from glob import iglob
 from pathlib import Path
 
-from harness.checks.check import TraceChecker
-from harness.checks.finished_case import Trial
-from harness.checks.sql import rule_files as sql_rules
-from harness.checks.wanted import described, is_as_wanted
-from harness.core.check_keys import Bounds, SqlCheck, as_words
+from harness.checks.check import FileSpec, TraceCheck
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe, of_whole_files
+from harness.checks.sql import rule_files
+from harness.checks.wanted import Bounds, Wanted, described, is_as_wanted
 from harness.core.errors import HarnessError, explain
 from harness.core.files import short_path
+from harness.core.keys import Globs, Seconds, as_words
 from harness.core.model import Checked, Finding
 from harness.core.tables import convert, within
 from harness.core.text import shorten
@@ -22,37 +23,46 @@ from harness.traces.record import BadTrace
 _DATABASES = ("rocpd", "rpd", "rocprof-db")
 
 
-def load_rules(path: Path) -> sql_rules.Rules:
+def load_rules(path: Path) -> rule_files.Rules:
     with within(short_path(path)):
         try:
-            rules = convert(sql_rules.read_rule_file(path), sql_rules.Rules)
+            rules = convert(rule_files.read_rule_file(path), rule_files.Rules)
         except OSError as error:
             raise HarnessError(error.strerror or explain(error)) from error
         for table in rules.required_tables:
             for query in table.validation_queries:
-                sql_rules.require_reading(query.query)
+                rule_files.require_reading(query.query)
     return rules
 
 
-class Sql(TraceChecker[SqlCheck]):
+class SqlSpec(FileSpec, frozen=True, tag="sql"):
+    query: str = ""
+    result: Wanted | None = None
+    rules: Globs = ""
+    timeout: Seconds = 10
+
+
+class Sql(TraceCheck[SqlSpec]):
+    spec_type = SqlSpec
+
     def validate(self) -> None:
         super().validate()
         if bool(self.spec.query) == bool(self._rules):
             raise HarnessError("give the check 'sql' either `query` or `rules`")
         if self.spec.query:
-            sql_rules.require_reading(self.spec.query)
+            rule_files.require_reading(self.spec.query)
         elif self.spec.result is not None:
             raise HarnessError("`result` has no effect beside `rules`; remove it")
 
     @functools.cached_property
-    def _rules(self) -> dict[Path, sql_rules.Rules]:
+    def _rules(self) -> dict[Path, rule_files.Rules]:
         folder, paths = Path(self.case.suite.folder), []
         for glob in as_words(self.spec.rules):
             paths += [folder / name for name in sorted(iglob(glob, root_dir=folder, recursive=True)) or [glob]]  # noqa: PTH207
         return {path: load_rules(path) for path in paths}
 
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        trace = trial.traces.trace(self.spec.file)
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        trace = finished.last_step.trace(self.spec.file)
         if not (readers := [reader for reader in trace.readers if reader.format in _DATABASES]):
             raise BadTrace(f"{trace.source} has no database; ask rocprofv3 for --output-format rocpd")
         records, problems = 0, []
@@ -64,14 +74,17 @@ class Sql(TraceChecker[SqlCheck]):
                 problems += [f"{short_path(reader.path)}: {problem}" for problem in self._problems(database)]
         return self._verdict(records, problems)
 
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        return of_whole_files(audited.own(audited.finished.last_step.files(self.spec.file)))
+
     def _problems(self, database: Database) -> Iterator[str]:
         for path, rules in self._rules.items():
             with within(short_path(path)):
-                yield from (f"{path.name}: {flaw}" for flaw in sql_rules.broken(database, rules, self.spec.timeout))
+                yield from (f"{path.name}: {flaw}" for flaw in rule_files.broken(database, rules, self.spec.timeout))
         if query := self.spec.query:
             wanted = Bounds(min=1) if self.spec.result is None else self.spec.result
             try:
-                if not is_as_wanted(value := sql_rules.first_value(database, query, self.spec.timeout), wanted):
+                if not is_as_wanted(value := rule_files.first_value(database, query, self.spec.timeout), wanted):
                     got = "no value" if value is None else repr(value)
                     yield f"got {got}, expected {described(wanted)}, from {shorten(query, 200)}"
             except sqlite3.Error as error:

@@ -1,75 +1,55 @@
-"""Damage to whole files: emptied, cut short, missing or replaced."""
+"""The damage that `audit` does to the trace of any traced case."""
 
-import contextlib
-import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from harness.checks.command import Command
-from harness.checks.files import Files
-from harness.checks.metric import Metric
-from harness.checks.probe import UNRELATED_TEXT, Probe, Rewrite, Subject
-from harness.checks.sql.check import Sql
-from harness.checks.step_files import CONSOLES
-from harness.traces.record import BadTrace
+from harness.checks.probe import AuditedCase, Probe, emptied, removed
+from harness.checks.record_damage import RecordDamage
+from harness.core.model import Deliverables
+from harness.traces.record import CALLS, DESCRIPTIONS, Kind
 
 
 def cut(data: bytes) -> bytes:
-    """Within a record: in the last line of a text, and anywhere else in the middle."""
-    last_line = data.rfind(b"\n", 0, -1) + 1
+    """The file's start, ending inside a record: half of the last line of a text, or half of any other file."""
     is_lines = data.endswith(b"\n") and b"\0" not in data and not data.startswith(b"{")
-    return data[: (len(data) + last_line * is_lines) // 2]
+    start = data.rfind(b"\n", 0, -1) + 1 if is_lines else 0
+    return data[: (start + len(data)) // 2]
 
 
-def probes(subject: Subject) -> Iterator[Probe]:
-    if subject.trial.traces.run.asked:
-        yield from _of_the_trace(subject)
-    for checker in subject.checkers:
-        if isinstance(checker, Files | Sql | Command) and not getattr(checker.spec, "absent", False):
-            if files := _read_by(subject, checker):
-                is_opaque = isinstance(checker, Command)
-                excuse = "the command" if is_opaque else ""
-                yield Probe("its files emptied", checker, dict.fromkeys(files, lambda _: b""), excuse=excuse)
-                if not isinstance(checker, Files) or checker.spec.holds_regex:
-                    replaced = dict.fromkeys(files, lambda _: UNRELATED_TEXT)
-                    yield Probe("other text in its files", checker, replaced, excuse=excuse, culprit="`holds_regex`")
-        elif isinstance(checker, Metric) and checker.spec.regex:
-            logs = subject.own([log for run in subject.trial.runs for log in run.files(checker.spec.file or CONSOLES)])
-            for damage, number in (("its number zeroed", b"0"), ("its number made huge", b"9" * 18)):
-                rewrite = _with_number(checker.spec.regex, number)
-                yield from [Probe(damage, checker, dict.fromkeys(logs, rewrite), excuse="its bounds")] * bool(logs)
+def of_files(audited: AuditedCase, deliverables: Deliverables) -> Iterator[Probe]:
+    step = audited.finished.last_step
+    files = step.trace().files
+    yield Probe("an empty trace", emptied(files), is_for_whole_case=True)
+    yield Probe("no trace", removed(files), is_for_whole_case=True)
 
+    kinds = deliverables.kinds
+    holders = [reader.path for reader, record in step.records() if not kinds or record.kind == kinds[0]]
+    file = audited.chance.choice(holders)
+    yield Probe("a file cut short", {file: cut}, is_for_whole_case=True)
 
-def _with_number(regex: str, number: bytes) -> Rewrite:
-    def changed(line: str) -> str:
-        found = re.search(regex, line)
-        return line[: found.start(1)] + number.decode() + line[found.end(1) :] if found else line
-
-    return lambda data: "\n".join(map(changed, data.decode(errors="replace").split("\n"))).encode()
-
-
-def _of_the_trace(subject: Subject) -> Iterator[Probe]:
-    traces = subject.trial.traces
-    trace, kinds = traces.trace(), traces.run.asked.kinds if traces.run.asked else ()
-    yield Probe("an empty trace", files=dict.fromkeys(trace.files, lambda _: b""))
-    yield Probe("no trace", files=dict.fromkeys(trace.files, lambda _: None))
-    holders = [reader for reader, record in traces.records() if record.kind in kinds[:1] or not kinds]
-    file = subject.chance.choice(holders).path
-    yield Probe("a file cut short", files={file: cut})
     # rocprof keeps the same records once more, under the name without the process's id.
-    copies = [one for one in (file, file.parent / file.name.partition("_")[2]) if one.is_file()]
-    excuse = "" if kinds and len({reader.path for reader in holders}) == 1 else "`tool_args` and `ranks`"
-    yield Probe("a file missing", files=dict.fromkeys(copies, lambda _: None), excuse=excuse)
+    copies = [copy for copy in (file, file.parent / file.name.partition("_")[2]) if copy.is_file()]
+    is_needed = kinds and len(set(holders)) == 1
+    allowed_by = "" if is_needed else "`tool_args` and `ranks`"
+    yield Probe("a file missing", removed(copies), is_for_whole_case=True, allowed_by=allowed_by)
 
 
-def _read_by(subject: Subject, checker: Files | Sql | Command) -> list[Path]:
-    """A command may read anything that the case has left."""
-    trial, files = subject.trial, []
-    with contextlib.suppress(BadTrace):
-        files = trial.traces.files(checker.spec.file)
-    if isinstance(checker, Command) and not checker.spec.file:
-        working = trial.case.working_folder(trial.folder)
-        if not subject.own([working / "file"]):
-            return []
-        files += [*trial.traces.folder.glob("std*.log"), *filter(Path.is_file, working.rglob("*"))]
-    return subject.own(files)
+def of_records(audited: AuditedCase, deliverables: Deliverables) -> Iterator[Probe]:
+    records = audited.records()
+    for kind in map(Kind, deliverables.kinds):
+        yield Probe(f"every {kind} record dropped", record_damage=RecordDamage("drop", kinds=(kind,)))
+    if timed := [record for record in records if record.is_timed]:
+        record = audited.chance.choice(timed)
+        damage = RecordDamage.of_events("reverse", record)
+        yield Probe(f"the times of one {record.name} reversed", record_damage=damage)
+    if any(record.id and record.kind in CALLS for record in records):
+        yield Probe("all ids zeroed", record_damage=RecordDamage("zero ids"))
+
+    checks = audited.finished.case.spec.check
+    if not any(check.kind == "golden" and not getattr(check, "file", "") for check in checks):
+        record = audited.chance.choice([record for record in records if record.kind not in DESCRIPTIONS])
+        yield Probe(
+            f"one {record.name} dropped",
+            record_damage=RecordDamage.of_events("drop", record),
+            is_for_whole_case=True,
+            allowed_by="the lack of a `golden` check",
+        )

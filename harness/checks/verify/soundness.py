@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from harness.checks.verify.launches import Launches
 from harness.checks.verify.statistics import Totals, mismatches
-from harness.core.model import Asked, Finding
+from harness.core.model import Deliverables, Finding
 from harness.core.text import first_of, shorten
 from harness.traces.record import CALLS, DESCRIPTIONS, DEVICE_WORK, Kind, Reader, Record
 from harness.traces.trace import Placed, Trace
@@ -21,7 +21,7 @@ class Soundness(NamedTuple):
     records: int
 
 
-def verify(trace: Trace, asked: Asked) -> Soundness:
+def verify(trace: Trace, asked: Deliverables) -> Soundness:
     """Raises BadTrace for a file that cannot be read to its end."""
     formats = {name: _Format(name, trace.in_format(name)) for name in trace.formats}
     problems = _Problems()
@@ -41,7 +41,7 @@ def verify(trace: Trace, asked: Asked) -> Soundness:
     return Soundness([*findings, *absences], sum(kinds[kind] for kind in kinds.keys() - DESCRIPTIONS) or kinds.total())
 
 
-def _absences(trace: Trace, asked: Asked, formats: dict[str, "_Format"], kinds: Counter[Kind]) -> Iterator[str]:
+def _absences(trace: Trace, asked: Deliverables, formats: dict[str, "_Format"], kinds: Counter[Kind]) -> Iterator[str]:
     is_one_file = len(trace.files) == 1 and not asked.kinds and not asked.possible
     if not kinds or (kinds.keys() <= DESCRIPTIONS and not is_one_file):
         yield f"{trace.source} holds no records, so nothing can be checked"
@@ -139,7 +139,7 @@ class _Format:
     def _flag(self, reader: Reader, record: Record, what: str, sort: str, is_doubt: bool = False) -> None:
         self._problems.add(sort, reader.place(record.line), f"{shorten(record.name, 120)} {what}", is_doubt)
 
-    def report(self, problems: _Problems, asked: Asked) -> None:
+    def report(self, problems: _Problems, asked: Deliverables) -> None:
         kernels = [placed for placed in self._work if placed[1].kind is Kind.KERNEL]
         are_asked_for = Kind.KERNEL in (*asked.kinds, *asked.possible) and Kind.KERNEL in self.delivers
         for sort, (reader, record), what in self._launches.unpaired(kernels, self._ids, are_asked_for):

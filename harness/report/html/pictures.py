@@ -46,7 +46,7 @@ class Diff(NamedTuple):
     rest: str
 
 
-def of_run(results: Sequence[Result]) -> Chart:
+def of_step(results: Sequence[Result]) -> Chart:
     """Cases that ran at once are on different rows. Of very many, it has the red ones and then the longest."""
     ran = [(number, result) for number, result in enumerate(results) if result.started]
     zero = min((result.started for _, result in ran), default=0)

@@ -3,34 +3,45 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.checks.check import Refused, VortexChecker
-from harness.checks.finished_case import Trial
-from harness.core.check_keys import InstructionsCheck
+from harness.checks.check import Refused
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe
 from harness.core.model import Checked, Finding
+from harness.core.spec import CheckSpec
 from harness.vortex import instruction_golden
+from harness.vortex.checks import probes
+from harness.vortex.checks.base import VortexCheck, whole_logs_of
 
 
-class Instructions(VortexChecker[InstructionsCheck]):
-    kind = "instructions"
-    needs_trace = True
+class InstructionsSpec(CheckSpec, frozen=True, tag="instructions"):
+    golden: str = ""
+
+
+class Instructions(VortexCheck[InstructionsSpec]):
+    spec_type = InstructionsSpec
+    fails_as = "golden"
+    needs_values = True
 
     @property
     def golden(self) -> Path:
-        return self._per_generation(self.spec.golden, ".golden")
+        return self._golden_for_generation(self.spec.golden, ".golden")
 
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        if not trial.with_goldens:
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        if not finished.with_goldens:
             return
         golden, compared = instruction_golden.load(self.golden), 0
-        for name, log in trial.whole_vortex_logs().items():
+        for name, log in whole_logs_of(finished).items():
             actual = instruction_golden.observe(log)
             compared += actual.instructions
             if difference := instruction_golden.compare(golden, actual):
-                yield difference.of_run(name)
-        yield Checked(self.kind, compared)
+                yield difference.of_step(name)
+        yield Checked(self.spec.kind, compared)
 
-    def record(self, trial: Trial) -> str:
-        first, *others = map(instruction_golden.observe, trial.whole_vortex_logs().values())
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        return probes.of_instructions(audited)
+
+    def record(self, finished: FinishedCase) -> str:
+        first, *others = map(instruction_golden.observe, whole_logs_of(finished).values())
         for other in others:
             if difference := instruction_golden.compare(first, other):
                 raise Refused(f"its simulators disagree at {difference.message}")

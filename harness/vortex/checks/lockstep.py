@@ -2,28 +2,43 @@
 
 from collections.abc import Iterator
 
-from harness.checks.check import VortexChecker
-from harness.checks.finished_case import Trial
-from harness.core.check_keys import LockstepCheck
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe
+from harness.checks.step_files import StepFiles
 from harness.core.model import Checked, Finding
+from harness.core.spec import CheckSpec
 from harness.vortex import lockstep
+from harness.vortex.checks import probes
+from harness.vortex.checks.base import VortexCheck, log_of, whole_logs_of
 
 
-class Lockstep(VortexChecker[LockstepCheck]):
-    kind = "lockstep"
-    needs_pair = needs_trace = True
+class LockstepSpec(CheckSpec, frozen=True, tag="lockstep"):
+    pass
 
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        comparison = lockstep.compare(*trial.whole_vortex_logs().values())
-        yield Checked(self.kind, comparison.agreed)
+
+class Lockstep(VortexCheck[LockstepSpec]):
+    spec_type = LockstepSpec
+    needs_two_drivers = True
+    needs_values = True
+
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        comparison = lockstep.compare(*whole_logs_of(finished).values())
+        yield Checked(self.spec.kind, comparison.agreed)
         yield comparison.divergence or comparison.shortfall or comparison.agreement
 
-    def explain(self, trial: Trial, findings: list[Finding]) -> list[Finding]:
-        if len(logs := trial.whole_vortex_logs()) != 2:
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        return probes.of_instructions(audited)
+
+    def explain(self, finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
+        if len(logs := whole_logs_of(finished)) != 2:
             return findings
         comparison = lockstep.compare(*logs.values())
-        faults = [
-            outcome.fault.line if outcome.fault and outcome.fault.source == logs[name].path.name else None
-            for name, outcome in trial.outcomes.items()
-        ]
-        return comparison.among(findings, faults)
+        return comparison.among(findings, [_line_of_fault(files) for files in finished.steps])
+
+
+def _line_of_fault(files: StepFiles) -> int | None:
+    """The number of the line in the step's log that matched an abort pattern, if one did."""
+    fault = files.outcome.fault
+    if fault and fault.source == log_of(files).path.name:
+        return fault.line
+    return None

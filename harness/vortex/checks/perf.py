@@ -2,61 +2,83 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
 
 from harness.checks import baseline
-from harness.checks.check import VortexChecker
-from harness.checks.finished_case import Trial
-from harness.core.check_keys import ParityCheck, PerfCheck
+from harness.checks.finished_case import FinishedCase
+from harness.checks.probe import AuditedCase, Probe
 from harness.core.errors import HarnessError
-from harness.core.keys import Words
+from harness.core.keys import Fraction, Words
 from harness.core.model import Checked, Finding
+from harness.core.spec import CheckSpec
 from harness.core.text import suggest
 from harness.traces.record import BadTrace
+from harness.vortex.checks import probes
+from harness.vortex.checks.base import VortexCheck, logs_of
 from harness.vortex.counters import metrics_of
 
 
-class Perf(VortexChecker[PerfCheck]):
-    kind = "perf"
+class PerfSpec(CheckSpec, frozen=True, tag="perf"):
+    metrics: Annotated[Words, Meta(min_length=1)] = ("instrs", "cycles")
+    tolerance: Fraction = 0.02
+    baseline: str = ""
+
+
+class ParitySpec(CheckSpec, frozen=True, tag="parity"):
+    tolerance: Fraction = 0.05
+
+
+class Perf(VortexCheck[PerfSpec]):
+    spec_type = PerfSpec
 
     @property
     def golden(self) -> Path:
-        return self._per_generation(self.spec.baseline, ".baseline")
+        return self._golden_for_generation(self.spec.baseline, ".baseline")
 
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        metrics = _chosen(trial, self.spec.metrics)
-        if trial.with_goldens:
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        metrics = _chosen(finished, self.spec.metrics)
+        if finished.with_goldens:
             blessed = baseline.load(self.golden)
-            trial.baselines |= blessed
-            yield Checked(self.kind, len(metrics))
+            finished.baselines |= blessed
+            yield Checked(self.spec.kind, len(metrics))
             yield from baseline.compare(self.golden, blessed, metrics, self.spec.tolerance)
 
-    def record(self, trial: Trial) -> str:
-        return baseline.render(_chosen(trial, self.spec.metrics), f"vortex {self.platform.tool_version}")
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        return probes.of_counters(audited)
+
+    def record(self, finished: FinishedCase) -> str:
+        return baseline.render(_chosen(finished, self.spec.metrics), f"vortex {self.platform.tool_version}")
 
 
-class Parity(VortexChecker[ParityCheck]):
-    kind = "parity"
-    needs_pair = True
+class Parity(VortexCheck[ParitySpec]):
+    spec_type = ParitySpec
+    fails_as = "perf"
+    needs_two_drivers = True
 
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        for log in trial.vortex_logs.values():
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        for log in logs_of(finished).values():
             if log.dialect.driver and any(instruction.launch > 1 for instruction in log.instructions()):
                 raise HarnessError("the check 'parity' needs a single launch, since simulators sum several differently")
-        (name, cycles), (other, reference) = _chosen(trial, ("cycles",)).items()
-        yield Checked(self.kind, 2)
+        (name, cycles), (other, reference) = _chosen(finished, ("cycles",)).items()
+        yield Checked(self.spec.kind, 2)
         if gap := baseline.drift(cycles, reference, self.spec.tolerance):
             limit = f"the tolerance is {self.spec.tolerance:.1%}"
             yield Finding("perf", f"{name} is {cycles:.0f}, {gap} {other} of {reference:.0f}; {limit}")
 
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        return probes.of_counters(audited)
 
-def _chosen(trial: Trial, names: Words) -> dict[str, float]:
-    """Such as `simx.cycles`. Each run must have every one of them."""
+
+def _chosen(finished: FinishedCase, names: Words) -> dict[str, float]:
+    """The named counters of every step, under keys such as `simx.cycles`. Raises BadTrace if one is missing."""
     chosen = {}
-    for run, log in trial.vortex_logs.items():
+    for step, log in logs_of(finished).items():
         if not (metrics := metrics_of(log)):
-            raise BadTrace(f"{run} printed no 'PERF: instrs=' line; from Vortex 3.0 on, the app calls vx_dump_perf")
+            raise BadTrace(f"{step} printed no 'PERF: instrs=' line; from Vortex 3.0 on, the app calls vx_dump_perf")
         for name in names:
             if name not in metrics:
-                raise BadTrace(f"{run} has no counter '{name}'; {suggest(name, metrics)}")
-            chosen[f"{run}.{name}"] = metrics[name]
+                raise BadTrace(f"{step} has no counter '{name}'; {suggest(name, metrics)}")
+            chosen[f"{step}.{name}"] = metrics[name]
     return chosen

@@ -3,10 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-from harness.checks.probe import Probe, Rewrite, Subject
-from harness.vortex.checks.instructions import Instructions
-from harness.vortex.checks.lockstep import Lockstep
-from harness.vortex.checks.perf import Parity, Perf
+from harness.checks.probe import AuditedCase, Probe, Rewrite, emptied
+from harness.vortex.checks.base import logs_of
 from harness.vortex.logs import VortexLog
 from harness.vortex.masks import MASKED, Masks
 
@@ -14,28 +12,32 @@ _TIME = re.compile(rb"^(TRACE +| +)(?=\d+: )", re.M)
 _COUNTER = re.compile(rb"(?<==) *\d+")
 
 
-def probes(subject: Subject) -> Iterator[Probe]:
-    trial = subject.trial
-    if trial.evidence.platform.tool != "vortex":
-        return
-    logs = trial.vortex_logs
-    name = subject.chance.choice(list(logs))
-    log = logs[name]
-    for checker in subject.checkers:
-        if isinstance(checker, Lockstep | Instructions):
-            for damage, rewrite in _of_instructions(subject, log):
-                yield Probe(f"{damage} in {name}", checker, {log.path: rewrite})
-        elif isinstance(checker, Perf | Parity):
-            yield Probe(f"an empty log of {name}", checker, {log.path: lambda _: b""})
-            yield Probe(f"ten times the counters of {name}", checker, {log.path: _inflated}, culprit="`tolerance`")
-    shifted = dict.fromkeys((log.path for log in logs.values()), lambda data: _TIME.sub(rb"\g<1>1", data))
-    yield Probe("other times", files=shifted, is_noise=True)
+def of_instructions(audited: AuditedCase) -> Iterator[Probe]:
+    name, log = _one_log(audited)
+    for description, rewrite in _damaged_instructions(audited, log):
+        yield Probe(f"{description} in {name}", {log.path: rewrite})
 
 
-def _of_instructions(subject: Subject, log: VortexLog) -> Iterator[tuple[str, Rewrite]]:
+def of_counters(audited: AuditedCase) -> Iterator[Probe]:
+    name, log = _one_log(audited)
+    yield Probe(f"an empty log of {name}", emptied([log.path]))
+    yield Probe(f"ten times the counters of {name}", {log.path: _inflated}, missed_because_of="`tolerance`")
+
+
+def of_noise(audited: AuditedCase) -> Iterator[Probe]:
+    paths = [log.path for log in logs_of(audited.finished).values()]
+    shifted = dict.fromkeys(paths, lambda data: _TIME.sub(rb"\g<1>1", data))
+    yield Probe("other times", shifted, is_for_whole_case=True, is_noise=True)
+
+
+def _one_log(audited: AuditedCase) -> tuple[str, VortexLog]:
+    return audited.chance.choice(list(logs_of(audited.finished).items()))
+
+
+def _damaged_instructions(audited: AuditedCase, log: VortexLog) -> Iterator[tuple[str, Rewrite]]:
     masked = map(Masks(log.dialect.generation).apply, log.instructions())
     writers = [one for one in masked if one.destination_line and MASKED not in one.destination and one.is_committed]
-    one = subject.chance.choice([one for one in writers if not one.destination.startswith("x0=")])
+    one = audited.chance.choice([one for one in writers if not one.destination.startswith("x0=")])
     yield "an empty log", lambda _: b""
     yield "a log cut short", lambda data: b"".join(data.splitlines(True)[: one.line - 1])
     yield f"a lane of one {one.opcode} flipped", _on_line(one.destination_line, _flipped)

@@ -2,37 +2,52 @@
 
 from collections.abc import Iterator
 
-from harness.checks.check import Checker
-from harness.checks.finished_case import Trial
+from harness.checks.check import Check
+from harness.checks.finished_case import FinishedCase
+from harness.checks.golden.check import GoldenSpec
+from harness.checks.probe import AuditedCase, Probe
+from harness.core.errors import HarnessError
 from harness.core.files import short_path
 from harness.core.model import Checked, Finding
+from harness.vortex.case_spec import as_vortex_case
+from harness.vortex.checks import probes
+from harness.vortex.checks.base import log_of, logs_of
 from harness.vortex.counters import implausible, metrics_of
 from harness.vortex.logs import VortexLog
 from harness.vortex.warp_states import standings
 
 
-class Simulation(Checker[None]):
-    def judge(self, trial: Trial) -> Iterator[Finding | Checked]:
-        for name, log in trial.vortex_logs.items():
-            trial.last_output = log.summary.last_words
-            for finding in (*self._wrong_device(name, log), *implausible(log, self.case.spec.ignore_regex)):
-                yield finding.of_run(name)
-            trial.metrics |= {f"{name}.{key}": value for key, value in metrics_of(log).items()}
+class Simulation(Check[None]):
+    def validate(self) -> None:
+        if any(isinstance(check, GoldenSpec) and not check.file for check in self.case.spec.check):
+            raise HarnessError('the golden of a Vortex log is the check { kind = "instructions" }; use that')
 
-    def explain(self, trial: Trial, findings: list[Finding]) -> list[Finding]:
-        if log := trial.vortex_logs.get(findings[0].run):
-            trial.last_output = log.summary.last_words or trial.outcomes[findings[0].run].last_output
-        explained, told = [], set()
+    def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
+        for name, log in logs_of(finished).items():
+            finished.last_output = log.summary.last_words
+            for finding in (*self._wrong_device(name, log), *implausible(log, self.case.spec.ignore_regex)):
+                yield finding.of_step(name)
+            finished.metrics |= {f"{name}.{key}": value for key, value in metrics_of(log).items()}
+
+    def probes(self, audited: AuditedCase) -> Iterator[Probe]:
+        return probes.of_noise(audited)
+
+    def explain(self, finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
+        """Adds where the warps stood to the first failure of each step."""
+        unexplained = {files.step.name: files for files in finished.steps}
+        if files := unexplained.get(findings[0].step):
+            finished.last_output = log_of(files).summary.last_words or files.outcome.last_output
+        explained = []
         for finding in findings:
-            log = trial.vortex_logs.get(finding.run)
-            if log and finding.run not in told and finding.level == "failure":
-                told.add(finding.run)
-                finding = standings(log).added_to(finding)
+            if finding.level == "failure" and finding.step in unexplained:
+                finding = standings(log_of(unexplained.pop(finding.step))).added_to(finding)
             explained.append(finding)
         return explained
 
     def _wrong_device(self, name: str, log: VortexLog) -> Iterator[Finding]:
-        vortex, (driver, _, shape), file = self.case.spec.vortex, log.dialect, short_path(log.path)
+        vortex = as_vortex_case(self.case.spec).vortex
+        driver, _, shape = log.dialect
+        file = short_path(log.path)
         for key, wanted in vortex.shape.items():
             if (found := shape.get(f"num_{key}", wanted)) != wanted:
                 yield Finding("setup", f"{file} is of a device with {key} = {found}, not {wanted}", level="error")

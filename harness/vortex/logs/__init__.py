@@ -3,15 +3,19 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness.core.files import short_path
+from harness.report.table import Row
 from harness.traces.record import BadTrace, Kind, Reader, Record
 from harness.vortex.logs import rtlsim, simx
 from harness.vortex.logs.instruction import Instruction
 from harness.vortex.logs.lines import Lines
 from harness.vortex.logs.summary import Summary, summarise
+from harness.vortex.logs.table import INSTRUCTION_COLUMNS, by_warp, row_of
+
+LOG_NAME = "run.log"
 
 _SIGNS = re.compile(
     rb"^(?:CONFIGS: num_threads=|\[VXDRV\] |PERF: instrs=|DEBUG Fetch: )|\d: cluster\d+-socket\d+-", re.M
@@ -30,6 +34,9 @@ class Dialect(NamedTuple):
 
 class VortexLog(Reader):
     kinds = frozenset({Kind.INSTRUCTION})
+    file_names = re.escape(LOG_NAME)
+    recognition_order = 1
+    own_verifier = "harness.vortex.log_commands:verify_log"
 
     @staticmethod
     def recognises(head: bytes) -> bool:
@@ -78,6 +85,11 @@ class VortexLog(Reader):
         if any(first.is_committed for first in head) and not any(first.destination for first in head):
             raise BadTrace(f"{short_path(self.path)} holds no register values; use --debug=3 (simx needs level 2)")
         return itertools.chain(head, instructions)
+
+    def own_table(self) -> tuple[Sequence[str], Iterable[Row]]:
+        instructions = by_warp(self.instructions())
+        rows = ((*row_of(one), one.launch, int(one.is_committed), one.line) for one in instructions)
+        return (*INSTRUCTION_COLUMNS, "launch", "committed", "line"), rows
 
     def _records(self) -> Iterator[Record]:
         for instruction in self.instructions():

@@ -1,0 +1,53 @@
+"""Turns the values of a task's flags into the options of a run. A flag that the task lacks keeps its default."""
+
+from harness.cli.declaration import Values
+from harness.core.errors import HarnessError
+from harness.core.keys import Words
+from harness.runner.options import Options, Output, Schedule, Selection, Target
+from harness.suite.locate import named_suites
+
+
+def options_from(values: Values) -> Options:
+    given = vars(values)
+    output = Output(values.out, given.get("junit"), given.get("label") or "")
+    return Options(selection_from(values), target_from(values), _schedule_from(values), output)
+
+
+def selection_from(values: Values) -> Selection:
+    if not values.suite:
+        raise HarnessError(f"--suite is required; give a suite's folder, or one of: {', '.join(named_suites())}")
+    return Selection(
+        suites=values.suite,
+        match=values.match,
+        tags=values.tag,
+        exclude_tags=values.exclude_tag,
+        variables=dict(values.var),
+        shard=vars(values).get("shard"),
+        only_failed=vars(values).get("failed", False),
+    )
+
+
+def target_from(values: Values) -> Target:
+    return Target(tool=values.tool or "", live=values.live)
+
+
+def _schedule_from(values: Values) -> Schedule:
+    given = vars(values)
+    return Schedule(
+        jobs=given.get("jobs") or Schedule().jobs,
+        repeat=given.get("repeat", 1),
+        retries=given.get("retries", 0),  # a task without --retries never retries
+        fail_fast=given.get("fail_fast", False),
+        max_time=given.get("max_time"),
+        slurm=_srun_options(values) if "slurm" in given else None,
+    )
+
+
+def _srun_options(values: Values) -> Words | None:
+    options = [f"--{name}={value}" for name in ("partition", "account") if (value := getattr(values, name))]
+    options += values.slurm_arg
+    if values.slurm:
+        return tuple(options)
+    if options:
+        raise HarnessError("--partition, --account and --slurm-arg have no effect without --slurm; add it")
+    return None

@@ -1,0 +1,65 @@
+"""Prints the values of the tasks that run no cases."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from harness.core.model import ExitCode, Finding
+from harness.core.text import counted, for_console
+from harness.traces.record import Kind
+
+if TYPE_CHECKING:
+    from harness.commands.inspect import Contents
+    from harness.runner.plan import Plan
+
+
+def print_verdict(findings: Sequence[Finding], success: str) -> ExitCode:
+    """Prints the findings, and a PASS line that says `success` if none is red. Returns the exit code."""
+    for finding in findings:
+        label = "FAIL" if finding.is_red else finding.level
+        print(for_console("\n  ".join([f"{label}: {finding.message}", *finding.detail.splitlines()])))
+    if any(finding.is_red for finding in findings):
+        return ExitCode.FAILED
+    print(f"PASS: {success}")
+    return ExitCode.PASSED
+
+
+def print_plans(plans: "Sequence[Plan]") -> None:
+    for plan in plans:
+        tags = f"  tags: {', '.join(plan.case.spec.tags)}" if plan.case.spec.tags else ""
+        state = f"{plan.obstacle.level}: {plan.obstacle.message}" if plan.obstacle else plan.platform
+        print(for_console(f"{plan.case.suite.name}/{plan.name}  ({state}){tags}"))
+    runnable = sum(not plan.obstacle for plan in plans)
+    print(f"{counted(len(plans), 'case')}, of which {runnable} would run")
+
+
+def print_contents(contents: "Contents") -> None:
+    heading = (
+        f"{contents.format}: {counted(contents.records.total(), 'record')} on {counted(contents.threads, 'thread')}"
+    )
+    if contents.counter_samples:
+        heading += f", and {counted(contents.counter_samples, 'counter sample')}"
+    print(heading)
+    for (kind, name), count in sorted(contents.calls.items()):
+        print(for_console(f"{count:>9}  {kind:<10}  {name}"))
+
+
+def print_contents_as_json(contents: "Contents") -> None:
+    names: Counter[str] = Counter()
+    counters: Counter[str] = Counter()
+    for (kind, name), count in sorted(contents.calls.items()):
+        if kind is Kind.COUNTER:
+            counters[name] += count
+        else:
+            names[name] += count
+    facts = {
+        "format": contents.format,
+        "records": contents.records.total(),
+        "threads": contents.threads,
+        "kinds": contents.records,
+        "names": names,
+        "counter_samples": contents.counter_samples,
+        "counters": counters,
+    }
+    print(json.dumps(facts, indent=2))

@@ -1,0 +1,55 @@
+"""Keeps junit.xml and results.json up to date while a run goes on, and writes report.html at its end."""
+
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from harness.core.files import write_atomically
+from harness.core.model import Report, Result
+from harness.report import html, junit, results_json
+from harness.runner.events import Listener
+from harness.runner.results_folder import ResultsFolder
+
+_SECONDS_BETWEEN_SAVES = 0.8
+
+
+class ReportFiles(Listener):
+    """The files are true at every moment, so a run that is killed still leaves a report that says so."""
+
+    def __init__(self, folder: ResultsFolder) -> None:
+        self._folder = folder
+        self._report = folder.report([])
+        self._results: dict[str, Result] = {}
+        self._has_changed = False
+        self._next_save = 0.0
+
+    def run_started(self, report: Report) -> None:
+        self._report = report
+        self._results = {result.title: result for result in report.results}
+        self._save(report)
+
+    def case_retried(self, failure: Result) -> None:
+        self.case_finished(failure)  # the failure stands if the retry never ends
+
+    def case_finished(self, result: Result) -> None:
+        self._results[result.title] = result
+        self._has_changed = True
+
+    def progressed(self, done: int, total: int, running: Sequence[str]) -> None:
+        if self._has_changed and time.monotonic() >= self._next_save:
+            self._save(replace(self._report, results=tuple(self._results.values())))
+
+    def run_finished(self, report: Report) -> None:
+        self._save(report)
+        write_atomically(self._folder.page, html.render(report))  # it costs too much to write it more often
+
+    def _save(self, report: Report) -> None:
+        began = time.monotonic()
+        xml = junit.render(report)
+        for file in self._folder.junit_files:
+            write_atomically(file, xml)
+        write_atomically(self._folder.results_file, results_json.render(report))
+        self._has_changed = False
+        # Large reports are saved less often, so that saving never takes more than a tenth of the time.
+        self._next_save = began + max(_SECONDS_BETWEEN_SAVES, 10 * (time.monotonic() - began))

@@ -1,0 +1,45 @@
+"""The commands that a user can type to run one case again."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from harness.core.files import short_path
+from harness.core.keys import Words
+from harness.core.model import Case
+from harness.runner.options import Options
+
+
+class Rerun:
+    """Words the command for one case, with those of the run's options that affect the case."""
+
+    def __init__(self, task: str, options: Options) -> None:
+        self._task = task
+        self._options = options
+        self._program = own_command()
+
+    def command_for(self, case: Case) -> str:
+        selection, target, slurm = self._options.selection, self._options.target, self._options.schedule.slurm
+        suite = case.suite.name if case.suite.name in selection.suites else short_path(case.suite.folder)
+        words = [*self._program, self._task, "--suite", suite, "--match", case.name]
+        for name, value in selection.variables.items():
+            if name in case.suite.variables:
+                words += ["--var", f"{name}={value}"]
+        if target.tool and case.spec.tool != "none":
+            words += ["--tool", target.tool]
+        if target.live:
+            words.append("--live")
+        if slurm is not None and self._task == "regress":
+            words += ["--slurm", *(f"--slurm-arg={word}" for word in slurm)]
+        return shlex.join(words)
+
+
+def own_command() -> Words:
+    """How to start the harness from the user's shell, where our virtual environment may not be active."""
+    script = Path(sys.executable).with_name("gpu-harness")
+    if not script.exists():
+        return (sys.executable, "-m", "harness")
+    is_on_path = shutil.which(script.name) == str(script) and "GPU_HARNESS_BOOTSTRAP" not in os.environ
+    return (script.name if is_on_path else short_path(script),)

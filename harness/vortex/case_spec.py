@@ -1,0 +1,111 @@
+"""The keys that Vortex adds to a case, and their defaults."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
+
+from harness.core.errors import HarnessError, NotApplicable
+from harness.core.spec import CaseSpec, Layer, Recording, Requires
+from harness.vortex import validation
+from harness.vortex.keys import Generation, VortexSpec
+from harness.vortex.patterns import FAIL_REGEX, PASS_REGEX
+from harness.vortex.tree import find_tree
+
+_PAIR = ["simx", "rtlsim"]
+
+
+class VortexRequires(Requires, frozen=True):
+    vortex: tuple[Generation, ...] = ()
+    vortex_compiler: bool = False
+
+
+class VortexCaseSpec(CaseSpec, frozen=True):
+    """A case of the tool `vortex`, or one that names any of Vortex's keys."""
+
+    requires: VortexRequires = VortexRequires()
+    vortex: VortexSpec = VortexSpec()
+    replay: Recording | tuple[Recording, ...] = ()
+
+    @property
+    def recordings(self) -> tuple[Recording, ...]:
+        """`replay` as a list. A single recording with `{driver}` in its name stands for one for each driver."""
+        if not isinstance(self.replay, Recording):
+            return self.replay
+        log = self.replay.log
+        if "{driver}" not in log:
+            return (self.replay,)
+        return tuple(replace(self.replay, log=log.replace("{driver}", driver)) for driver in self.vortex.drivers)
+
+    @classmethod
+    def is_needed_for(cls, table: Layer) -> bool:
+        keys = {*table, *table.get("requires", ())}
+        return table.get("tool") == "vortex" or not keys.isdisjoint({"vortex", "replay", "vortex_compiler"})
+
+    @classmethod
+    def with_defaults(cls, table: Layer, axes: Mapping[str, str]) -> Layer:
+        if table.get("tool") != "vortex":
+            return table
+        own = table.get("vortex", {})
+        vortex = _defaults_for_checks(table) | own | _keys_from_axes(own, axes)
+        prints_no_pass_line = "target" in vortex or "run" in table
+        return table | {
+            "vortex": vortex,
+            "pass_regex": table.get("pass_regex", [] if prints_no_pass_line else [PASS_REGEX]),
+            "fail_regex": [*table.get("fail_regex", ()), *FAIL_REGEX],
+        }
+
+    def own_placeholders(self) -> dict[str, str]:
+        return {"driver": "{driver}"} if self.tool == "vortex" else {}  # each step fills it in
+
+    def validate(self) -> None:
+        if self.tool == "vortex":
+            validation.validate(self, self.vortex, self.recordings)
+        elif self.replay or self.vortex != VortexSpec():
+            key = "replay" if self.replay else "vortex"
+            raise HarnessError(f'`{key}` has no effect without tool = "vortex"; set it')
+        else:
+            super().validate()
+
+    def check_own_requirements(self) -> None:
+        requires = self.requires
+        if not (requires.vortex or requires.vortex_compiler) or not (tree := find_tree()):
+            return
+        if requires.vortex and tree.generation not in requires.vortex:
+            raise NotApplicable(f"is for Vortex {' or '.join(requires.vortex)}; found {tree.generation}")
+        if requires.vortex_compiler and not tree.compiler.exists():
+            raise NotApplicable(f"is for trees that have Vortex's kernel compiler; there is no {tree.compiler}")
+
+    def with_absolute_paths(self, suite: Path) -> Self:
+        vortex = self.vortex
+        if vortex.app.startswith("."):
+            vortex = replace(vortex, app=os.path.normpath(suite / vortex.app))
+        recordings = tuple(replace(recording, log=str(suite / recording.log)) for recording in self.recordings)
+        return replace(super().with_absolute_paths(suite), vortex=vortex, replay=recordings)
+
+
+def as_vortex_case(spec: CaseSpec) -> VortexCaseSpec:
+    """The spec of a case whose tool is `vortex`, with its full type."""
+    assert isinstance(spec, VortexCaseSpec)
+    return spec
+
+
+def _defaults_for_checks(table: Layer) -> Layer:
+    """The drivers and the debug level that the case's checks need."""
+    kinds = {check["kind"] for check in table.get("check", ())}
+    has_two_recordings = isinstance(table.get("replay"), list) and len(table["replay"]) == 2
+    return {
+        "driver": _PAIR if kinds & {"lockstep", "parity"} or has_two_recordings else "simx",
+        "debug": 3 if kinds & {"lockstep", "instructions"} else 0,
+    }
+
+
+def _keys_from_axes(own: Layer, axes: Mapping[str, str]) -> Layer:
+    """A matrix axis that is named like a key of `vortex` sets that key, unless the key already uses the axis."""
+    return {
+        axis: value.split() if axis in ("args", "configs") else value
+        for axis, value in axes.items()
+        if axis in VortexSpec.__struct_fields__ and f"{{{axis}}}" not in str(own.get(axis))
+    }
