@@ -155,12 +155,18 @@ int ioctl(int fd, unsigned long request, ...) {
 }
 
 static const char *redirect(const char *path, char buffer[PATH_MAX]) {
-  static const char *const trees[] = {"/sys/devices/virtual/kfd/kfd/topology", "/sys/class/kfd/kfd/topology"};
-  const char *replacement = getenv("GPU_HARNESS_TOPOLOGY");
-  for (size_t i = 0; path && replacement && i < sizeof trees / sizeof *trees; i++) {
-    const size_t length = strlen(trees[i]);
-    if (strncmp(path, trees[i], length) != 0) continue;
-    snprintf(buffer, PATH_MAX, "%s%s", replacement, path + length);
+  static const struct { const char *prefix, *in_topology; } places[] = {
+      {"/sys/devices/virtual/kfd/kfd/topology", ""},
+      {"/sys/class/kfd/kfd/topology", ""},
+      /* rocminfo looks for the kernel module, in one of these by its release. */
+      {"/sys/module/amdgpu", "/module"},
+      {"/proc/modules", "/module/list"},
+  };
+  const char *topology = getenv("GPU_HARNESS_TOPOLOGY");
+  for (size_t i = 0; path && topology && i < sizeof places / sizeof *places; i++) {
+    const size_t length = strlen(places[i].prefix);
+    if (strncmp(path, places[i].prefix, length) != 0) continue;
+    snprintf(buffer, PATH_MAX, "%s%s%s", topology, places[i].in_topology, path + length);
     return buffer;
   }
   return path;
@@ -171,8 +177,6 @@ int open(const char *path, int flags, ...) {
   va_start(rest, flags);
   const int mode = va_arg(rest, int);
   va_end(rest);
-  /* rocprof runs rocminfo, which looks for the kernel module's folder. */
-  if (strcmp(path, "/sys/module/amdgpu") == 0) path = "/";
   if (gpu_has_render_node(path)) return gpu_open_render_node();
   char buffer[PATH_MAX];
   if (strcmp(path, "/dev/kfd") != 0) return LIBC(open)(redirect(path, buffer), flags, mode);
