@@ -2,18 +2,11 @@
  * The calls go on unchanged, so a tracer sees what it would see without the memory check. */
 #include "memory.h"
 #include "runtime_library.h"
-#include "stop.h"
 
 namespace {
 using Allocate = int(u64 pool, size_t size, u32 flags, void **result);
 using AllocateInRegion = int(u64 region, size_t size, void **result);
 using Free = int(void *base);
-
-template <typename Function> Function *runtime_function(const char *name) {
-  void *const function = runtime_symbol(name);
-  if (!function) cannot_simulate(text("%s was called, but no HSA runtime is loaded", name));
-  return reinterpret_cast<Function *>(function);
-}
 
 int after_allocating(int status, void *const *result, size_t size) {
   if (status == 0 && memory_check_is_on()) note_allocation(reinterpret_cast<u64>(*result), size);

@@ -120,7 +120,7 @@ struct Instruction {
   i32 immediate = 0;
 
   std::array<Source, 4> sources;
-  std::array<Source, 3> high_sources; /* for the high half of a packed instruction */
+  std::array<Source, 4> high_sources; /* for the high half of a packed instruction */
   u16 destination = 0, flag_destination = 0;
   Part written_part;
   bool keeps_other_bits = false, clamps = false, uses_floats = false;

@@ -14,7 +14,7 @@ namespace {
 /* Each freed allocation uses up one of the 65,530 mappings that Linux gives a process. */
 constexpr size_t MOST_QUARANTINED = 1024;
 constexpr u64 MOST_QUARANTINED_BYTES = u64(64) << 30;
-constexpr u64 FARTHEST_NAMED = u64(1) << 40;
+constexpr u64 FARTHEST_NAMED = u64(1) << 32;
 
 struct Allocation { u64 base, size; };
 

@@ -28,9 +28,6 @@ u64 lanes_to_mask(const Lanes &flags) {
   return join(high, low);
 }
 
-/* The two registers of a value. Only `low` is used for 32 bits or fewer. */
-struct LanePair { Lanes low, high; };
-
 template <typename T, typename Change> void change_each(Lanes &low, Lanes &high, Change change) {
   for (u32 lane = 0; lane < LANES; lane++) {
     const u64 changed = raw(change(from_raw<T>(sizeof(T) == 8 ? join(high[lane], low[lane]) : low[lane])));
@@ -54,20 +51,20 @@ void clamp_to_unit(Type type, Lanes &low, Lanes &high) {
 }
 
 bool flushes_input(u32 mode, Type type) { return is_float(type) && !bit(mode, type == Type::F32 ? 4 : 6); }
-bool flushes_output(u32 mode, Type type) { return is_float(type) && !bit(mode, type == Type::F32 ? 5 : 7); }
+bool flushes_output(u32 mode, Type type) { return !bit(mode, type == Type::F32 ? 5 : 7); }
 bool rounds_to_nearest(u32 mode, Type type) { return bits(mode, type == Type::F32 ? 0 : 2, 2) == 0; }
 
-void apply_modifiers(const Source &source, LanePair &value) {
+void apply_modifiers(const Source &source, Lanes &low, Lanes &high) {
   const Part part = source.part;
   if (part.extends_sign)
-    for (u32 &lane : value.low) lane = signed_bits(lane, part.low, part.count);
+    for (u32 &lane : low) lane = signed_bits(lane, part.low, part.count);
   else if (part.count != 32)
-    for (u32 &lane : value.low) lane = bits(lane, part.low, part.count);
+    for (u32 &lane : low) lane = bits(lane, part.low, part.count);
   if (source.widens_half)
-    for (u32 &lane : value.low) lane = raw(f32(from_raw<f16>(lane)));
+    for (u32 &lane : low) lane = raw(f32(from_raw<f16>(lane)));
   const u32 sign = is_16_bit(source.type) ? SIGN<f16> : SIGN<f32>;
   const u32 kept = source.abs ? ~sign : ~0U, flipped = source.neg ? sign : 0;
-  for (u32 &lane : is_64_bit(source.type) ? value.high : value.low) lane = (lane & kept) ^ flipped;
+  for (u32 &lane : is_64_bit(source.type) ? high : low) lane = (lane & kept) ^ flipped;
 }
 
 /* The lane that `lane` reads from, or -1. */
@@ -97,16 +94,17 @@ public:
       : wave(wave), instruction(instruction), behaviour(*instruction.behaviour), enabled(wave.exec()),
         has_unusual_mode(wave.mode != USUAL_MODE && instruction.uses_floats) {}
 
-  void compute(std::span<const Source> sources, LaneOutputs &outputs) {
-    for (u32 index = 0; index < sources.size() && sources[index].type != Type::NONE; index++) read(sources[index], index);
+  void compute(const std::array<Source, 4> &sources, LaneOutputs &outputs) {
+#pragma GCC unroll 4 /* so that the host predicts each source's branches by themselves */
+    for (u32 index = 0; index < 4; index++) {
+      if (sources[index].type == Type::NONE) break;
+      read(sources[index], index);
+      if (sources[index].is_modified || has_unusual_mode) modify(sources[index], index);
+    }
     if (instruction.dpp.is_used) move_between_lanes();
     inputs.clamps = instruction.clamps;
     behaviour.compute(inputs, outputs);
-    if (has_unusual_mode && is_float(behaviour.result)) {
-      if (!rounds_to_nearest(wave.mode, behaviour.result)) throw Unsupported{"a rounding mode other than to nearest in"};
-      if (flushes_output(wave.mode, behaviour.result)) flush_denormals(behaviour.result, outputs.low, outputs.high);
-    }
-    if (instruction.clamps) clamp_to_unit(behaviour.result, outputs.low, outputs.high);
+    if (has_unusual_mode || instruction.clamps) modify_result(outputs);
   }
 
   void write(LaneOutputs &outputs) const {
@@ -132,31 +130,39 @@ private:
   }
 
   void read(const Source &source, u32 index) {
-    const bool flushes = has_unusual_mode && flushes_input(wave.mode, source.type) && !(behaviour.traits & SEES_DENORMALS);
-    LanePair &copy = copies[index];
+    Lanes *const copy = copies[index].data();
+    inputs.sources[index] = copy;
     if (source.kind == Source::VGPR) {
-      const Lanes *const registers = &wave.v[vgpr_index(source.index, index)];
-      if (!source.is_modified && !flushes) {
-        inputs.low[index] = registers[0].data();
-        inputs.high[index] = registers[1].data();
-        return;
-      }
-      copy.low = registers[0];
-      if (is_64_bit(source.type)) copy.high = registers[1];
+      inputs.sources[index] = &wave.v[vgpr_index(source.index, index)];
     } else if (source.type == Type::FLAG) {
-      mask_to_lanes(wave.scalar(source), copy.low);
+      mask_to_lanes(wave.scalar(source), copy[0]);
     } else {
       const u64 value = wave.scalar(source);
-      copy.low.fill(u32(value));
-      if (is_64_bit(source.type)) copy.high.fill(value >> 32);
+      copy[0].fill(u32(value));
+      if (is_64_bit(source.type)) copy[1].fill(value >> 32);
     }
-    if (source.is_modified) apply_modifiers(source, copy);
-    if (flushes) flush_denormals(source.type, copy.low, copy.high);
-    inputs.low[index] = copy.low.data();
-    inputs.high[index] = copy.high.data();
   }
 
-  void move_between_lanes() {
+  [[gnu::noinline]] void modify(const Source &source, u32 index) {
+    auto &[low, high] = copies[index];
+    if (source.kind == Source::VGPR) {
+      low = inputs.sources[index][0];
+      if (is_64_bit(source.type)) high = inputs.sources[index][1];
+      inputs.sources[index] = copies[index].data();
+    }
+    if (source.is_modified) apply_modifiers(source, low, high);
+    if (flushes_input(wave.mode, source.type) && !(behaviour.traits & SEES_DENORMALS)) flush_denormals(source.type, low, high);
+  }
+
+  [[gnu::noinline]] void modify_result(LaneOutputs &outputs) const {
+    const Type type = behaviour.result;
+    if (!is_float(type)) return;
+    if (!rounds_to_nearest(wave.mode, type)) throw Unsupported{"a rounding mode other than to nearest in"};
+    if (flushes_output(wave.mode, type)) flush_denormals(type, outputs.low, outputs.high);
+    if (instruction.clamps) clamp_to_unit(type, outputs.low, outputs.high);
+  }
+
+  [[gnu::noinline]] void move_between_lanes() {
     const Dpp &dpp = instruction.dpp;
     const Source &source = instruction.sources[0];
     const u32 zero = !source.neg ? 0 : is_16_bit(source.type) ? SIGN<f16> : SIGN<f32>;
@@ -164,15 +170,15 @@ private:
     for (u32 lane = 0; lane < LANES; lane++) {
       const i32 from = dpp_source(dpp.control, i32(lane));
       const bool is_valid = from >= 0 && bit(wave.exec(), from);
-      moved[lane] = is_valid ? inputs.low[0][from] : zero;
+      moved[lane] = is_valid ? inputs.sources[0][0][from] : zero;
       if (!is_valid && !dpp.fills_with_zero) enabled &= ~(u64(1) << lane);
     }
     enabled &= dpp.written_lanes;
-    copies[0].low = moved;
-    inputs.low[0] = copies[0].low.data();
+    copies[0][0] = moved;
+    inputs.sources[0] = copies[0].data();
   }
 
-  void place_in_part(Lanes &values, const Lanes &old) const {
+  [[gnu::noinline]] void place_in_part(Lanes &values, const Lanes &old) const {
     const Part part = instruction.written_part;
     const u32 kept = instruction.keeps_other_bits ? ~bit_mask<u32>(part.count, part.low) : 0;
     for (u32 lane = 0; lane < LANES; lane++) {
@@ -181,7 +187,7 @@ private:
     }
   }
 
-  std::array<LanePair, 4> copies;
+  std::array<std::array<Lanes, 2>, 4> copies; /* of the sources that are not registers as they stand */
   LaneInputs inputs;
   Wave &wave;
   const Instruction &instruction;
@@ -202,7 +208,7 @@ void write_lanes(Lanes &destination, const Lanes &values, u64 mask) {
   destination = chosen;
 }
 
-void execute_vector(Wave &wave, const Instruction &instruction) {
+[[gnu::flatten]] void execute_vector(Wave &wave, const Instruction &instruction) {
   VectorStep step(wave, instruction);
   LaneOutputs outputs;
   step.compute(instruction.sources, outputs);

@@ -4,9 +4,9 @@
 #include "../wave.h"
 #include "tables.h"
 
-/* Each source as 64 values, after its modifiers. `high` is set for sources of 64 bits. */
+/* Each source as 64 values, after its modifiers. The high halves of 64-bit values are in the next Lanes. */
 struct LaneInputs {
-  std::array<const u32 *, 4> low, high;
+  std::array<const Lanes *, 4> sources;
   bool clamps;
 };
 
@@ -24,9 +24,9 @@ struct LaneReader {
 
   template <typename T> [[gnu::always_inline]] T read(u32 index) const {
     if constexpr (std::is_same_v<T, LaneNumber>) return {lane};
-    else if constexpr (std::is_same_v<T, bool>) return inputs.low[index][lane] != 0;
-    else if constexpr (sizeof(T) == 8) return from_raw<T>(join(inputs.high[index][lane], inputs.low[index][lane]));
-    else return from_raw<T>(inputs.low[index][lane]);
+    else if constexpr (std::is_same_v<T, bool>) return inputs.sources[index][0][lane] != 0;
+    else if constexpr (sizeof(T) == 8) return from_raw<T>(join(inputs.sources[index][1][lane], inputs.sources[index][0][lane]));
+    else return from_raw<T>(inputs.sources[index][0][lane]);
   }
 };
 
@@ -50,8 +50,7 @@ struct LaneWriter {
   template <typename T> void write(Exact<T> result) const { write(clamps ? saturate<T>(result.value) : T(result.value)); }
 };
 
-template <typename Lambda> [[gnu::flatten]] void compute_lanes(const LaneInputs &given, LaneOutputs &__restrict outputs) {
-  const LaneInputs inputs = given;
+template <typename Lambda> [[gnu::flatten]] void compute_lanes(const LaneInputs &inputs, LaneOutputs &__restrict outputs) {
   const auto loop = [&](bool clamps) {
     for (u32 lane = 0; lane < LANES; lane++)
       LaneWriter{outputs, lane, clamps}.write(Signature<Lambda>::call(LaneReader{inputs, lane}));
