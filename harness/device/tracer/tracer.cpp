@@ -1,50 +1,21 @@
 // An HSA API tracer. The runtime loads it through HSA_TOOLS_LIB, and it writes roctracer's line format to
-// $GPU_HARNESS_TRACE_DIR/PID_hsa_api_trace.txt, one write a line, so that a crash loses no finished call.
+// $GPU_HARNESS_TRACE_DIR/PID_hsa_api_trace.txt.
 #define AMD_INTERNAL_BUILD
 #include <hsa/hsa_api_trace.h>
 
-#include <fcntl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cerrno>
-#include <cstdlib>
-#include <ctime>
 #include <sstream>
 
 #include "printers.h"
+#include "trace_file.h"
 
 namespace {
 
-int trace_file = -1;
+using tracer::now_ns;
+
+tracer::TraceFile trace_file("_hsa_api_trace.txt", "gpu-harness tracer");
 std::atomic<uint64_t> last_call_id;
-
-// A trace with a hole in it must not pass for a whole one.
-[[noreturn]] void give_up() {
-  std::perror("gpu-harness tracer: cannot write the trace");
-  std::abort();
-}
-
-void write_line(const std::string& line) {
-  if (::write(trace_file, line.data(), line.size()) != static_cast<ssize_t>(line.size())) give_up();
-}
-
-// A second hsa_init loads the tracer again, and carries on in the same file.
-void open_trace() {
-  if (trace_file >= 0) return;
-  const char* folder = std::getenv("GPU_HARNESS_TRACE_DIR");
-  const std::string path = std::string(folder ? folder : ".") + '/' + std::to_string(getpid()) + "_hsa_api_trace.txt";
-  trace_file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-  if (trace_file < 0) give_up();
-  write_line("gpu-harness tracer (" + std::to_string(getpid()) + "):\n");
-}
-
-uint64_t now_ns() {
-  timespec time;
-  clock_gettime(CLOCK_BOOTTIME, &time);
-  return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
-}
 
 // Prints as roctracer does, quirks included, so that one golden holds under both.
 template <class T> void print(std::ostream& out, T value) {
@@ -66,11 +37,11 @@ void record(const char* name, uint64_t id, uint64_t begin, Result result, Argume
   const int apps_errno = errno;
   std::ostringstream line;
   line.imbue(std::locale::classic());
-  line << begin << ':' << now_ns() << ' ' << getpid() << ':' << syscall(SYS_gettid) << ' ' << name << '(';
+  line << begin << ':' << now_ns() << ' ' << tracer::this_thread() << ' ' << name << '(';
   [[maybe_unused]] const char* separator = "";
   ((line << separator, print(line, arguments), separator = ", "), ...);
-  line << ") = " << result << " :" << std::dec << id << '\n';
-  write_line(line.str());
+  line << ") = " << result << " :" << std::dec << id;
+  trace_file.write_line(line.str());
   errno = apps_errno;
 }
 
@@ -104,7 +75,7 @@ template <int Slot, class Result, class... Arguments> void hook(Result (*&entry)
 
 extern "C" __attribute__((visibility("default"))) bool OnLoad(HsaApiTable* tables, uint64_t, uint64_t,
                                                               const char* const*) {
-  open_trace();
+  trace_file.descriptor();  // the banner shows that the tracer was loaded, even if no call follows
 #include "hooks.inc"
   return true;
 }
