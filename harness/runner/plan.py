@@ -157,7 +157,8 @@ class _Planner:
         if spec.tool_mode and spec.tool != "rocprof-sys":
             raise HarnessError('`tool_mode` has no effect without tool = "rocprof-sys"; remove it')
         if tool.name != spec.tool:
-            case, spec = replace(case, spec=tool.substitute(case.spec)), tool.substitute(spec)
+            case = replace(case, spec=tool.substitute(replace(case.spec, tool=spec.tool)))
+            spec = tool.substitute(spec)
         tool.validate(spec)
 
         uses_hsa = (
@@ -169,7 +170,7 @@ class _Planner:
             case,
             platform=Platform(device.name, tool.name, tool.version, device.runtime, device.rocm, device.arch),
             tool=tool,
-            builds=(*tool.builds, *own_builds.values(), *device.builds),
+            builds=(*tool.builds(spec), *own_builds.values(), *device.builds),
             outputs={placeholder: build.output for placeholder, build in own_builds.items()},
             env=device.env,
             gpus=device.gpus,

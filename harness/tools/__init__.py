@@ -15,6 +15,7 @@ TOOLS: Registry[type[Tool]] = Registry(
         "rocprofv3": "harness.tools.rocprofv3:Rocprofv3",
         "rocprof-sys": "harness.tools.rocprof_sys:RocprofSys",
         "hsa-trace": "harness.tools.hsa_trace:HsaTrace",
+        "hip-trace": "harness.tools.hip_trace:HipTrace",
     },
 )
 

@@ -13,7 +13,7 @@ from harness.core.spec import CaseSpec
 from harness.machine import Machine
 from harness.tools.options import has, refuse
 from harness.tools.roctracer import BUFFER_SIZE
-from harness.tools.tool import Tool
+from harness.tools.tool import Tool, traces_hip
 from harness.traces import TRACE_FOLDER
 from harness.traces.record import Kind
 
@@ -39,7 +39,11 @@ class Rocprof(Tool):
                 raise HarnessError(f"`tool_args`: rocprof would give {word!r} to a shell; use a plainer name")
 
     def substitute(self, spec: CaseSpec) -> CaseSpec:
-        return replace(spec, tool_args=spec.tool_args or ("--hsa-trace",))
+        if spec.tool_args:
+            return spec
+        if traces_hip(spec):
+            return replace(spec, tool_args=("--hip-trace", "--roctx-trace"), may_lack=(*spec.may_lack, "marker"))
+        return replace(spec, tool_args=("--hsa-trace",))
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         # What `eval` finds in a variable stays one word.

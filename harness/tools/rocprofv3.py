@@ -11,7 +11,7 @@ from harness.core.spec import CaseSpec
 from harness.core.text import suggest
 from harness.machine import Machine
 from harness.tools.options import has, is_on, refuse, values_of
-from harness.tools.tool import Tool, library_version
+from harness.tools.tool import Tool, library_version, traces_hip
 from harness.traces import TRACE_FOLDER
 from harness.traces.record import CALLS, DEVICE_WORK, Kind
 
@@ -51,6 +51,9 @@ class Rocprofv3(Tool):
     def substitute(self, spec: CaseSpec) -> CaseSpec:
         if spec.tool_args:
             return spec
+        if traces_hip(spec):
+            options = ("--hip-runtime-trace", "--kernel-trace", "--memory-copy-trace", "--marker-trace")
+            return replace(spec, tool_args=options, may_lack=(*spec.may_lack, "kernel", "copy", "marker"))
         return replace(spec, tool_args=("--hsa-trace", "--memory-copy-trace"), may_lack=(*spec.may_lack, "copy"))
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:

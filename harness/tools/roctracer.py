@@ -6,7 +6,7 @@ from harness.core.errors import Unavailable
 from harness.core.model import Deliverables, Step
 from harness.core.spec import CaseSpec
 from harness.machine import Machine
-from harness.tools.tool import Tool, library_version
+from harness.tools.tool import HIP_DELIVERABLES, Tool, library_version, traces_hip
 from harness.traces import TRACE_FOLDER
 from harness.traces.record import Kind
 
@@ -38,7 +38,7 @@ class Roctracer(Tool):
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         loader = "LD_PRELOAD" if self._library.name == _PRELOADED else "HSA_TOOLS_LIB"
         defaults = {
-            "ROCTRACER_DOMAIN": "hsa",
+            "ROCTRACER_DOMAIN": "hip:roctx" if traces_hip(spec) else "hsa",
             "ROCTRACER_BUFFER_SIZE": BUFFER_SIZE,
         }
         env = {name: spec.env.get(name, value) for name, value in defaults.items()} | {
@@ -46,6 +46,8 @@ class Roctracer(Tool):
             "LD_LIBRARY_PATH": str(self._library.parent),
             "ROCP_OUTPUT_DIR": str(folder / TRACE_FOLDER),
         }
+        if traces_hip(spec):
+            return [Step(spec.run, env=env, deliverables=HIP_DELIVERABLES)]
         domains = {"hsa": Kind.HSA, "sys": Kind.HSA, "hip": Kind.HIP, "roctx": Kind.MARKER}
         kinds = {kind for domain, kind in domains.items() if domain in env["ROCTRACER_DOMAIN"]} or {Kind.HSA}
         possible = (Kind.KERNEL,) if Kind.HIP in kinds else ()

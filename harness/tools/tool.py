@@ -4,9 +4,13 @@ from pathlib import Path
 from typing import ClassVar
 
 from harness.core.errors import HarnessError
-from harness.core.model import Build, Step
+from harness.core.model import Build, Deliverables, Step
 from harness.core.spec import CaseSpec
 from harness.machine import Machine
+from harness.traces.record import Kind
+
+HIP_TRACE = "hip-trace"
+HIP_DELIVERABLES = Deliverables((Kind.HIP,), possible=(Kind.KERNEL, Kind.COPY, Kind.MARKER))
 
 
 class Tool:
@@ -20,7 +24,6 @@ class Tool:
     how_to_go_live: ClassVar[str] = ""  # only a tool that replays recordings has this
 
     version = ""
-    builds: tuple[Build, ...] = ()
     shared_folder = ""  # only one case at a time may work there
 
     def __init__(self, machine: Machine) -> None:
@@ -53,6 +56,10 @@ class Tool:
         """Adapts a case that was written for another tracer, so that this one delivers the same records."""
         return spec
 
+    def builds(self, spec: CaseSpec) -> tuple[Build, ...]:
+        """What the tool itself needs built. Raises Unavailable."""
+        return ()
+
     def device_for(self, spec: CaseSpec) -> str:
         """The device that the tool itself provides, or nothing if the case runs on the machine's."""
         return ""
@@ -78,6 +85,11 @@ class NoTool(Tool):
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         return [Step(spec.run)]
+
+
+def traces_hip(spec: CaseSpec) -> bool:
+    """Whether the case asks whichever tracer runs it for HIP calls, kernels, copies and markers."""
+    return spec.tool == HIP_TRACE
 
 
 def library_version(lib: Path, name: str) -> str:

@@ -10,12 +10,15 @@ from harness.traces.source import damage, text_lines
 UNNAMED_KERNEL = "KernelExecution"
 
 _BUILTIN_BANNER = "gpu-harness tracer ("
+_BUILTIN_HIP_BANNER = "gpu-harness HIP tracer ("
 _BUILTIN_KINDS = frozenset({Kind.HSA, Kind.LIFECYCLE})
+_BUILTIN_HIP_KINDS = DEVICE_WORK | {Kind.HIP, Kind.MARKER}
 _ROCTRACER_KINDS = DEVICE_WORK | {Kind.HSA, Kind.HIP, Kind.MARKER, Kind.CALLBACK, Kind.ACTIVITY}
 MARKER_OPERATIONS = ("roctxMark", "roctxRangePush", "roctxRangePop", "roctxRangeStart", "roctxRangeStop")
 _, _PUSH, _POP, _START, _STOP = MARKER_OPERATIONS
 
 _SPAN, _THREAD, _ID = r"(\d{1,20}):(\d{1,20})", r"(\d+:\d+)", r"([0-9a-f]{1,20})"
+_NUMBER = r"(?:0|[1-9][0-9]{0,19}|0x[0-9a-f]{1,16})"
 
 
 def _id(text: str | None) -> int | None:
@@ -29,14 +32,29 @@ def _hsa_call(
 
 
 def _hip_call(
-    line: int, start: str, end: str, thread: str, name: str, arguments: str, kernel: str | None, id_: str | None
+    line: int,
+    start: str,
+    end: str,
+    thread: str,
+    name: str,
+    arguments: str,
+    result: str | None,
+    kernel: str | None,
+    id_: str | None,
 ) -> Record:
     fields = {"kernel": kernel} if kernel else None
-    return Record(Kind.HIP, name, line, thread, int(start), int(end), arguments, None, _id(id_), fields=fields)
+    return Record(Kind.HIP, name, line, thread, int(start), int(end), arguments, result, _id(id_), fields=fields)
 
 
-def _device_work(line: int, start: str, end: str, agent: str, queue: str, name: str, id_: str, pid: str) -> Record:
-    kind, fields = Kind.COPY if is_device_copy(name) else Kind.KERNEL, {"agent": int(agent), "queue": int(queue)}
+def _device_work(
+    line: int, start: str, end: str, agent: str, queue: str, name: str, id_: str, pid: str, details: str
+) -> Record:
+    """Only the built-in tracer writes details, as in ` grid_x=64 stream=0x5f10`."""
+    kind = Kind.COPY if is_device_copy(name) else Kind.KERNEL
+    fields = {"agent": int(agent), "queue": int(queue)}
+    for detail in details.split():
+        field, _, number = detail.partition("=")
+        fields[field] = int(number, 0)
     return Record(kind, name, line, "", int(start), int(end), id=_id(id_), process=pid, fields=fields)
 
 
@@ -72,8 +90,8 @@ def _pc_sample(line: int, name: str) -> Record:
 
 _SHAPES: list[tuple[re.Pattern[str], Callable[..., Record]]] = [
     (re.compile(rf"{_SPAN} {_THREAD} (hsa_\w+)\((.*)\) = (-?[0-9a-f]+|void)(?: :{_ID})?"), _hsa_call),
-    (re.compile(rf"{_SPAN} (\d{{1,20}}):(\d{{1,20}}) (?!hsa_)(.+):{_ID}:(\d+)"), _device_work),
-    (re.compile(rf"{_SPAN} {_THREAD} (?!hsa_)(\w+)\((.*?)\)(?: kernel=(.+?))?(?: :{_ID})?"), _hip_call),
+    (re.compile(rf"{_SPAN} (\d{{1,20}}):(\d{{1,20}}) (?!hsa_)(.+):{_ID}:(\d+)((?: \w+={_NUMBER})*)"), _device_work),
+    (re.compile(rf"{_SPAN} {_THREAD} (?!hsa_)(\w+)\((.*?)\)(?: = (\w+))?(?: kernel=(.+?))?(?: :{_ID})?"), _hip_call),
     (re.compile(rf"{_SPAN} async-copy:{_ID}:(\d+)"), _async_copy),
     (re.compile(rf'(\d{{1,20}}) {_THREAD} ([0-4]):(\d+):"(.*)"'), _marker),
     (re.compile(r"<(\w+) id\(\d+\)\s+correlation_id\(\d+\) (on-\w+) pid\((\d+)\) tid\((\d+)\)>.*"), _printed_callback),
@@ -81,7 +99,7 @@ _SHAPES: list[tuple[re.Pattern[str], Callable[..., Record]]] = [
     (re.compile(rf"\s*:?(\w+)\s+(?:: )?correlation_id\(\d+\) time_ns\({_SPAN}\)((?: \w+\(\w+\))*)"), _printed_activity),
     (re.compile(r"\d+ \d+ 0x[0-9a-f]+ (\S.*)"), _pc_sample),
 ]
-_PREAMBLE = re.compile(r"(?:ROC[Tt]racer|gpu-harness tracer) \(|0x[0-9a-f]+ agent |\s+[\w-]+-trace\(")
+_PREAMBLE = re.compile(r"(?:ROC[Tt]racer|gpu-harness (?:HIP )?tracer) \(|0x[0-9a-f]+ agent |\s+[\w-]+-trace\(")
 # What is left of a record that was cut, or that other output landed in. Times are longer than any clock's hours.
 _PIECE_OF_A_RECORD = re.compile(
     r"^\d+:\d+ \d+:|^\d{7,}:|\d:\d+ \d+:\d+ \w+\(|^\d{7,} \d+:|async-copy:|\) = \w+ :\w+$"
@@ -117,6 +135,8 @@ class RoctracerReader(Reader):
                 yield record
             elif line.startswith(_BUILTIN_BANNER):
                 self.kinds = _BUILTIN_KINDS
+            elif line.startswith(_BUILTIN_HIP_BANNER):
+                self.kinds = _BUILTIN_HIP_KINDS
             elif _PIECE_OF_A_RECORD.search(line) or (line and not shares_console) or raw.isdecimal():
                 raise damage(self.path, number, "not a whole record", line)
 

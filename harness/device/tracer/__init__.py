@@ -24,11 +24,16 @@ def tracer_build(runtime: Runtime) -> Build:
     return describe_build("built-in tracer", output, [generate, compile_], inputs=inputs)
 
 
-def hip_tracer_build(runtime: Runtime) -> Build:
-    """Raises Unavailable if HIP's headers are not installed beside the runtime."""
+def require_hip_headers(runtime: Runtime) -> Path:
+    """Their folder. Raises Unavailable if they are not installed beside the runtime."""
     headers = Path(runtime.include, "hip")
     if not (headers / "hip_runtime_api.h").exists():
         raise Unavailable(f"HIP's headers are not in {headers}; install hipcc, or set ROCM_PATH to a ROCm that has HIP")
+    return headers
+
+
+def hip_tracer_build(runtime: Runtime) -> Build:
+    headers = require_hip_headers(runtime)
     compiler, output = find_compiler("c++"), "libgpu_harness_hip_tracer.so"
     header_flags = ["-D__HIP_PLATFORM_AMD__", *runtime.compile_flags]
     generate = module_command("harness.device.tracer.generate_hip", runtime.include, *header_flags)

@@ -30,7 +30,8 @@ def main(include: str, *flags: str) -> None:
     wrappers = [
         _wrapper(name, function)
         for name, function in functions.items()
-        if function.return_type.format() == "hipError_t"
+        if function.return_type
+        and function.return_type.format() == "hipError_t"
         and _VERSION_SUFFIX.sub("", name.removesuffix(_PER_THREAD_STREAM)) in traceable
     ]
     Path("wrappers.inc").write_text("".join(wrappers))

@@ -49,7 +49,7 @@ std::string fields_of(const Dispatch& dispatch) {
   fields.imbue(std::locale::classic());
   for (int axis = 0; axis < 3; ++axis) fields << " grid_" << "xyz"[axis] << '=' << dispatch.grid[axis];
   for (int axis = 0; axis < 3; ++axis) fields << " workgroup_" << "xyz"[axis] << '=' << dispatch.workgroup[axis];
-  fields << " lds_bytes=" << dispatch.lds_bytes;
+  fields << " lds_size=" << dispatch.lds_size << " scratch_size=" << dispatch.scratch_size;
   if (dispatch.stream) fields << " stream=" << *dispatch.stream;
   return fields.str();
 }

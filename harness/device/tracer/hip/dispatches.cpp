@@ -72,6 +72,7 @@ void note_packet(const hsa_kernel_dispatch_packet_t& packet) {
       {packet.grid_size_x, packet.grid_size_y, packet.grid_size_z},
       {packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z},
       packet.group_segment_size,
+      packet.private_segment_size,
   };
 }
 

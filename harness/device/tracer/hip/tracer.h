@@ -37,7 +37,8 @@ struct Dispatch {
   std::string kernel;
   std::array<uint32_t, 3> grid{};  // in work-items
   std::array<uint32_t, 3> workgroup{};
-  uint32_t lds_bytes = 0;
+  uint32_t lds_size = 0;      // bytes for each workgroup
+  uint32_t scratch_size = 0;  // bytes for each work-item
   uint64_t start_ns = 0;
   uint64_t end_ns = 0;
 };
