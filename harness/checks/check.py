@@ -9,7 +9,7 @@ from harness.checks.finished_case import FinishedCase
 from harness.checks.probe import AuditedCase, Probe
 from harness.core.errors import HarnessError
 from harness.core.keys import Globs
-from harness.core.model import Case, Checked, Finding, Platform
+from harness.core.model import GPU_SIM, Case, Checked, Finding, Platform
 from harness.core.spec import CheckSpec
 from harness.core.text import first_of
 from harness.tools import TOOLS
@@ -84,6 +84,11 @@ class Check(Generic[Spec]):
         if others:
             raise Refused(f"its runs differ, and {self.golden and self.golden.name} can hold only one of them")
         return text, []
+
+    def _require_real_times(self, what: str) -> None:
+        if self.platform.device == GPU_SIM:
+            fix = "move it to a case with `requires.gpu = true`, and leave that case out under --device gpu-sim"
+            raise HarnessError(f"{what} cannot be judged on gpu-sim, whose times are not performance; {fix}")
 
     def _golden_path(self, chosen_name: str, suffix: str, variants: list[str]) -> Path:
         """`NAME.VARIANT.SUFFIX` in the suite's golden folder. Unless a name is chosen, it is the case's."""

@@ -68,6 +68,8 @@ class Metric(TraceCheck[MetricSpec]):
             raise HarnessError(f"the metric '{spec.name}' needs `tolerance` to be held against a baseline")
         if TOOLS[self.platform.tool].is_simulator and (spec.samples > 1 or spec.warmup):
             raise HarnessError("a simulator gives the same numbers every time; remove `samples` and `warmup`")
+        if spec.duration:
+            self._require_real_times(f"the `duration` of the metric '{spec.name}'")
         if not spec.regex and spec.duration != _WALL_TIME:
             super().validate()
         self._variants(spec.per)

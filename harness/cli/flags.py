@@ -9,7 +9,7 @@ from typing import get_args
 from harness.cli.declaration import Flag
 from harness.core.errors import HarnessError
 from harness.core.keys import Domain, Mode
-from harness.core.model import Shard
+from harness.core.model import GPU_SIM, Shard
 from harness.core.text import printable, suggest
 
 
@@ -56,6 +56,12 @@ def _mode(text: str) -> str:
     return text
 
 
+def _device(text: str) -> str:
+    if text not in ("gpu", GPU_SIM):
+        raise ValueError(f"gpu or {GPU_SIM}")
+    return text
+
+
 def _domains(text: str) -> list[str]:
     names = text.split(",")
     for name in names:
@@ -82,10 +88,14 @@ SELECTION = (
 SHARD = Flag("shard", "I/N: run only the Ith of N parts of the selection, counted from 1.", convert=_shard)
 FAILED = Flag("failed", "Only the cases that failed or did not finish in the last run with this --out.", "switch")
 
+DEVICE = Flag(
+    "device", "gpu-sim: use the simulated GPU wherever a real one would be used. gpu: never use it.", convert=_device
+)
 TARGET = (
     Flag(
         "tool", "Trace with this tool in place of the one that a case names: builtin, roctracer, rocprof or rocprofv3."
     ),
+    DEVICE,
     Flag("live", "Make it an error when a case would be skipped or replayed.", "switch"),
 )
 

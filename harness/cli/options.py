@@ -28,7 +28,7 @@ def selection_from(values: Values) -> Selection:
 
 
 def target_from(values: Values) -> Target:
-    return Target(tool=values.tool or "", live=values.live)
+    return Target(tool=values.tool or "", device=values.device or "", live=values.live)
 
 
 def _schedule_from(values: Values) -> Schedule:

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from harness import __version__
-from harness.core.errors import HarnessError, Unavailable
+from harness.core.errors import HarnessError, Unavailable, Unusable
 from harness.core.files import cache_dir
+from harness.device import gpu_sim
 from harness.machine import Machine
 from harness.machine.compiler import find_compiler
 from harness.machine.gpus import system_root, usable_gpus
@@ -29,7 +30,9 @@ def doctor() -> list[Diagnosis]:
         "C compiler": lambda: shlex.join(find_compiler("c")),
         "C++ compiler": lambda: shlex.join(find_compiler("c++")),
         "HSA runtime": lambda: f"{machine.runtime} in {machine.runtime.prefix}",
+        "HIP compiler": _hip_compiler,
         "GPU": lambda: _gpus(machine),
+        "gpu-sim": _gpu_sim,
         **{tool.title(): functools.partial(tool.describe, machine) for tool in TOOLS.values() if tool.is_listed},
         "suites": lambda: ", ".join(named_suites()),
         "cache": lambda: str(cache_dir()),
@@ -46,6 +49,17 @@ def _diagnose(topic: str, ask: Callable[[], str]) -> Diagnosis:
         return Diagnosis(topic, "MISSING", str(problem))
 
 
+def _hip_compiler() -> str:
+    try:
+        return shlex.join(find_compiler("hip"))
+    except Unusable as lack:  # only a suite with .hip sources needs it
+        raise Unavailable(str(lack)) from lack
+
+
+def _gpu_sim() -> str:
+    return f"a simulated {gpu_sim.ARCH}, built on first use in {gpu_sim.simulator_build().folder}"
+
+
 def _gpus(machine: Machine) -> str:
     if machine.gpus:
         return ", ".join(f"{gpu.index}: {gpu.arch}" for gpu in machine.gpus)
@@ -55,4 +69,4 @@ def _gpus(machine: Machine) -> str:
         why = "/dev/kfd or the render nodes do not open; join the groups render and video"
     else:
         why = "there is no /dev/kfd"
-    raise Unavailable(f"{why}, so HSA cases run on cpu-agent, which cannot run kernels")
+    raise Unavailable(f"{why}, so HSA cases run on cpu-agent, and kernels on gpu-sim")

@@ -14,6 +14,7 @@ from harness.core.spec import BuildSpec, CaseSpec, Recording, Supervision
 
 ATTEMPT_FILE = "run.json"
 WORK_FOLDER = "work"
+GPU_SIM = "gpu-sim"  # the device that is a simulated GPU
 SIMULATOR = "simulator"  # the device of a case whose tool is a simulator
 REPLAY = "replay"  # the device of a case that replayed a recording
 REPLAY_LABEL = f" [{REPLAY}]"

@@ -33,6 +33,7 @@ class BuildSpec(Table, frozen=True):
 
 class Requires(Table, frozen=True):
     gpu: bool = False
+    kernels: bool = False
     hsa: bool = False
     arch: str = ""
     rocm: str = ""
@@ -113,6 +114,7 @@ class CaseSpec(Supervision, frozen=True, forbid_unknown_fields=True):
     pass_env: Words = ()
     gpus: Count = 0
     exclusive: bool = False
+    memory_check: bool = True
 
     check: tuple[CheckSpec, ...] = ()
     retries: Count = 0

@@ -1,5 +1,6 @@
 """Says what was wrong with the way a command ended. The first finding is the first cause."""
 
+import re
 import signal
 from collections.abc import Iterator, Sequence
 
@@ -7,7 +8,9 @@ from msgspec.structs import replace
 
 from harness.core.model import Finding, Hit, Outcome, Step
 from harness.core.spec import Supervision
-from harness.execution.patterns import names_a_cause
+from harness.execution.patterns import CANNOT_SIMULATE, names_a_cause
+
+_WAVES = re.compile(r"gpu-sim: waves: (.*)")  # its answer to SIGTERM
 
 
 def findings_for(spec: Supervision, runs: Sequence[tuple[Step, Outcome]]) -> list[Finding]:
@@ -31,6 +34,9 @@ def _causes(spec: Supervision, run: Step, outcome: Outcome) -> Iterator[Finding]
     if outcome.trouble:
         yield Finding("setup", outcome.trouble, level="error")
         return
+    if outcome.fault and outcome.fault.pattern == CANNOT_SIMULATE.name:
+        yield Finding("unsupported", _quote(outcome.fault), f"So {CANNOT_SIMULATE.meaning}.", "error")
+        return
     if outcome.fault:
         stopped = "It did not end by itself after that, and was stopped." if outcome.stopped_by == "fault" else ""
         meaning = outcome.fault.meaning and f"This usually means that {outcome.fault.meaning}."
@@ -44,9 +50,9 @@ def _causes(spec: Supervision, run: Step, outcome: Outcome) -> Iterator[Finding]
     elif outcome.stopped_by == "timeout" and run.recording:
         yield Finding("timeout", "timeout: the recorded run had to be stopped")
     elif outcome.stopped_by == "timeout":
-        yield Finding("timeout", f"timeout: still running after {spec.timeout:g} s", running)
+        yield Finding("timeout", f"timeout: still running after {spec.timeout:g} s{_waves(outcome)}", running)
     elif outcome.stopped_by == "idle_timeout":
-        yield Finding("timeout", f"idle timeout: no output for {spec.idle_timeout:g} s", running)
+        yield Finding("timeout", f"idle timeout: no output for {spec.idle_timeout:g} s{_waves(outcome)}", running)
     elif outcome.stopped_by == "cancel" and not outcome.fault:
         yield Finding("unfinished", "stopped before it had finished", level="error")
     elif outcome.stopped_by:
@@ -72,6 +78,11 @@ def _remarks(outcome: Outcome) -> Iterator[Finding]:
     for log in outcome.cut_logs:
         yield Finding("output", f"{log} keeps only its head and tail; all of it was searched", level="note")
     yield from outcome.remarks
+
+
+def _waves(outcome: Outcome) -> str:
+    """Where gpu-sim's waves stood when the step was stopped, as the end of a sentence."""
+    return "".join(f"; on gpu-sim, {report}" for report in _WAVES.findall(outcome.last_output))
 
 
 def _quote(hit: Hit) -> str:

@@ -48,7 +48,7 @@ def run_job(link: Link, job: Job) -> None:
     if not lost:
         with (
             locked(link, Path(job.shared_folder)) if job.shared_folder else contextlib.nullcontext(),
-            lease(link, job.gpus if uses_gpu else (), spec.gpus, spec.exclusive) as gpus,
+            lease(link, job.gpus if uses_gpu else (), spec.gpus if uses_gpu else 0, spec.exclusive) as gpus,
         ):
             if not (lost := _lost_gpu(job)):
                 outcomes = list(_run_all(link, job, gpus))
@@ -63,7 +63,7 @@ def _run_all(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step, 
     private = environment.passed_on(spec.pass_env)
     cwd = job.case.working_folder(folder)
     env = environment.for_case(spec, cwd)
-    if spec.gpus:
+    if spec.gpus and gpus:
         env = {name: value for name, value in env.items() if name not in VISIBILITY_VARIABLES}
         env["ROCR_VISIBLE_DEVICES"] = ",".join(str(gpu.index) for gpu in gpus)
 

@@ -16,7 +16,18 @@ class Pattern(NamedTuple):
 
 _FATAL_SIGNAL = r"(?:4|6|7|8|11)\b"
 
+# It is no fault of the app's, so it is an error, and `abort_patterns = false` does not turn it off.
+CANNOT_SIMULATE = Pattern(
+    "gpu-sim-unsupported", "gpu-sim: cannot simulate: ", "the case needs a real GPU; set `requires.gpu = true`"
+)
+
 ROCM_ABORTS = (
+    CANNOT_SIMULATE,
+    Pattern(
+        "gpu-sim-memory",
+        "gpu-sim: memory error: ",
+        "a kernel has a bug that a real GPU may hide",
+    ),
     Pattern(
         "gpu-memory-fault",
         r"Memory access fault by GPU node-|Memory critical error by agent node-",

@@ -14,7 +14,7 @@ from harness.core.files import short_path
 from harness.core.model import Finding, Hit, Outcome
 from harness.core.spec import Supervision
 from harness.core.text import counted, shorten, without_colours
-from harness.execution.patterns import WARNINGS, Pattern, abort_patterns
+from harness.execution.patterns import CANNOT_SIMULATE, WARNINGS, Pattern, abort_patterns
 from harness.traces.source import open_bytes
 
 LONGEST_LINE = 1 << 20  # a longer one is searched in pieces
@@ -120,9 +120,10 @@ class Scanner:
 
     def _candidates(self, block: "_Block") -> list[Pattern]:
         """One fast pass tells which of the built-in patterns are worth a search line by line."""
+        if not self._spec.abort_patterns:
+            return [CANNOT_SIMULATE] if CANNOT_SIMULATE.regex.encode() in block.data else []
         ids: list[int] = []
-        if self._spec.abort_patterns:
-            _database().scan(block.data, match_event_handler=lambda id_, *_: ids.append(id_))
+        _database().scan(block.data, match_event_handler=lambda id_, *_: ids.append(id_))
         return [_BUILT_IN[id_] for id_ in sorted(ids)]
 
     def _first_fault(self, block: "_Block", candidates: list[Pattern]) -> tuple[Hit | None, int]:

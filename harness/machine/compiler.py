@@ -18,7 +18,10 @@ _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "LDFLAGS", "LIBRARY_PATH", "CPATH", "C_
 def find_compiler(language: str, chosen: str = "", base: Path = Path()) -> list[str]:
     variable, default, package = _COMPILERS[language]
     program, *flags = shlex.split(chosen or os.environ.get(variable, "").strip() or default)
-    if found := shutil.which(base / program if chosen and "/" in program else program):
+    folders = os.get_exec_path()
+    if language == "hip":  # ROCm's folder is often not on PATH
+        folders.append(f"{os.environ.get('ROCM_PATH') or '/opt/rocm'}/bin")
+    if found := shutil.which(base / program if chosen and "/" in program else program, path=os.pathsep.join(folders)):
         return [str(Path(found).absolute()), *flags]  # not resolved: ccache goes by the name of its link
     fix = "install it or correct `compiler`" if chosen else f"install {package}, or set {variable} to a compiler"
     raise Unusable(f"compiler '{program}' not found; {fix}")

@@ -26,6 +26,7 @@ class Target:
     """What they run on."""
 
     tool: str = ""  # replaces the tracer that a case names
+    device: str = ""  # "gpu" or "gpu-sim"; without it, a case that runs kernels gets the best that there is
     live: bool = False  # a case that would be skipped or replayed is an error
 
 

@@ -14,8 +14,9 @@ from harness.core.spec import CaseSpec
 from harness.core.tables import within
 from harness.execution.job import Job
 from harness.machine import Machine
+from harness.machine.compiler import language_of
 from harness.machine.gpus import Gpu
-from harness.runner.devices import choose_device
+from harness.runner.devices import belongs_on_gpu_sim, choose_device, gpu_sim_device
 from harness.runner.judge import not_skipped
 from harness.runner.options import Options, Target
 from harness.runner.rerun import Rerun
@@ -123,7 +124,7 @@ class _Planner:
         self._is_listing = is_listing
         self._machine = Machine()
         self._tools: dict[str, Tool] = {}
-        self._recipes: dict[tuple[str, str, bool], Build] = {}
+        self._recipes: dict[tuple[str, str, bool, str], Build] = {}
 
     def tool(self, name: str) -> Tool:
         if name not in self._tools:
@@ -152,7 +153,13 @@ class _Planner:
         """The plan of a case, whose filled-in keys are `spec`. Raises Unavailable if it must be skipped."""
         if TOOLS[spec.tool].is_simulator and (simulator := self.tool(spec.tool)).device_for(spec) == REPLAY:
             return self._replayed(case, spec, simulator)
-        require(spec, self._machine)
+        builds = [case.suite.builds[name] for name in case.builds]
+        uses_hsa = spec.requires.hsa or TOOLS[spec.tool].is_tracer or any(build.hsa for build in builds)
+        uses_hip = any(language_of(build.sources) == "hip" for build in builds)
+        on_gpu_sim = not TOOLS[spec.tool].is_simulator and belongs_on_gpu_sim(
+            spec, uses_hsa or uses_hip, self._target.device, self._machine
+        )
+        require(spec, self._machine, on_gpu_sim)
         tool = self.tool(_tool_for(spec, self._target))
         if spec.tool_mode and spec.tool != "rocprof-sys":
             raise HarnessError('`tool_mode` has no effect without tool = "rocprof-sys"; remove it')
@@ -161,11 +168,11 @@ class _Planner:
             spec = tool.substitute(spec)
         tool.validate(spec)
 
-        uses_hsa = (
-            spec.requires.hsa or TOOLS[spec.tool].is_tracer or any(case.suite.builds[name].hsa for name in case.builds)
-        )
-        own_builds = {f"build.{name}": self._recipe(case, name, uses_hsa) for name in case.builds}
-        device = choose_device(spec, tool, uses_hsa, self._machine)
+        if on_gpu_sim:
+            device = gpu_sim_device(spec, self._machine)
+        else:
+            device = choose_device(spec, tool, uses_hsa, self._machine)
+        own_builds = {f"build.{name}": self._recipe(case, name, uses_hsa, device.arch) for name in case.builds}
         return Plan(
             case,
             platform=Platform(device.name, tool.name, tool.version, device.runtime, device.rocm, device.arch),
@@ -186,11 +193,11 @@ class _Planner:
         platform = Platform(REPLAY, tool.name, tool.version_for(spec))
         return Plan(case, platform=platform, tool=tool, outputs=case.dummy_builds)
 
-    def _recipe(self, case: Case, name: str, case_uses_hsa: bool) -> Build:
+    def _recipe(self, case: Case, name: str, case_uses_hsa: bool, arch: str) -> Build:
         build = case.suite.builds[name]
         wants_hsa = case_uses_hsa if build.hsa is None else build.hsa
         with_hsa = wants_hsa and not build.command  # a user's own command gets no flags from us
-        key = (case.suite.folder, name, with_hsa)
+        key = (case.suite.folder, name, with_hsa, arch)
         if key not in self._recipes:
-            self._recipes[key] = recipe(case.suite, name, self._machine.runtime if with_hsa else None)
+            self._recipes[key] = recipe(case.suite, name, self._machine.runtime if with_hsa else None, arch)
         return self._recipes[key]

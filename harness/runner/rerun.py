@@ -29,6 +29,8 @@ class Rerun:
                 words += ["--var", f"{name}={value}"]
         if target.tool and case.spec.tool != "none":
             words += ["--tool", target.tool]
+        if target.device:
+            words += ["--device", target.device]
         if target.live:
             words.append("--live")
         if slurm is not None and self._task == "regress":

@@ -28,7 +28,7 @@ from harness.runner.judge import verdict_of
 from harness.runner.options import Options, Target
 from harness.runner.plan import Plan, make_plans, require_goldens
 from harness.runner.results_folder import lost_gpu_file_on
-from harness.suite.requirements import needs_gpu
+from harness.suite.requirements import needs_gpu, runs_kernels
 from harness.tools.steps import ranks_of
 
 _REQUEST, _REPLY, _LOG = "slurm-request.pickle", "slurm-reply.json", "slurm.log"
@@ -62,7 +62,7 @@ def on_a_node(link: Link, request: Request) -> Result | NoResult:
     spec, folder = request.case.spec, request.folder
     write_atomically(folder / _REQUEST, pickle.dumps(request))
     srun_options = []
-    if needs_gpu(spec):
+    if _wants_gpu(request):
         srun_options.append(f"--gres=gpu:{spec.gpus or 1}")
     if spec.exclusive:
         srun_options.append("--exclusive")
@@ -81,10 +81,10 @@ def serve_request(folder: Path, stop: StopRequest) -> None:
     """On the node: runs the requested case and writes its result. A job that was stopped writes none."""
     request: Request = pickle.loads((folder / _REQUEST).read_bytes())
     case, node = request.case, socket.gethostname()
-    _keep_to_allocation(case)
+    _keep_to_allocation(request)
     with Pool(1, stop) as pool:
         try:
-            plan = _plan(case, request.options)
+            plan = _plan(request)
             outcome = _carry_out(plan, folder, lost_gpu_file_on(node, request.lost_gpu_file), pool)
         except (HarnessError, OSError) as error:
             outcome = Finding("setup", explain(error), level="error")
@@ -95,21 +95,30 @@ def serve_request(folder: Path, stop: StopRequest) -> None:
     write_atomically(folder / _REPLY, as_json(replace(outcome, node=node)))
 
 
-def _keep_to_allocation(case: Case) -> None:
+def _wants_gpu(request: Request) -> bool:
+    """Whether Slurm must grant a GPU. A case that gpu-sim can serve waits for none, unless --device gpu says so."""
+    spec, device = request.case.spec, request.options.target.device
+    if device:
+        return device == "gpu" and runs_kernels(spec)
+    return needs_gpu(spec) or bool(spec.gpus or spec.requires.arch)
+
+
+def _keep_to_allocation(request: Request) -> None:
     """Leaves only ROCr's visibility variable set, and hides all GPUs from a case that asked for none.
 
     Slurm sets every vendor's variable to the same indexes, but HIP's indexes would count within what ROCr's leave.
     """
     rocr, *others = VISIBILITY_VARIABLES
-    if not needs_gpu(case.spec):
+    if not _wants_gpu(request):
         os.environ[rocr] = ""
     if rocr in os.environ:
         for name in (*others, "GPU_DEVICE_ORDINAL"):
             os.environ.pop(name, None)
 
 
-def _plan(case: Case, options: Options) -> Plan:
-    has_foreign_gpu = needs_gpu(case.spec) and not Machine().gpus
+def _plan(request: Request) -> Plan:
+    case, options = request.case, request.options
+    has_foreign_gpu = _wants_gpu(request) and not Machine().gpus
     if has_foreign_gpu:  # Slurm has granted a device that is no AMD GPU. A plain command may know what to do with it.
         case = replace(case, spec=replace(case.spec, gpus=0, requires=replace(case.spec.requires, gpu=False)))
     (plan,) = make_plans([case], options.target)

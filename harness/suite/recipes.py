@@ -15,15 +15,18 @@ from harness.machine.runtime import Runtime
 from harness.suite.placeholders import fill
 
 
-def recipe(suite: Suite, name: str, runtime: Runtime | None) -> Build:
-    """The commands of one build, which run in the suite's folder. Sources are linked against `runtime`, if given."""
+def recipe(suite: Suite, name: str, runtime: Runtime | None, arch: str = "") -> Build:
+    """The commands of one build, which run in the suite's folder.
+
+    Sources are linked against `runtime`, if given. Kernels are compiled for `arch`, such as `gfx900+gfx90a`.
+    """
     with within(f"build.{name}"):
         # The build's folder is named after its recipe, so it takes a first draft to learn {work}.
-        folder = _draft(suite, name, runtime, work="/{work}").folder
-        return replace(_draft(suite, name, runtime, work=folder), folder=folder, cwd=suite.folder)
+        folder = _draft(suite, name, runtime, arch, work="/{work}").folder
+        return replace(_draft(suite, name, runtime, arch, work=folder), folder=folder, cwd=suite.folder)
 
 
-def _draft(suite: Suite, name: str, runtime: Runtime | None, work: str) -> Build:
+def _draft(suite: Suite, name: str, runtime: Runtime | None, arch: str, work: str) -> Build:
     spec = fill(suite.builds[name], suite.variables | {"work": work})
     inputs = [_input_glob(suite, pattern) for pattern in spec.inputs]
     if spec.command:
@@ -33,7 +36,13 @@ def _draft(suite: Suite, name: str, runtime: Runtime | None, work: str) -> Build
     else:
         compiler = find_compiler(language_of(spec.sources), spec.compiler, Path(suite.folder))
         sources = [str(Path(suite.folder, source)) for source in spec.sources]
-        compile_ = [*compiler, *(runtime.compile_flags if runtime else []), *sources, *spec.flags]
+        compile_ = [
+            *compiler,
+            *(runtime.compile_flags if runtime else []),
+            *sources,
+            *spec.flags,
+            *_arch_flags(spec, arch),
+        ]
         output = f"{work}/{re.sub(r'[^A-Za-z0-9_-]', '_', name)}"
         steps = [(*compile_, *(runtime.link_flags if runtime else []), "-o", output)]
         list_headers = [*compile_, "-M", "-w"]
@@ -44,10 +53,22 @@ def _draft(suite: Suite, name: str, runtime: Runtime | None, work: str) -> Build
         steps,
         inputs=inputs,
         list_headers=list_headers,
-        env=spec.env,
+        env=_hipcc_env(arch) | spec.env,
         timeout=spec.timeout,
         owner=suite.folder,
     )
+
+
+def _arch_flags(spec: BuildSpec, arch: str) -> list[str]:
+    names_its_own = any(flag.startswith(("--offload-arch", "--amdgpu-target")) for flag in spec.flags)
+    if not arch or names_its_own or language_of(spec.sources) != "hip":
+        return []
+    return [f"--offload-arch={one}" for one in arch.split("+")]
+
+
+def _hipcc_env(arch: str) -> dict[str, str]:
+    """Tells a hipcc that has no --offload-arch, as in a user's makefile, what to compile for."""
+    return {"HIP_PLATFORM": "amd", "HCC_AMDGPU_TARGET": arch.replace("+", ",")} if arch else {}
 
 
 def _input_glob(suite: Suite, pattern: str) -> str:

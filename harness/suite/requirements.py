@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from harness.core.errors import HarnessError, Unavailable
 from harness.core.spec import CaseSpec
 from harness.core.text import counted, matches
+from harness.device import gpu_sim
 from harness.machine import Machine
 from harness.machine.gpus import Gpu
 
@@ -24,19 +25,32 @@ def version_range(text: str) -> "SpecifierSet":
 
 
 def needs_gpu(spec: CaseSpec) -> bool:
-    return bool(spec.requires.gpu or spec.requires.arch or spec.gpus)
+    """Whether the case asks for a real GPU. With `requires.kernels`, `arch` and `gpus` say only which and how many."""
+    if spec.requires.gpu:
+        return True
+    return bool(spec.requires.arch or spec.gpus) and not spec.requires.kernels
+
+
+def runs_kernels(spec: CaseSpec) -> bool:
+    return spec.requires.kernels or needs_gpu(spec)
+
+
+def has_enough_gpus(spec: CaseSpec, machine: Machine) -> bool:
+    return len(suitable_gpus(spec, machine)) >= (spec.gpus or 1)
 
 
 def suitable_gpus(spec: CaseSpec, machine: Machine) -> list[Gpu]:
     return [gpu for gpu in machine.gpus if matches(gpu.arch, [spec.requires.arch or "*"])]
 
 
-def require(spec: CaseSpec, machine: Machine) -> None:
+def require(spec: CaseSpec, machine: Machine, on_gpu_sim: bool) -> None:
     """Raises Unavailable, with the reason to skip the case, unless the machine has all that it requires."""
     for program in spec.requires.programs:
         if not shutil.which(program, path=spec.env.get("PATH")):
             raise Unavailable(f"needs the program '{program}', which is not on PATH; install it")
-    if needs_gpu(spec):
+    if on_gpu_sim:
+        _require_of_gpu_sim(spec)
+    elif runs_kernels(spec):
         _require_gpus(spec, machine)
     spec.check_own_requirements()
     if spec.requires.rocm:
@@ -45,9 +59,15 @@ def require(spec: CaseSpec, machine: Machine) -> None:
             raise Unavailable(f"needs ROCm {spec.requires.rocm}; found {release or 'none that tells its version'}")
 
 
+def _require_of_gpu_sim(spec: CaseSpec) -> None:
+    kind = spec.requires.arch or "AMD"
+    if spec.gpus > 1 or not matches(gpu_sim.ARCH, [spec.requires.arch or "*"]):
+        raise Unavailable(f"needs {counted(spec.gpus or 1, f'{kind} GPU')}; gpu-sim is one {gpu_sim.ARCH}")
+
+
 def _require_gpus(spec: CaseSpec, machine: Machine) -> None:
     wanted = spec.gpus or 1
-    if len(suitable_gpus(spec, machine)) < wanted:
+    if not has_enough_gpus(spec, machine):
         found = ", ".join(gpu.arch for gpu in machine.gpus) or "none"
         kind = spec.requires.arch or "AMD"
         raise Unavailable(f"needs {counted(wanted, f'{kind} GPU')}; found {found}. Run it where `doctor` lists one")

@@ -9,6 +9,8 @@ from harness.execution.patterns import abort_patterns
 from harness.execution.scanner import LONGEST_LINE, Scanner
 
 FATAL = {
+    "gpu-sim-unsupported": ["gpu-sim: cannot simulate: the instruction image_load"],
+    "gpu-sim-memory": ["gpu-sim: memory error: store of 4 bytes"],
     "gpu-memory-fault": [
         "Memory access fault by GPU node-2 (Agent handle: 0x55d0) on address (nil). Reason: Page not present",
         "Memory critical error by agent node-0 (Agent handle: 0x55d0) on address 0x7f00. Reason: Memory in use.",

@@ -26,6 +26,9 @@ class Expect(TraceCheck[ExpectSpec]):
         demands = [key for key in ("count", "order", "inside", "each", "some", "sum") if getattr(self.spec, key)]
         if demands and self.spec.wants_none:
             raise HarnessError(f"`{demands[0]}` cannot hold of records that are absent; make it two checks")
+        for field in ("duration", "start", "end"):
+            if field in self.spec.where | self.spec.each | self.spec.some:
+                self._require_real_times(f"a bound on `{field}`")
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
         unmet, seen = hold(self.spec, finished.last_step.records(self.spec.file))
