@@ -12,13 +12,17 @@ class Pattern(NamedTuple):
     meaning: str
     on_gpu: bool = False  # the device may have gone down with it
     is_symptom: bool = False  # it says that something failed, but not what
+    quoted: int = 250  # how many characters after the match a report shows
 
 
 _FATAL_SIGNAL = r"(?:4|6|7|8|11)\b"
 
 # It is no fault of the app's, so it is an error, and `abort_patterns = false` does not turn it off.
 CANNOT_SIMULATE = Pattern(
-    "gpu-sim-unsupported", "gpu-sim: cannot simulate: ", "the case needs a real GPU; set `requires.gpu = true`"
+    "gpu-sim-unsupported",
+    "gpu-sim: cannot simulate: ",
+    "the case needs a real GPU; set `requires.gpu = true`",
+    quoted=2000,
 )
 
 ROCM_ABORTS = (
@@ -27,6 +31,7 @@ ROCM_ABORTS = (
         "gpu-sim-memory",
         "gpu-sim: memory error: ",
         "a kernel has a bug that a real GPU may hide",
+        quoted=2000,
     ),
     Pattern(
         "gpu-memory-fault",

@@ -173,9 +173,9 @@ class _Block:
 
     def hit(self, pattern: Pattern, line: str) -> Hit:
         found = re.search(pattern.regex, line)
-        around = line[max(0, found.start() - 150) : found.end() + 250] if found else line
+        around = line[max(0, found.start() - 150) : found.end() + pattern.quoted] if found else line
         number = self.first_line + self.lines.index(line)
-        return Hit(pattern.name, self.source, number, shorten(around.strip(), 500), pattern.meaning)
+        return Hit(pattern.name, self.source, number, shorten(around.strip(), 2 * pattern.quoted), pattern.meaning)
 
 
 def _give_up(*_: object) -> None:
