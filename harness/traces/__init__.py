@@ -69,9 +69,17 @@ def trace_files(path: Path) -> list[Path]:
         and not any(map(_NOT_A_TRACE.fullmatch, file.relative_to(root).parts))
         and file.is_file()
     ]
-    # rocprof keeps each process's raw trace, and all of them merged once more without the prefix.
-    merged = {file.with_name(file.name.partition("_")[2]) for file in files if re.fullmatch(r"\d+_.*\.txt", file.name)}
+    merged = _merged_copies(files)
     return [file for file in files if file not in merged]
+
+
+def _merged_copies(files: list[Path]) -> set[Path]:
+    """The files in which a tool has merged the traces of all processes. Reading them too would count twice."""
+    merged = set()
+    for file in files:
+        if of_rocprof := re.fullmatch(r"\d+_(.*\.txt)", file.name):
+            merged.add(file.with_name(of_rocprof[1]))
+    return merged
 
 
 def is_trace_name(name: str) -> bool:

@@ -77,17 +77,21 @@ class Coz(Reader):
         return head.startswith(b"startup\ttime=")
 
     def _records(self) -> Iterator[Record]:
-        experiments, progress = [], dict[str, int]()
+        experiments = []
+        progress: dict[str, int] = {}  # of the latest experiment, filled from the lines that follow it
         for number, line in enumerate(text_lines(self.path), 1):
             kind, *pairs = line.rstrip("\r\n").split("\t")
             if not line.endswith("\n") or not all("=" in pair for pair in pairs):
                 raise damage(self.path, number, "not a whole line", line)
             facts = dict(pair.split("=", 1) for pair in pairs)
             if kind == "experiment":
-                speedup, progress = round(100 * float(facts["speedup"]), 6), {}
+                speedup = round(100 * float(facts["speedup"]), 6)
+                progress = {}
                 experiments.append(_experiment(facts["selected"], number, speedup, int(facts["duration"]), progress))
-            elif kind in ("throughput-point", "latency-point"):
-                progress[facts["name"]] = int(facts["delta" if kind == "throughput-point" else "arrivals"])
+            elif kind == "throughput-point":
+                progress[facts["name"]] = int(facts["delta"])
+            elif kind == "latency-point":
+                progress[facts["name"]] = int(facts["arrivals"])
         return iter(experiments)
 
 

@@ -18,11 +18,13 @@ _UNESCAPED = re.compile(r'((?:(?:"[\w-]+",)?"MARKER_\w+",)?)"(.*)"((?:,[-+.\de]+
 
 
 def header_of(head: bytes) -> set[str]:
+    """The names of the columns, from the first bytes of a file."""
     first = head.decode("utf-8-sig", "replace").lstrip().partition("\n")[0]
     return {name.strip('"\r ') for name in first.split(_separator(first))}
 
 
 def rows(reader: Reader) -> Iterator[tuple[int, Row]]:
+    """Yields each row with its line number. Raises BadTrace for a row that does not fit the header."""
     csv.field_size_limit(_LONGEST_FIELD)
     lines = enumerate(text_lines(reader.path), 1)
     first = next(line for _, line in lines if line.strip())
@@ -38,7 +40,7 @@ def rows(reader: Reader) -> Iterator[tuple[int, Row]]:
             if len(cells := _split(text, separator)) == len(columns):
                 break
             if len(mended := _mend(text, columns)) == len(columns):
-                reader.doubts.append(f"{reader.place(number)}: the quotes in a marker's text are not escaped")
+                reader.warnings.append(f"{reader.place(number)}: the quotes in a marker's text are not escaped")
                 cells = mended
             if cells:
                 break
@@ -46,13 +48,15 @@ def rows(reader: Reader) -> Iterator[tuple[int, Row]]:
             flaw = f"the row has {len(cells)} fields, not {len(columns)}" if cells else "the row's quotes do not pair"
             raise damage(reader.path, number, flaw, text.partition("\n")[0])
         if not text.endswith("\n") and columns[-1] != "End_Timestamp":  # a cut there ends before it starts
-            reader.doubts.append(f"{reader.place(number)}: the last row has no line break, so it may be cut")
+            reader.warnings.append(f"{reader.place(number)}: the last row has no line break, so it may be cut")
         yield number, dict(zip(columns, cells, strict=True))
 
 
 def number_in(reader: Reader, line: int, row: Row, column: str) -> int:
-    if not (text := row[column].strip()).isdecimal() or len(text) > _MOST_DIGITS:
-        why = " (a spreadsheet has rounded it)" * ("E+" in text.upper())
+    """The whole number in a cell. Raises BadTrace if it holds anything else."""
+    text = row[column].strip()
+    if not text.isdecimal() or len(text) > _MOST_DIGITS:
+        why = " (a spreadsheet has rounded it)" if "E+" in text.upper() else ""
         raise damage(reader.path, line, f"{column} is not a whole number of up to {_MOST_DIGITS} digits{why}", text)
     return int(text)
 

@@ -19,6 +19,8 @@ _LONGEST_VALUE = 1 << 28
 
 
 class Database:
+    """An open SQLite file. A query may take `seconds` of CPU time, unless it is given its own limit."""
+
     def __init__(self, connection: sqlite3.Connection, seconds: float) -> None:
         self.connection, self._seconds = connection, seconds
         self.tables = [
@@ -26,7 +28,7 @@ class Database:
         ]
 
     def query(self, sql: str, seconds: float | None = None) -> sqlite3.Cursor:
-        """Past its time, it raises sqlite3.OperationalError with the code SQLITE_INTERRUPT."""
+        """Runs a query. Past its time limit, it raises sqlite3.OperationalError with the code SQLITE_INTERRUPT."""
         deadline = time.process_time() + (seconds or self._seconds)
         self.connection.set_progress_handler(lambda: time.process_time() > deadline, 10_000)
         return self.connection.execute(sql)
@@ -37,7 +39,7 @@ class Database:
         return (dict(zip(columns, row, strict=True)) for row in cursor)
 
     def table(self, name: str) -> Iterator[dict[str, Any]]:
-        """No rows if it is absent: files of one schema version differ in their views."""
+        """The rows of a table or view, or none if it is absent. Files of one schema version differ in their views."""
         return self.rows(f"SELECT * FROM {quoted(name)}") if name in self.tables else iter(())
 
 
@@ -47,6 +49,7 @@ def quoted(name: str) -> str:
 
 @contextlib.contextmanager
 def open_database(path: Path) -> Iterator[Database]:
+    """Opens the file read-only. A packed one is unpacked to a temporary file. Raises BadTrace or sqlite3.Error."""
     for sidecar in (path.with_name(path.name + suffix) for suffix in ("-journal", "-wal")):
         if sidecar.exists() and sidecar.stat().st_size:
             raise BadTrace(f"{short_path(path)} was never finished: its writer left {sidecar.name} behind")

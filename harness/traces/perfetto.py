@@ -36,6 +36,21 @@ class _Track:
     pid: int = 0
     tid: int = 0
 
+    def update(self, descriptor: Any) -> None:
+        """Takes what the descriptor says. A track may be described several times, each time in part."""
+        self.name = _text(descriptor.name or descriptor.static_name) or self.name
+        self.parent = descriptor.parent_uuid or self.parent
+        self.pid = descriptor.thread.pid or descriptor.process.pid or self.pid
+        self.tid = descriptor.thread.tid or self.tid
+
+
+@dataclass
+class _Clock:
+    """A clock whose packets give only the ticks since the packet before."""
+
+    ticks: int
+    nanoseconds_per_tick: int
+
 
 @dataclass
 class _Sequence:
@@ -44,9 +59,10 @@ class _Sequence:
     interned: defaultdict[str, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     default_track: int = 0
     default_clock: int = 0
-    incremental: dict[int, list[int]] = field(default_factory=dict)  # by clock: its time now, and its unit
+    incremental_clocks: dict[int, _Clock] = field(default_factory=dict)
 
-    def absorb(self, packet: Any) -> None:
+    def take_definitions(self, packet: Any) -> None:
+        """Keeps the names, defaults and clocks that the packet defines for later packets."""
         if packet.HasField("interned_data"):
             for table in ("event_categories", "event_names", "debug_annotation_names"):
                 self.interned[table].update({entry.iid: entry.name for entry in getattr(packet.interned_data, table)})
@@ -55,19 +71,21 @@ class _Sequence:
             self.default_clock = packet.trace_packet_defaults.timestamp_clock_id
         for clock in packet.clock_snapshot.clocks:
             if clock.is_incremental:
-                self.incremental[clock.clock_id] = [clock.timestamp, clock.unit_multiplier_ns or 1]
+                self.incremental_clocks[clock.clock_id] = _Clock(clock.timestamp, clock.unit_multiplier_ns or 1)
 
     def time_of(self, packet: Any) -> int:
-        if clock := self.incremental.get(packet.timestamp_clock_id or self.default_clock):
-            clock[0] += packet.timestamp
-            return clock[0] * clock[1]
+        """The packet's time in nanoseconds. Call it once for each packet, since it advances an incremental clock."""
+        if clock := self.incremental_clocks.get(packet.timestamp_clock_id or self.default_clock):
+            clock.ticks += packet.timestamp
+            return int(clock.ticks * clock.nanoseconds_per_tick)
         return int(packet.timestamp)
 
     def event(self, event: Any, time: int, number: int) -> _Event:
         fields = {}
         for note in event.debug_annotations:
             name = note.name or self.interned["debug_annotation_names"][note.name_iid]
-            value = getattr(note, which) if (which := note.WhichOneof("value")) else None
+            value_type = note.WhichOneof("value")
+            value = getattr(note, value_type) if value_type else None
             fields[name] = fields[_ALSO_KNOWN_AS.get(name, name)] = value
         categories = [self.interned["event_categories"][iid] for iid in event.category_iids] or event.categories
         return _Event(
@@ -99,63 +117,55 @@ class Perfetto(Reader):
             track, stack = tracks[event.track], open_slices[event.track]
             pid = str(track.pid or tracks[track.parent].pid or "")
             if event.type == COUNTER and event.time < 1 << 63:  # rocprofv3 can stamp a sample before time began
-                records.append(
-                    Record(
-                        Kind.COUNTER,
-                        track.name,
-                        event.packet,
-                        "",
-                        event.time,
-                        event.time,
-                        process=pid,
-                        value=event.value,
-                    )
-                )
+                records.append(_counter(event, track, pid))
             elif event.type == END:
                 if not stack:
                     raise BadTrace(f"{self.place(event.packet)}: damaged trace, a slice ends that never began")
                 closed = stack.pop()
-                closed.end, closed.is_open, closed.fields = event.time, False, (closed.fields or {}) | event.fields
+                closed.end = event.time
+                closed.is_open = False
+                closed.fields = (closed.fields or {}) | event.fields
             elif event.type in (BEGIN, INSTANT):
-                records.append(_slice(event, track, pid, len(stack)))
-                stack += records[-1:] if event.type == BEGIN else []
+                record = _slice(event, track, pid, len(stack))
+                records.append(record)
+                if event.type == BEGIN:
+                    stack.append(record)
         return iter(records)
 
     def _events(self, tracks: defaultdict[int, _Track]) -> Iterator[_Event]:
+        """Yields the events in the file's order, and fills `tracks` on the way."""
         sequences: defaultdict[int, _Sequence] = defaultdict(_Sequence)
         for number, packet in enumerate(self._packets(), 1):
             if packet.sequence_flags & _STATE_CLEARED or packet.incremental_state_cleared:
                 sequences.pop(packet.trusted_packet_sequence_id, None)
             sequence = sequences[packet.trusted_packet_sequence_id]
-            sequence.absorb(packet)
+            sequence.take_definitions(packet)
             time, content = sequence.time_of(packet), packet.WhichOneof("data")
             if content == "track_event":
                 yield sequence.event(packet.track_event, time, number)
             elif content == "track_descriptor":
-                told = packet.track_descriptor
-                track = tracks[told.uuid]
-                track.name, track.parent = (
-                    _text(told.name or told.static_name) or track.name,
-                    told.parent_uuid or track.parent,
-                )
-                track.pid, track.tid = told.thread.pid or told.process.pid or track.pid, told.thread.tid or track.tid
+                tracks[packet.track_descriptor.uuid].update(packet.track_descriptor)
             elif content == "compressed_packets":
                 raise ValueError("its packets are compressed, which no ROCm profiler does")
             elif content == "trace_stats":
-                for loss in (
-                    name for name in _LOSSES for stats in packet.trace_stats.buffer_stats if getattr(stats, name)
-                ):
-                    raise BadTrace(f"{short_path(self.path)} has lost data ({loss}); give the profiler a larger buffer")
+                self._refuse_losses(packet.trace_stats.buffer_stats)
+
+    def _refuse_losses(self, buffers: Any) -> None:
+        for loss in _LOSSES:
+            if any(getattr(buffer, loss) for buffer in buffers):
+                raise BadTrace(f"{short_path(self.path)} has lost data ({loss}); give the profiler a larger buffer")
 
     def _packets(self) -> Iterator[Any]:
-        """They are split by hand, since omnitrace leaves a zero byte between two of them."""
+        """Yields the decoded packets. They are split here, since omnitrace leaves a zero byte between two of them."""
         from google.protobuf.message import DecodeError
         from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TracePacket
 
         data, at = read_whole(self.path), 0
         while at < len(data):
             if data[at] == 0 and data[at + 1 : at + 2] == bytes([_PACKET_TAG]):
-                self.doubts.append(f"{short_path(self.path)}: a stray zero byte at {at} makes other readers reject it")
+                self.warnings.append(
+                    f"{short_path(self.path)}: a stray zero byte at {at} makes other readers reject it"
+                )
                 at += 1
             size, start = _varint(data, at + 1)
             if data[at] != _PACKET_TAG or start + size > len(data):
@@ -168,6 +178,7 @@ class Perfetto(Reader):
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number that starts at `at`, and the offset after it. That is past the end if the number is not whole."""
     value = 0
     for position, byte in enumerate(data[at : at + 10]):
         value |= (byte & 0x7F) << 7 * position
@@ -177,8 +188,12 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
 
 
 def _text(name: str | bytes) -> str:
-    """protobuf hands over bytes where a string is not UTF-8."""
+    """The name as text. protobuf returns bytes for a string that is not UTF-8."""
     return name if isinstance(name, str) else name.decode(errors="replace")
+
+
+def _counter(event: _Event, track: _Track, pid: str) -> Record:
+    return Record(Kind.COUNTER, track.name, event.packet, "", event.time, event.time, process=pid, value=event.value)
 
 
 def _slice(event: _Event, track: _Track, pid: str, depth: int) -> Record:

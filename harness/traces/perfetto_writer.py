@@ -9,19 +9,18 @@ from harness.traces.perfetto import BEGIN, COUNTER, END
 from harness.traces.record import Kind, Record
 
 _UNTIMED_NANOSECONDS = 1000
+_LATEST_TIME = 1 << 62
 
 
 def packets(records: Iterable[Record]) -> Iterator[bytes]:
-    """If no record has times, they follow each other on their tracks, so that they can at least be browsed."""
+    """Yields the bytes of the trace. Records without times are left out, unless all are: then they get made-up ones."""
     from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
 
     tracks: defaultdict[tuple[str, str, str], list[Record]] = defaultdict(list)
-    every = list(records)
-    for record in [record for record in every if record.is_timed] or every:
-        label = (
-            record.name if record.kind is Kind.COUNTER else f"{record.kind} {(record.fields or {}).get('queue', '')}"
-        )
-        track = tracks[record.pid, record.thread.partition(":")[2], "" if record.thread else label.strip()]
+    all_records = list(records)
+    timed = [record for record in all_records if record.is_timed]
+    for record in timed or all_records:
+        track = tracks[record.pid, record.thread.partition(":")[2], _label(record)]
         if not record.is_timed:
             record.start = (len(track) + 1) * _UNTIMED_NANOSECONDS
             record.end = record.start + _UNTIMED_NANOSECONDS // 2
@@ -38,19 +37,33 @@ def packets(records: Iterable[Record]) -> Iterator[bytes]:
             yield trace.SerializeToString()
 
 
+def _label(record: Record) -> str:
+    """The name of the record's track. The track of a thread needs none."""
+    if record.thread:
+        return ""
+    if record.kind is Kind.COUNTER:
+        return record.name.strip()
+    queue = (record.fields or {}).get("queue", "")
+    return f"{record.kind} {queue}".strip()
+
+
 def _descriptor(uuid: int, pid: str, tid: str, label: str, first: Record) -> dict[str, Any]:
     if first.kind is Kind.COUNTER:
         return {"uuid": uuid, "name": label, "counter": {}}
-    thread = {"pid": _number(pid), "tid": _number(tid)}
-    return {"uuid": uuid, "thread": thread} if tid else {"uuid": uuid, "name": f"{label} {pid}".strip()}
+    if tid:
+        return {"uuid": uuid, "thread": {"pid": _number(pid), "tid": _number(tid)}}
+    return {"uuid": uuid, "name": f"{label} {pid}".strip()}
 
 
 def _number(id_: str) -> int:
-    return (int(id_) if id_.isdecimal() and len(id_) < 10 else zlib.crc32(id_.encode())) % (1 << 31)
+    """A process or thread id as the 31-bit number that Perfetto needs. One that does not fit is hashed."""
+    if id_.isdecimal() and len(id_) < 10:
+        return int(id_)
+    return zlib.crc32(id_.encode()) % (1 << 31)
 
 
 def _lanes(track: list[Record]) -> list[list[Record]]:
-    """Slices on one track must nest, so those that only overlap go on another."""
+    """Splits the records into lists in which they nest, since Perfetto cannot show a partial overlap on one track."""
     lanes: list[tuple[list[Record], list[int]]] = []
     for record in sorted(track, key=lambda record: (record.start, -record.end)):
         for lane, ends in lanes:
@@ -66,18 +79,19 @@ def _lanes(track: list[Record]) -> list[list[Record]]:
 
 
 def _events(lane: list[Record]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yields the time and the fields of each event: a beginning and an end for each record, or a counter's value."""
     ends: list[int] = []
     for record in lane:
         while ends and ends[-1] <= record.start:
             yield ends.pop(), {"type": END}
-        start = min(max(record.start, 0), 1 << 62)
+        start = min(max(record.start, 0), _LATEST_TIME)
         if record.kind is Kind.COUNTER:
             yield start, {"type": COUNTER, "double_counter_value": record.value or 0}
             continue
         facts = {"arguments": record.arguments, "result": record.result, "value": record.value} | (record.fields or {})
         notes = [_note(name, value) for name, value in (facts | {"corr_id": record.id}).items() if value is not None]
         yield start, {"type": BEGIN, "name": record.name, "categories": [record.kind], "debug_annotations": notes}
-        ends.append(min(max(record.end, start), 1 << 62))
+        ends.append(min(max(record.end, start), _LATEST_TIME))
     yield from ((end, {"type": END}) for end in reversed(ends))
 
 

@@ -1,4 +1,4 @@
-"""What every reader yields."""
+"""The records that a trace is turned into, and the base class of the readers that do so."""
 
 import enum
 import functools
@@ -41,18 +41,20 @@ NEVER_COMPARED = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.EXPERIMENT}
 COPY_KERNEL = "__amd_rocclr_copy"  # the prefix of the kernels with which the runtime may do a copy
 
 _LIFECYCLE_CALLS = ("hsa_init", "hsa_shut_down")
+_COPY_PREFIXES = ("CopyHost", "CopyDevice", "CopyBuffer", "CopyImage")
+_COPY_NAMES = ("async-copy", "FillBuffer", "FillImage")
 
 
 class Record(msgspec.Struct, gc=False):
     kind: Kind
     name: str
-    line: int  # or its number, in a format without lines
+    line: int  # in a format without lines, the record's number
     thread: str = ""  # PID:TID; work on a device has none
     start: int = 0  # nanoseconds
     end: int = 0
-    arguments: str | None = None  # these two as roctracer prints them
-    result: str | None = None
-    id: int | None = None  # joins a call to the work that it started
+    arguments: str | None = None  # as roctracer prints them
+    result: str | None = None  # as roctracer prints it
+    id: int | None = None  # the correlation id, which joins a call to the work that it started
     process: str = ""  # of work on a device, where the file tells
     category: str = ""  # the tool's own word for the kind
     fields: dict[str, Any] | None = None
@@ -64,7 +66,7 @@ class Record(msgspec.Struct, gc=False):
 
     @property
     def domain(self) -> Kind:
-        """Its kind as users and tools know it."""
+        """The kind that users see. To them, hsa_init and hsa_shut_down are HSA calls like any other."""
         return Kind.HSA if self.kind is Kind.LIFECYCLE else self.kind
 
     @property
@@ -76,7 +78,7 @@ class BadTrace(Exception):
     """A trace that is damaged or empty. The message says where."""
 
 
-_SIGNS_OF_DAMAGE: tuple[type[Exception], ...] = (LookupError, ValueError, TypeError, ArithmeticError, RecursionError)
+_PARSE_ERRORS: tuple[type[Exception], ...] = (LookupError, ValueError, TypeError, ArithmeticError, RecursionError)
 
 
 class Reader:
@@ -84,25 +86,26 @@ class Reader:
 
     format: ClassVar[str]
     file_names: ClassVar[str] = r".*\.(?:csv|json|db)"  # a regex for the files to pick from a folder
-    recognition_order: ClassVar[int] = 0  # a format that is known only by loose signs is tried later
+    recognition_order: ClassVar[int] = 0  # formats with a higher number are tried later
     own_verifier: ClassVar[str] = ""  # `module:function`, for a format that `verify` judges by rules of its own
-    kinds: frozenset[Kind]  # what its writer can deliver; final once it has been read
+    kinds: frozenset[Kind]  # the kinds that the tool can write in this file; reading it may narrow them
     errors: ClassVar[tuple[type[Exception], ...]] = ()  # what its libraries raise on a damaged file
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.doubts: list[str] = []  # what had to be mended
+        self.warnings: list[str] = []  # `PLACE: TEXT`, for each flaw that did not stop the reading
 
     @staticmethod
     def recognises(head: bytes) -> bool:
+        """Whether a file that starts with these bytes has this format."""
         raise NotImplementedError
 
     def __iter__(self) -> Iterator[Record]:
-        """Raises BadTrace."""
-        self.doubts = []
+        """Reads the file from its start. Raises BadTrace if it is damaged."""
+        self.warnings = []
         try:
             yield from self._records()
-        except _SIGNS_OF_DAMAGE + self.errors as error:
+        except _PARSE_ERRORS + self.errors as error:
             why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             raise BadTrace(f"{short_path(self.path)}: damaged {self.format} file: {shorten(why, 300)}") from error
 
@@ -114,19 +117,21 @@ class Reader:
         return None
 
     def scope_of(self, record: Record) -> str:
-        """Within what its ids are unique: as a rule, its process."""
+        """A name for the part of the trace within which correlation ids are unique. Usually it is the process id."""
         return record.pid
 
     @functools.cached_property
     def process_in_name(self) -> str:
-        """rocprof-sys ends its files' names with the process's id or rank."""
+        """The process id or rank at the end of the file's name, as rocprof-sys writes it, or an empty string."""
         return "".join(re.findall(r"-(\d+)\.[a-z.]+$", self.path.name))
 
     def place(self, line: int) -> str:
+        """`FILE:LINE`, for messages."""
         return f"{short_path(self.path)}:{line}"
 
 
 def kind_of_call(name: str) -> Kind:
+    """The kind of an HSA or HIP call, from the name of its function."""
     if name in _LIFECYCLE_CALLS:
         return Kind.LIFECYCLE
     return Kind.HSA if name.startswith("hsa_") else Kind.HIP
@@ -145,23 +150,32 @@ _CATEGORIES = [
         (r"\w*sampling\w*", Kind.SAMPLE),
     )
 ]
-_KINDS_BY_CATEGORY: dict[str, Kind] = {kind.value: kind for kind in Kind}  # as `convert` writes them
 
 
 def kind_of(category: str, name: str) -> Kind:
-    """From the category that any of the profilers gives."""
-    if category not in _KINDS_BY_CATEGORY:
-        _KINDS_BY_CATEGORY[category] = next(
-            (kind for shape, kind in _CATEGORIES if shape.fullmatch(category)), Kind.REGION
-        )
-    kind = _KINDS_BY_CATEGORY[category]
+    """The kind of a record, from its name and from the category that a profiler has given it."""
+    kind = _kind_of_category(category)
     if kind is Kind.HSA and name in _LIFECYCLE_CALLS:
         return Kind.LIFECYCLE
-    return Kind.COPY if kind is Kind.KERNEL and is_device_copy(name) else kind
+    if kind is Kind.KERNEL:
+        return kind_of_device_work(name)
+    return kind
+
+
+@functools.lru_cache(maxsize=1024)
+def _kind_of_category(category: str) -> Kind:
+    if category in list(Kind):  # as `convert` writes it
+        return Kind(category)
+    for pattern, kind in _CATEGORIES:
+        if pattern.fullmatch(category):
+            return kind
+    return Kind.REGION
+
+
+def kind_of_device_work(name: str) -> Kind:
+    """The kind of an operation on a device, for the formats that tell copies from kernels only by name."""
+    return Kind.COPY if is_device_copy(name) else Kind.KERNEL
 
 
 def is_device_copy(name: str) -> bool:
-    return name.startswith(("CopyHost", "CopyDevice", "CopyBuffer", "CopyImage")) or name in _COPIES
-
-
-_COPIES = ("async-copy", "FillBuffer", "FillImage")
+    return name.startswith(_COPY_PREFIXES) or name in _COPY_NAMES

@@ -8,10 +8,9 @@ from typing import Any
 import msgspec
 
 from harness.traces.database import MAGIC, Database, open_database
-from harness.traces.record import CALLS, DEVICE_WORK, Kind, Reader, Record, kind_of, kind_of_call
+from harness.traces.record import DEVICE_WORK, Kind, Reader, Record, kind_of, kind_of_call, kind_of_device_work
 from harness.traces.rocprofv3_json import ROCPROFV3_KINDS
 
-_ALLOCATIONS = {"ALLOC": "ALLOCATE"}
 _SIZES = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
 _FIELDS = {name: name for name in ("address", "lds_size", "scratch_size", "dispatch_id", "kernel_id", *_SIZES)}
 _FIELDS |= {"size": "bytes", "agent_abs_index": "agent", "queue_id": "queue", "stream_id": "stream"}
@@ -48,25 +47,36 @@ class Rocpd(Reader):
         with open_database(self.path) as database:
             if "regions" not in database.tables:
                 raise ValueError("it has no view 'regions', so it is no database of a ROCm profiler")
-            is_early = False  # an early rocprof-sys repeats a device's work as regions, with ids that no call has
+            # An early rocprof-sys repeats a device's work as regions, and gives that work ids that no call has.
+            has_usable_ids = True
             for region in _regions(database):
                 if region.kind in DEVICE_WORK or region.kind is Kind.ALLOCATION:
-                    is_early = True
+                    has_usable_ids = False
                 else:
                     yield region
             yield from _marks(database)
             for view, kind in (("kernels", Kind.KERNEL), ("memory_copies", Kind.COPY)):
-                yield from (
-                    _record(row | {"stack_id": None} if is_early else row, kind) for row in database.table(view)
-                )
+                for row in database.table(view):
+                    if not has_usable_ids:
+                        row["stack_id"] = None
+                    yield _record(row, kind)
             for row in database.table("memory_allocations"):
-                level = {"SCRATCH": "SCRATCH_MEMORY_", "VIRTUAL": "MEMORY_ALLOCATION_VMEM_"}.get(row["level"])
-                operation = row["type"] if row["level"] == "SCRATCH" else _ALLOCATIONS.get(row["type"], row["type"])
-                yield _record(row | {"name": f"{level or 'MEMORY_ALLOCATION_'}{operation}"}, Kind.ALLOCATION)
+                yield _record(row | {"name": _allocation_name(row)}, Kind.ALLOCATION)
             yield from _counters(database)
 
 
+def _allocation_name(row: dict[str, Any]) -> str:
+    """The name that rocprofv3's other formats give this allocation or release."""
+    if row["level"] == "SCRATCH":
+        return f"SCRATCH_MEMORY_{row['type']}"
+    operation = "ALLOCATE" if row["type"] == "ALLOC" else row["type"]
+    if row["level"] == "VIRTUAL":
+        return f"MEMORY_ALLOCATION_VMEM_{operation}"
+    return f"MEMORY_ALLOCATION_{operation}"
+
+
 def _record(row: dict[str, Any], kind: Kind | None = None) -> Record:
+    """The record of a row. Give `kind` for work on a device, which has no thread; a call's comes from its category."""
     known = msgspec.convert(row, _Row)
     name, category = known.name or "", known.category or ""
     return Record(
@@ -106,7 +116,7 @@ def _message(row: dict[str, Any]) -> str:
 
 
 def _counters(database: Database) -> Iterator[Record]:
-    """rocprof-sys leaves the readable views of its counters empty."""
+    """Yields the counter values. rocprof-sys leaves their view empty, so then they are read from the tables."""
     found = [
         (row["counter_name"], row, {"kernel": row["kernel_name"]}) for row in database.table("counters_collection")
     ]
@@ -152,22 +162,31 @@ class Rpd(Reader):
 
     def _records(self) -> Iterator[Record]:
         with open_database(self.path) as database:
-            for call in (msgspec.convert(row, _RpdCall) for row in database.rows("SELECT * FROM api")):
-                kind = (
-                    kind_of_call(call.api_name) if call.api_name.lstrip("_").startswith(("hip", "hsa")) else Kind.REGION
-                )
-                kind, name = (Kind.MARKER, call.args) if call.api_name == "UserMarker" else (kind, call.api_name)
-                fields = dict(pair.split("=", 1) for pair in call.args.split(" | ") if "=" in pair and kind in CALLS)
-                yield Record(
-                    kind, name, call.id, f"{call.pid}:{call.tid}", call.start, call.end, id=call.id, fields=fields
-                )
+            for row in database.rows("SELECT * FROM api"):
+                yield _rpd_call(msgspec.convert(row, _RpdCall))
             callers = {row["op_id"]: int(row["api_id"]) for row in database.table("rocpd_api_ops")}
             sizes = {row["id"]: row["size"] for row in database.table("copy")}
-            for work in (msgspec.convert(row, _RpdWork) for row in database.rows("SELECT * FROM op")):
-                name, caller = work.description or work.op_type, callers.get(work.id)
-                fields_ = {"agent": work.gpu_id, "queue": work.queue_id}
-                fields_ |= {"bytes": sizes[caller]} if sizes.get(caller) else {}
-                kind = kind_of("kernel_dispatch", work.op_type)
-                yield Record(
-                    kind, name, work.id, "", work.start, work.end, id=caller, category=work.op_type, fields=fields_
-                )
+            for row in database.rows("SELECT * FROM op"):
+                work = msgspec.convert(row, _RpdWork)
+                caller = callers.get(work.id)
+                yield _rpd_work(work, caller, sizes.get(caller))
+
+
+def _rpd_call(call: _RpdCall) -> Record:
+    name, fields = call.api_name, {}
+    if name == "UserMarker":
+        kind, name = Kind.MARKER, call.args
+    elif name.lstrip("_").startswith(("hip", "hsa")):
+        kind = kind_of_call(name)
+        fields = dict(pair.split("=", 1) for pair in call.args.split(" | ") if "=" in pair)
+    else:
+        kind = Kind.REGION
+    return Record(kind, name, call.id, f"{call.pid}:{call.tid}", call.start, call.end, id=call.id, fields=fields)
+
+
+def _rpd_work(work: _RpdWork, caller: int | None, size: int | None) -> Record:
+    fields = {"agent": work.gpu_id, "queue": work.queue_id}
+    if size:
+        fields["bytes"] = size
+    kind, name = kind_of_device_work(work.op_type), work.description or work.op_type
+    return Record(kind, name, work.id, "", work.start, work.end, id=caller, category=work.op_type, fields=fields)

@@ -10,7 +10,7 @@ import msgspec
 from harness.core.files import short_path
 from harness.traces.csv_rows import header_of, rows
 from harness.traces.database import MAGIC, open_database
-from harness.traces.record import DEVICE_WORK, BadTrace, Kind, Reader, Record, kind_of, kind_of_call
+from harness.traces.record import DEVICE_WORK, BadTrace, Kind, Reader, Record, kind_of_call, kind_of_device_work
 from harness.traces.source import read_whole
 
 _KINDS = DEVICE_WORK | {Kind.HSA, Kind.HIP}
@@ -29,8 +29,8 @@ _FIELDS = {
 }
 
 
-class Garbled(BadTrace):
-    """A JSON file that rocprof itself has written wrongly. The run's other formats are whole."""
+class InvalidRocprofJson(BadTrace):
+    """A JSON file that rocprof itself has written wrongly. The trace's other formats can still be read."""
 
 
 class RocprofDatabase(Reader):
@@ -73,11 +73,13 @@ class RocprofJson(Reader):
 
     def _records(self) -> Iterator[Record]:
         if (data := read_whole(self.path)).startswith(b","):
-            raise Garbled(
+            raise InvalidRocprofJson(
                 f"{short_path(self.path)} is not valid JSON: rocprof writes a fragment when it traces no calls"
             )
         if _QUOTE_IN_A_NAME.search(data):
-            raise Garbled(f"{short_path(self.path)} is not valid JSON: rocprof does not escape a marker's quotes")
+            raise InvalidRocprofJson(
+                f"{short_path(self.path)} is not valid JSON: rocprof does not escape a marker's quotes"
+            )
         for number, event in enumerate(msgspec.json.decode(data, type=_ChromeTrace).trace_events, 1):
             if event.ph == "X" and "KernelName" in event.args:
                 yield from _dispatch(event.args, number)
@@ -100,8 +102,9 @@ class RocprofCsv(Reader):
 
 
 def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:
+    """The record of a call, a marker or work on a device. A marker is known by having no device."""
     name = str(row["Name"])
-    record = Record(kind_of("kernel_dispatch", name), name, line, "", int(row["BeginNs"]), int(row["EndNs"]))
+    record = Record(kind_of_device_work(name), name, line, "", int(row["BeginNs"]), int(row["EndNs"]))
     record.process = str(row["pid"])
     if is_call:
         record.kind, record.thread = kind_of_call(name), f"{row['pid']}:{row['tid']}"
@@ -115,7 +118,7 @@ def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:
 
 
 def _dispatch(row: Mapping[str, Any], line: int) -> Iterator[Record]:
-    """Every column that does not describe the dispatch is a counter."""
+    """Yields a kernel and its counters. Every column that does not describe the dispatch is a counter."""
     name, pid, is_timed = str(row["KernelName"]), str(row.get("pid", "")), "BeginNs" in row
     start, end = (int(row["BeginNs"]), int(row["EndNs"])) if is_timed else (0, 0)
     yield Record(Kind.KERNEL, name, line, "", start, end, process=pid, fields=_fields(row), is_timed=is_timed)

@@ -36,7 +36,7 @@ class Rocprofv3Trace(Reader):
         return _DOMAIN_SUFFIX.sub("", str(self.path))
 
     def scope_of(self, record: Record) -> str:
-        """The files of one process share a prefix, and those of a device's work name no process."""
+        """The prefix that the files of one process share. The files of a device's work have no process id."""
         return self._prefix
 
     def _records(self) -> Iterator[Record]:
@@ -52,7 +52,7 @@ class Rocprofv3Trace(Reader):
 
 
 class Rocprofv3Counters(Reader):
-    """It has a row for each dispatch and counter."""
+    """Reads `counter_collection.csv`, which has a row for each dispatch and counter."""
 
     format = "rocprofv3-counters"
     kinds = frozenset({Kind.KERNEL})
@@ -66,7 +66,8 @@ class Rocprofv3Counters(Reader):
         for line, row in rows(self):
             name, value, kernel = row.pop("Counter_Name"), float(row.pop("Counter_Value")), row["Kernel_Name"]
             pid = row.get("Process_Id", "")
-            if (dispatch := (pid, row["Dispatch_Id"])) not in dispatches:
+            dispatch = pid, row["Dispatch_Id"]
+            if dispatch not in dispatches:
                 dispatches.add(dispatch)
                 yield _timed(self, line, row, Record(Kind.KERNEL, kernel, line, process=pid, fields=_fields(row)))
             id_ = number_in(self, line, row, "Correlation_Id")
@@ -76,7 +77,7 @@ class Rocprofv3Counters(Reader):
 
 
 class Statistics(Reader):
-    """Of rocprofv3, and of rocprof, which has no columns for the extremes."""
+    """Reads the statistics of rocprofv3 and of rocprof. Only rocprofv3's have a minimum and a maximum."""
 
     format = "rocprof-stats"
     kinds = frozenset[Kind]()
@@ -106,6 +107,7 @@ class Agents(Reader):
 
 
 def _timed(reader: Reader, line: int, row: Row, record: Record) -> Record:
+    """Gives the record the times and the correlation id of its row, as far as the row has them."""
     record.is_timed = "Start_Timestamp" in row
     if record.is_timed:
         record.start = number_in(reader, line, row, "Start_Timestamp")

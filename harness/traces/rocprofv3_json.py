@@ -1,5 +1,7 @@
 """Reads rocprofv3's JSON, where names are indexes into each file's own tables."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -129,18 +131,19 @@ class Rocprofv3Json(Reader):
 
     def _records(self) -> Iterator[Record]:
         processes = msgspec.json.decode(read_whole(self.path), type=_Document).processes
-        records = (
-            one for process in (processes if isinstance(processes, list) else [processes]) for one in _read(process)
-        )
+        if not isinstance(processes, list):
+            processes = [processes]
+        records = (record for process in processes for record in itertools.chain(_events(process), _counters(process)))
         for number, record in enumerate(records, 1):
             record.line = number
             yield record
 
 
-def _read(process: _Process) -> Iterator[Record]:
-    pid, decode = str(process.metadata.pid), msgspec.json.Decoder(_Event).decode
-    kernels = {symbol.kernel_id: symbol.formatted_kernel_name for symbol in process.kernel_symbols}
-    texts = {text.key: text.value for text in process.strings.marker_api}
+def _events(process: _Process) -> Iterator[Record]:
+    pid = str(process.metadata.pid)
+    decode = msgspec.json.Decoder(_Event).decode
+    kernel_names = _kernel_names(process)
+    marker_texts = {text.key: text.value for text in process.strings.marker_api}
     for domain, events in process.buffer_records.items():
         if domain.startswith("pc_sample"):
             yield from (Record(Kind.SAMPLE, domain, 0, process=pid, category=domain, is_timed=False) for _ in events)
@@ -148,10 +151,13 @@ def _read(process: _Process) -> Iterator[Record]:
         for event in map(decode, events):
             table = process.strings.buffer_records[event.kind]
             id_ = event.correlation_id.internal if event.correlation_id else None
-            name = kernels[event.dispatch_info.kernel_id] if event.dispatch_info else table.operations[event.operation]
+            if event.dispatch_info:
+                name = kernel_names[event.dispatch_info.kernel_id]
+            else:
+                name = table.operations[event.operation]
             kind = kind_of(table.kind, name)
-            if kind is Kind.MARKER and id_ in texts:
-                name = texts[id_]
+            if kind is Kind.MARKER and id_ in marker_texts:
+                name = marker_texts[id_]
             yield Record(
                 kind,
                 name,
@@ -164,15 +170,26 @@ def _read(process: _Process) -> Iterator[Record]:
                 category=table.kind,
                 fields=_fields(event),
             )
-    counters = {counter.id.handle: counter.name for counter in process.counters}
+
+
+def _counters(process: _Process) -> Iterator[Record]:
+    """Yields one value for each dispatch and counter: the sum over the instances of its hardware block."""
+    pid = str(process.metadata.pid)
+    kernel_names = _kernel_names(process)
+    counter_names = {counter.id.handle: counter.name for counter in process.counters}
     for collection in process.callback_records.counter_collection:
-        dispatch, totals = collection.dispatch_data, dict[str, float]()
-        for counted in collection.records:  # one for each instance of the hardware block
-            name = counters[counted.counter_id.handle]
-            totals[name] = totals.get(name, 0) + counted.value
-        fields, id_ = {"kernel": kernels[dispatch.dispatch_info.kernel_id]}, dispatch.correlation_id.internal
+        totals: defaultdict[str, float] = defaultdict(float)
+        for instance in collection.records:
+            totals[counter_names[instance.counter_id.handle]] += instance.value
+        dispatch = collection.dispatch_data
+        id_ = dispatch.correlation_id.internal
+        fields = {"kernel": kernel_names[dispatch.dispatch_info.kernel_id]}
         for name, total in totals.items():
             yield Record(Kind.COUNTER, name, 0, id=id_, process=pid, fields=fields, value=total, is_timed=False)
+
+
+def _kernel_names(process: _Process) -> dict[int, str]:
+    return {symbol.kernel_id: symbol.formatted_kernel_name for symbol in process.kernel_symbols}
 
 
 def _fields(event: _Event) -> dict[str, Any]:

@@ -156,7 +156,7 @@ def joined(readers: Iterable[Reader]) -> Iterator[tuple[Reader, Record]]:
                     stack[-1][1].end, stack[-1][1].is_open = record.end, False
                     yield stack.pop()
                 else:
-                    reader.doubts.append(f"{reader.place(record.line)}: a range ends that never began")
+                    reader.warnings.append(f"{reader.place(record.line)}: a range ends that never began")
                     yield reader, record
             elif record.name == UNNAMED_KERNEL:
                 unnamed.append((reader, record))

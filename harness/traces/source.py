@@ -26,6 +26,7 @@ _LONGEST_LINE_MEBIBYTES = 16
 
 @contextlib.contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Opens the file for reading, and unpacks gzip or xz on the way. Raises BadTrace if it cannot be unpacked."""
     with path.open("rb") as raw:
         magic = raw.peek(6)
         try:
@@ -40,11 +41,12 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 
 def text_blocks(path: Path) -> Iterator[str]:
-    """Large pieces that end where a line does, for readers that search many lines at once."""
+    """Yields the text in large blocks of whole lines, for readers that search many lines at once."""
     with open_bytes(path) as file:
         mark = codecs.BOM_UTF8
         while block := file.read(_BLOCK_BYTES):
-            if len(rest := file.readline(_LONGEST_LINE_MEBIBYTES << 20)) == _LONGEST_LINE_MEBIBYTES << 20:
+            rest = file.readline(_LONGEST_LINE_MEBIBYTES << 20)
+            if len(rest) == _LONGEST_LINE_MEBIBYTES << 20:
                 raise BadTrace(
                     f"{short_path(path)} has a line of over {_LONGEST_LINE_MEBIBYTES} MiB, which is the limit"
                 )
@@ -53,12 +55,12 @@ def text_blocks(path: Path) -> Iterator[str]:
 
 
 def text_lines(path: Path) -> Iterator[str]:
-    """Only a line feed ends a line, so that line numbers are those of grep."""
+    """Yields the lines, with their ends. Only a line feed ends a line, so that line numbers are those of grep."""
     return itertools.chain.from_iterable(io.StringIO(block, newline="\n") for block in text_blocks(path))
 
 
 def limited_pieces(path: Path) -> Iterator[bytes]:
-    """For the formats that must be unpacked in full before they can be read."""
+    """Yields the unpacked bytes in pieces. Raises BadTrace if there are more than a reader may hold at once."""
     with open_bytes(path) as file:
         for mebibytes, piece in enumerate(iter(functools.partial(file.read, 1 << 20), b"")):
             if mebibytes >= LARGEST_MEBIBYTES:
@@ -67,15 +69,17 @@ def limited_pieces(path: Path) -> Iterator[bytes]:
 
 
 def read_whole(path: Path) -> bytes:
+    """The unpacked bytes of the file, without a byte order mark. Raises BadTrace if there are too many."""
     return b"".join(limited_pieces(path)).removeprefix(b"\xef\xbb\xbf")
 
 
 def damage(path: Path, number: int, flaw: str, line: str) -> BadTrace:
+    """The error for a damaged line: its place, what is wrong with it, and its text."""
     return BadTrace(f"{short_path(path)}:{number}: damaged trace, {flaw}: {shorten(line.strip(), 200)}")
 
 
 def main(recording: str, log: str) -> None:
-    """The command of a replayed run."""
+    """Unpacks a recording into a log. This is the command that a replayed case runs."""
     try:
         with open_bytes(Path(recording)) as source, Path(log).open("wb") as target:
             shutil.copyfileobj(source, target)

@@ -73,7 +73,7 @@ class TimemoryJson(Reader):
 
 
 def _rows(name: str, metric: _Metric) -> Iterator[Record]:
-    """The flat form is preferred: the tree merges threads, and sums their time but not their laps."""
+    """Yields the rows of one metric, from the flat form if it is there: the tree sums threads' time but not laps."""
     if metric.ranks is not None:
         for rank in metric.ranks:
             yield from (_measured(name, row.prefix, row.depth, rank.rank, row) for row in rank.graph)
@@ -92,15 +92,13 @@ def _measured(metric: str, prefix: str, depth: int, rank: int, measured: _Measur
     value = measured.entry.repr_data
     record = _row(metric, prefix, measured.entry.laps, value if isinstance(value, int | float) else None)
     record.depth = depth
-    record.fields = (
-        (record.fields or {})
-        | {"rank": rank}
-        | {key: measured.stats[key] for key in _STATISTICS if key in measured.stats}
-    )
+    statistics = {key: measured.stats[key] for key in _STATISTICS if key in measured.stats}
+    record.fields = (record.fields or {}) | {"rank": rank} | statistics
     return record
 
 
 def _row(metric: str, prefix: str, laps: int, value: float | None) -> Record:
+    """The record of a row. Its prefix holds the rank, the thread, the depth and the label, as in `|0|1>>> |_main`."""
     rank, thread, indent, label = next(_PREFIX.finditer(prefix)).groups("")
     is_sampled = metric.startswith("sampling_") or metric == "trip_count"
     return Record(

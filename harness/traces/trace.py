@@ -1,4 +1,4 @@
-"""One run's records, from however many files and formats, with each event once and in one shape."""
+"""A whole trace: the records of all its files, with each event once even if several formats hold it."""
 
 import functools
 import re
@@ -10,12 +10,12 @@ from harness.core.files import short_path
 from harness.core.text import matches
 from harness.traces import READERS, open_trace, trace_files
 from harness.traces.record import Kind, Reader, Record
-from harness.traces.rocprof_v1 import Garbled
+from harness.traces.rocprof_v1 import InvalidRocprofJson
 from harness.traces.roctracer import UNNAMED_KERNEL, RoctracerReader, joined
 from harness.traces.roctracer_tally import tally, without_range_ends
 
-Placed = tuple[Reader, Record]
-Edit = Callable[[str, Iterable[Placed]], Iterable[Placed]]  # of one format's records, by an audit
+Placed = tuple[Reader, Record]  # a record with its reader, which can name its place in the file
+Edit = Callable[[str, Iterable[Placed]], Iterable[Placed]]  # how `audit` changes the records of a format
 
 _VERSION_SUFFIX = re.compile(r"(?<=[a-z])R\d{4}$| \[clone \.kd\]$|\.kd$")
 _DIRECTION = re.compile(r"MEMORY_COPY_(HOST|DEVICE)_TO_(HOST|DEVICE)")
@@ -23,28 +23,29 @@ _DIRECTION = re.compile(r"MEMORY_COPY_(HOST|DEVICE)_TO_(HOST|DEVICE)")
 
 @functools.lru_cache(maxsize=1 << 16)
 def plain_name(kind: Kind, name: str) -> str:
-    """The same under every tool and release."""
+    """The name without what differs between tools and releases, such as the suffixes `R0600` and `.kd`."""
     if kind is Kind.COPY and (direction := _DIRECTION.fullmatch(name)):
         return f"Copy{direction[1].title()}To{direction[2].title()}"
     return name if kind is Kind.MARKER else _VERSION_SUFFIX.sub("", name)
 
 
 class Trace:
-    """Raises BadTrace."""
+    """The records of some trace files. Creating it and reading it raise BadTrace if a file is damaged."""
 
     def __init__(self, files: Sequence[Path], source: str, edit: Edit | None = None) -> None:
         self.files, self.source, self._edit = files, source, edit
         self.readers = [open_trace(file) for file in files]
-        self.unreadable: dict[str, str] = {}  # the formats that their own tool has garbled, and how
+        self.unreadable: dict[str, str] = {}  # by format, why a file that the tool itself wrote wrongly was left out
 
     @classmethod
     def at(cls, path: Path, edit: Edit | None = None) -> "Trace":
+        """The trace in a file, a tool's output folder or a case's folder."""
         path.stat()
         return cls(trace_files(path), short_path(path), edit)
 
     @functools.cached_property
     def formats(self) -> dict[str, list[Reader]]:
-        """The files of each format, the most telling format first."""
+        """The readers of each format, in the order of READERS: the formats that hold most detail come first."""
         ranks = {reader: rank for rank, reader in enumerate(READERS.values())}
         formats = defaultdict(list)
         for reader in sorted(self.readers, key=lambda reader: ranks[type(reader)]):
@@ -53,39 +54,40 @@ class Trace:
 
     @property
     def kinds(self) -> frozenset[Kind]:
-        """What its writers can deliver. Final once it has been read."""
+        """The kinds of record that its files can hold. Reading the trace may narrow them."""
         return frozenset[Kind]().union(*(reader.kinds for reader in self.readers))
 
     def __iter__(self) -> Iterator[Placed]:
-        """Each kind of record comes from the first format that has any."""
-        taken: set[Kind] = set()
+        """Yields each event once: a kind of record is taken only from the first format that has any."""
+        earlier_kinds: set[Kind] = set()
         for name in self.formats:
-            here = set()
+            kinds = set()
             for reader, record in self.in_format(name):
-                if record.kind not in taken:
-                    here.add(record.kind)
+                if record.kind not in earlier_kinds:
+                    kinds.add(record.kind)
                     yield reader, record
-            taken |= here
+            earlier_kinds |= kinds
 
     def tallied(self) -> Iterable[Placed]:
-        """Enough to count by name: where it is faster, one record stands for all that are alike."""
+        """Records that are good only for counting by name. For speed, one may stand for `count` of the same name."""
         readers = [reader for reader in self.readers if isinstance(reader, RoctracerReader)]
         if not readers or readers != self.readers or self._edit:
             return self
         records = [record for reader in readers for record in tally(reader)]
         if any(record.name == UNNAMED_KERNEL for record in records):
-            return self  # only each one's launch has its name
+            return self  # each such kernel must be joined to its launch to get a name
         return [(readers[0], record) for record in without_range_ends(records)]
 
     def in_format(self, name: str) -> Iterator[Placed]:
+        """Yields all the records in the files of one format."""
         readers = self.formats[name]
         try:
             records = joined(readers) if name == RoctracerReader.format else _placed(readers)
             yield from self._edit(name, records) if self._edit else records
-        except Garbled as garbled:
+        except InvalidRocprofJson as error:
             if len(self.formats) == 1:
                 raise
-            self.unreadable[name] = str(garbled)
+            self.unreadable[name] = str(error)
 
 
 def _placed(readers: Iterable[Reader]) -> Iterator[Placed]:
@@ -93,14 +95,16 @@ def _placed(readers: Iterable[Reader]) -> Iterator[Placed]:
 
 
 def is_named(record: Record, glob: str) -> bool:
-    """By its own name or its plain one; a kernel also without its signature."""
+    """Whether the glob matches the record's name or its plain name. A kernel's parameters may be left out."""
     plain = plain_name(record.kind, record.name)
-    names = {record.name, plain, plain.partition("(")[0] if record.kind is Kind.KERNEL else plain}
+    names = {record.name, plain}
+    if record.kind is Kind.KERNEL:
+        names.add(plain.partition("(")[0])
     return any(matches(name, [glob]) for name in names)
 
 
 def with_depths(records: Iterable[Placed]) -> list[Placed]:
-    """Where the file gives none, a record's depth is how many on its thread enclose it."""
+    """Returns the records, each with a depth. If the file gives none, it is how many on the thread enclose it."""
     placed = list(records)
     threads = defaultdict(list)
     for _, record in placed:

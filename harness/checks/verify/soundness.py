@@ -29,7 +29,7 @@ def verify(trace: Trace, asked: Deliverables) -> Soundness:
         one.report(problems, asked)
     for where, mismatch in mismatches([one.totals for one in formats.values()], trace.files):
         problems.add("stats", where, mismatch)
-    for doubt in (*trace.unreadable.values(), *(doubt for reader in trace.readers for doubt in reader.doubts)):
+    for doubt in (*trace.unreadable.values(), *(doubt for reader in trace.readers for doubt in reader.warnings)):
         where, _, what = doubt.partition(": ")
         problems.add(what, where, what, is_doubt=True)
 
