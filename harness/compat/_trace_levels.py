@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.checks.golden.behaviour import Call, Event, Thread
+from harness.checks.golden.behaviour import Event, Operation, Track
 from harness.checks.golden.order import first_difference
 from harness.core.errors import HarnessError
 from harness.core.files import read_text, short_path
@@ -109,19 +109,19 @@ def _counts(path: Path, rule: Rule) -> Counter[tuple[Event, bool]]:
     return counts
 
 
-def _threads(path: Path, rule: Rule) -> list[Thread]:
+def _threads(path: Path, rule: Rule) -> list[Track]:
     """In the file's order. Work on a device is on its queue. An uncounted event counts once for each run of it."""
-    threads: defaultdict[str, Thread] = defaultdict(lambda: Thread("", [], []))
+    threads: defaultdict[str, Track] = defaultdict(lambda: Track("", [], []))
     file = short_path(path)
     for record in RoctracerReader(path):
         if key := rule.event(record):
-            fields, step = record.fields or {}, Call(key[0])
+            fields, step = record.fields or {}, Operation(key[0])
             lane = (
                 record.thread or fields.get("thread_id") or f"of queue {fields.get('queue', fields.get('queue_id', 0))}"
             )
             thread = threads[lane]
             thread.label = f"thread {lane}"
-            if key[1] or thread.steps[-1:] != [step]:
-                thread.steps.append(step)
+            if key[1] or thread.operations[-1:] != [step]:
+                thread.operations.append(step)
                 thread.places.append((file, record.line))
     return list(threads.values())

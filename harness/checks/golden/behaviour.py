@@ -1,6 +1,5 @@
-"""Boils a trace down to what a program did, without the noise: times, ids, addresses and interleaving."""
+"""What a program did, without the noise: times, ids, addresses and interleaving."""
 
-import contextlib
 import functools
 import itertools
 import json
@@ -19,40 +18,72 @@ from harness.traces.trace import Trace, plain_name
 MODES: tuple[Mode, ...] = get_args(Mode)  # each needs all that the one before it does
 CALL_KINDS = (Kind.HSA, Kind.LIFECYCLE, Kind.HIP)
 
-_SIZED = (Kind.COPY, Kind.ALLOCATION)
-_UNDIRECTED_COPY = "async-copy"
+_KINDS_WITH_BYTES = (Kind.COPY, Kind.ALLOCATION)
 _SIGN_OF_A_REGEX = re.compile(r"\.[*+]|[|\\]")
 _HANDLE = re.compile(r"\{handle=\w*\}|<\w+ 0x[0-9a-f]+>|(?:^|(?<=, ))(?=,|$)")
 _ADDRESS = re.compile(r"\b0x[0-9a-f]+\b")
-# These return what they read, which is an argument in all but position, and not a status code.
+# These return the value that they read, and not a status code. Only the mode `exact` compares it.
 _RETURNS_A_VALUE = re.compile(r"hsa_(?:amd_)?signal_(?:load|wait|exchange|cas)|hsa_queue_(?:load|cas|add)_")
+
+Place = tuple[str, int]  # a file and a line
+Detail = tuple[Kind, str]  # something that a tool tells about a kind of record, such as (HSA, "arguments")
 
 
 class Event(NamedTuple):
+    """What a golden counts: all the records of one kind and name."""
+
     kind: Kind
     name: str
 
     def __str__(self) -> str:
-        return self.name if self.kind in CALL_KINDS else f"{self.kind} {json.dumps(self.name, ensure_ascii=False)}"
+        if self.kind in CALL_KINDS:
+            return self.name
+        return f"{self.kind} {json.dumps(self.name, ensure_ascii=False)}"
 
 
-class Call(NamedTuple):
+_COPY_WITHOUT_DIRECTION = Event(Kind.COPY, "async-copy")
+
+Counts = dict[Event, int | None]  # None means that the event occurs, however often
+
+
+class Operation(NamedTuple):
+    """One occurrence of an event. What its tool does not tell is None."""
+
     event: Event
     arguments: str | None = None
     result: str | None = None
 
     def __str__(self) -> str:
-        arguments = "" if self.arguments is None else f"({self.arguments})"
-        return f"{self.event}{arguments}" + ("" if self.result is None else f" = {self.result}")
+        text = str(self.event)
+        if self.arguments is not None:
+            text += f"({self.arguments})"
+        if self.result is not None:
+            text += f" = {self.result}"
+        return text
 
-    def in_mode(self, mode: Mode) -> "Call":
-        if mode == "exact":
-            return self
-        return Call(self.event, None, None if _RETURNS_A_VALUE.match(self.event.name) else self.result)
+    def without_values(self) -> "Operation":
+        """Its event and its status code, which is what the mode `order` compares."""
+        if _RETURNS_A_VALUE.match(self.event.name):
+            return Operation(self.event)
+        return Operation(self.event, None, self.result)
+
+
+@dataclass
+class Track:
+    """The operations of one thread, in order."""
+
+    label: str
+    operations: list[Operation]
+    places: list[Place]  # one for each operation
+
+    def with_entries(self, entries: Sequence[tuple[Operation, Place]]) -> "Track":
+        return replace(self, operations=[entry[0] for entry in entries], places=[entry[1] for entry in entries])
 
 
 @dataclass(frozen=True)
 class Rules:
+    """The keys of the check that say what is compared."""
+
     mode: Mode
     only: Words = ()
     ignore: Words = ()
@@ -63,144 +94,181 @@ class Rules:
         return self.mode in ("order", "exact")
 
     def keeps(self, event: Event) -> bool:
-        return (not self.only or named_by(event, self.only)) and not named_by(event, self.ignore)
+        """Whether the event is compared at all."""
+        if self.only and not named_by(event, self.only):
+            return False
+        return not named_by(event, self.ignore)
 
     def counts(self, event: Event) -> bool:
+        """Whether it matters how often the event occurs."""
         return self.mode != "events" and not named_by(event, self.any_count)
 
 
 @dataclass(frozen=True)
-class Slack:
-    """What a golden allows because it was seen to vary between runs. None of it makes an event optional."""
+class Allowances:
+    """What a golden allows because `bless --repeat` saw it vary. None of it makes an event optional."""
 
-    either: tuple[tuple[Event, ...], ...] = ()  # each stands for the first of its group
-    polled: frozenset[Event] = frozenset()  # at least once, in each of its places
+    either: tuple[tuple[Event, ...], ...] = ()  # groups of events that may replace each other
+    polled: frozenset[Event] = frozenset()  # may repeat, but must occur in each of its places
     unordered: frozenset[Event] = frozenset()
     any_arguments: frozenset[Event] = frozenset()
 
-    def firsts(self) -> dict[Event, Event]:
-        """For each member of an `either` group, the event that it stands for."""
-        return {member: group[0] for group in self.either for member in group}
+    def canonical(self, event: Event) -> Event:
+        """The first event of this one's `either` group, or the event itself if it is in none."""
+        return next((group[0] for group in self.either if event in group), event)
 
-
-@dataclass
-class Thread:
-    label: str
-    steps: list[Call]
-    places: list[tuple[str, int]]  # the file and line of each step
+    def lets_values_vary(self, event: Event) -> bool:
+        """Whether the event's arguments and sizes are left out of a comparison."""
+        return event in self.polled or event in self.any_arguments or any(event in group for group in self.either)
 
 
 @dataclass
 class Behaviour:
+    """One side of a comparison. It comes from a trace or from a golden file."""
+
     source: str
-    kinds: frozenset[Kind]
-    counts: dict[Event, int | None]  # None where a golden says only that it occurs
-    threads: list[Thread]
-    aliases: dict[str, str] = field(default_factory=dict)
-    sizes: dict[Event, int] = field(default_factory=dict)  # the bytes copied or allocated, where the tool tells
-    slack: Slack = Slack()
+    kinds: frozenset[Kind]  # those that its tool can deliver
+    counts: Counts
+    tracks: list[Track]
+    aliases: dict[str, str] = field(default_factory=dict)  # the names that had a suffix, and their plain names
+    total_bytes: dict[Event, int] = field(default_factory=dict)  # copied or allocated, where the tool tells
+    allowances: Allowances = Allowances()
 
     @functools.cached_property
-    def details(self) -> frozenset[tuple[Kind, str]]:
-        """What its tool tells about each kind of record, beyond the name."""
-        steps = {step for thread in self.threads for step in thread.steps}
-        told = {(step.event.kind, "results") for step in steps if step.result is not None}
-        told |= {(step.event.kind, "arguments") for step in steps if step.arguments is not None}
-        told |= {(event.kind, "sizes") for event in self.sizes}
-        has_directions = Event(Kind.COPY, _UNDIRECTED_COPY) not in self.counts
-        return frozenset(told | ({(Kind.COPY, "directions")} if has_directions else set()))
+    def details(self) -> frozenset[Detail]:
+        """What it holds about each kind of record, beyond the name."""
+        details = {(event.kind, "sizes") for event in self.total_bytes}
+        for operation in {operation for track in self.tracks for operation in track.operations}:
+            if operation.result is not None:
+                details.add((operation.event.kind, "results"))
+            if operation.arguments is not None:
+                details.add((operation.event.kind, "arguments"))
+        if _COPY_WITHOUT_DIRECTION not in self.counts:
+            details.add((Kind.COPY, "directions"))
+        return frozenset(details)
 
-    def with_only(self, details: frozenset[tuple[Kind, str]]) -> "Behaviour":
-        """As a tool that tells less would have seen it."""
+    def with_only(self, details: frozenset[Detail]) -> "Behaviour":
+        """The behaviour as a tool that tells only these details would have seen it."""
         if self.details <= details:
             return self
 
         @functools.cache
-        def reduced(step: Call) -> Call:
-            arguments = step.arguments if (step.event.kind, "arguments") in details else None
-            return Call(step.event, arguments, step.result if (step.event.kind, "results") in details else None)
+        def reduced(operation: Operation) -> Operation:
+            kind = operation.event.kind
+            arguments = operation.arguments if (kind, "arguments") in details else None
+            result = operation.result if (kind, "results") in details else None
+            return Operation(operation.event, arguments, result)
 
-        counts: dict[Event, int | None] = {}
+        counts: Counts = {}
         for event, count in self.counts.items():
-            is_undirected = event.kind is Kind.COPY and (Kind.COPY, "directions") not in details
-            key = Event(Kind.COPY, _UNDIRECTED_COPY) if is_undirected else event
-            counts[key] = count and count + (counts.get(key) or 0)
-        threads = [Thread(thread.label, list(map(reduced, thread.steps)), thread.places) for thread in self.threads]
-        return replace(self, counts=counts, threads=threads)
+            loses_direction = event.kind is Kind.COPY and (Kind.COPY, "directions") not in details
+            _add(counts, _COPY_WITHOUT_DIRECTION if loses_direction else event, count)
+        tracks = [replace(track, operations=list(map(reduced, track.operations))) for track in self.tracks]
+        return replace(self, counts=counts, tracks=tracks)
 
     def narrowed(self, rules: Rules, kinds: frozenset[Kind]) -> "Behaviour":
-        """Only what the rules compare."""
-        counts = {
-            event: count if rules.counts(event) else None
-            for event, count in self.counts.items()
-            if event.kind in kinds and rules.keeps(event)
-        }
-        in_mode = functools.cache(lambda step: step.in_mode(rules.mode))
-        threads = []
-        for thread in self.threads if rules.is_ordered else []:
-            if kept := [index for index, step in enumerate(thread.steps) if counts.get(step.event)]:
-                steps = [in_mode(thread.steps[index]) for index in kept]
-                threads.append(Thread(thread.label, steps, [thread.places[index] for index in kept]))
-        sizes = {event: size for event, size in self.sizes.items() if counts.get(event) and size}
-        sizes = sizes if rules.mode in ("at_most", "exact") else {}
-        return Behaviour(self.source, kinds, counts, threads, self.aliases, sizes)
-
-    def loosened(self, slack: Slack) -> "Behaviour":
-        """In the one form that all its allowed variations share."""
-        if slack == Slack():
-            return self
-        firsts = slack.firsts()
-        counts: dict[Event, int | None] = {}
-        for member, count in self.counts.items():
-            event = firsts.get(member, member)
-            counts[event] = count and (1 if event in slack.polled else count + (counts.get(event) or 0))
+        """The part of the behaviour that the rules compare, among records of these kinds."""
+        counts: Counts = {}
+        for event, count in self.counts.items():
+            if event.kind in kinds and rules.keeps(event):
+                counts[event] = count if rules.counts(event) else None
+        counted = {event for event, count in counts.items() if count}
 
         @functools.cache
-        def plain(step: Call) -> Call:
-            if step.event in firsts or step.event in slack.polled or step.event in slack.any_arguments:
-                return step.in_mode("order")._replace(event=firsts.get(step.event, step.event))
-            return step
+        def in_mode(operation: Operation) -> Operation:
+            return operation if rules.mode == "exact" else operation.without_values()
 
-        threads = []
-        for thread in self.threads:
-            placed = zip(map(plain, thread.steps), thread.places, strict=True)
-            ordered = (one for one in placed if one[0].event not in slack.unordered)
-            kept = []
-            for is_polling, run in itertools.groupby(ordered, key=lambda one: one[0].event in slack.polled):
-                steps = list(run)
-                kept += sorted(dict(steps).items(), key=lambda one: str(one[0])) if is_polling else steps
-            if kept:
-                threads.append(Thread(thread.label, [step for step, _ in kept], [place for _, place in kept]))
-        varying = {*firsts, *slack.polled, *slack.any_arguments}
-        sizes = {event: size for event, size in self.sizes.items() if event not in varying}
-        return replace(self, counts=counts, threads=threads, sizes=sizes, slack=slack)
+        tracks = []
+        if rules.is_ordered:
+            for track in self.tracks:
+                kept = [index for index, operation in enumerate(track.operations) if operation.event in counted]
+                if kept:
+                    operations = [in_mode(track.operations[index]) for index in kept]
+                    tracks.append(replace(track, operations=operations, places=[track.places[index] for index in kept]))
+        total_bytes = {}
+        if rules.mode in ("at_most", "exact"):
+            total_bytes = {event: size for event, size in self.total_bytes.items() if event in counted and size}
+        return Behaviour(self.source, kinds, counts, tracks, self.aliases, total_bytes)
+
+    def loosened(self, allowances: Allowances) -> "Behaviour":
+        """The behaviour in a normal form: two that differ only as the allowances permit become equal."""
+        if allowances == Allowances():
+            return self
+        counts: Counts = {}
+        for member, count in self.counts.items():
+            event = allowances.canonical(member)
+            if count and event in allowances.polled:
+                counts[event] = 1
+            else:
+                _add(counts, event, count)
+        tracks = [_loosened_track(track, allowances) for track in self.tracks]
+        return replace(
+            self,
+            counts=counts,
+            tracks=[track for track in tracks if track.operations],
+            total_bytes={
+                event: size for event, size in self.total_bytes.items() if not allowances.lets_values_vary(event)
+            },
+            allowances=allowances,
+        )
+
+
+def _add(counts: Counts, event: Event, count: int | None) -> None:
+    counts[event] = None if count is None else count + (counts.get(event) or 0)
+
+
+def _loosened_track(track: Track, allowances: Allowances) -> Track:
+    """The track without its unordered events, and with each stretch of polling reduced to one of each call."""
+
+    @functools.cache
+    def loosened(operation: Operation) -> Operation:
+        if allowances.lets_values_vary(operation.event):
+            return operation.without_values()._replace(event=allowances.canonical(operation.event))
+        return operation
+
+    entries = zip(map(loosened, track.operations), track.places, strict=True)
+    ordered = ((operation, place) for operation, place in entries if operation.event not in allowances.unordered)
+    kept: list[tuple[Operation, Place]] = []
+    for is_polling, stretch in itertools.groupby(ordered, key=lambda entry: entry[0].event in allowances.polled):
+        if is_polling:
+            kept += sorted(dict(stretch).items(), key=lambda entry: str(entry[0]))
+        else:
+            kept += stretch
+    return track.with_entries(kept)
 
 
 def named_by(event: Event, globs: Sequence[str]) -> bool:
-    """A kernel also goes by its name without the signature."""
-    names = (event.name, event.name.partition("(")[0]) if event.kind is Kind.KERNEL else (event.name,)
+    """Whether any of the globs matches the event's name. A kernel also goes by its name without the signature."""
+    names = [event.name]
+    if event.kind is Kind.KERNEL:
+        names.append(event.name.partition("(")[0])
     return any(matches(name, [glob]) or _matches_as_regex(name, glob) for name in names for glob in globs)
 
 
 def _matches_as_regex(name: str, pattern: str) -> bool:
-    """roctracer's rule files give names as regexes, which as globs would quietly match nothing."""
-    with contextlib.suppress(re.error):
-        return bool(_SIGN_OF_A_REGEX.search(pattern) and re.fullmatch(pattern, name))
-    return False
+    # roctracer's rule files give names as regexes, which as globs would match nothing.
+    if not _SIGN_OF_A_REGEX.search(pattern):
+        return False
+    try:
+        return bool(re.fullmatch(pattern, name))
+    except re.error:
+        return False
 
 
 def observe(trace: Trace, mode: Mode) -> Behaviour:
-    """Raises BadTrace if it is damaged or holds no records."""
+    """The behaviour that a trace shows, as far as the mode needs it. Raises BadTrace if it is damaged or empty."""
     counts: Counter[Event] = Counter()
-    sizes: Counter[Event] = Counter()
-    timelines = defaultdict(list)
+    total_bytes: Counter[Event] = Counter()
+    entries_by_thread = defaultdict(list)
     aliases = {}
-    steps: dict[Call, Call] = {}  # one object for all equal steps
-    is_ordered, file_of = Rules(mode).is_ordered, functools.cache(short_path)
+    operations: dict[Operation, Operation] = {}  # equal operations share one object, which saves memory
+    is_ordered = Rules(mode).is_ordered
+    file_of = functools.cache(short_path)
 
     @functools.cache
     def event_for(kind: Kind, name: str) -> Event:
-        if (plain := plain_name(kind, name)) != name and kind is not Kind.COPY:
+        plain = plain_name(kind, name)
+        if plain != name and kind is not Kind.COPY:
             aliases[name] = plain
         return Event(kind, plain)
 
@@ -211,26 +279,27 @@ def observe(trace: Trace, mode: Mode) -> Behaviour:
             raise BadTrace(f"{reader.place(record.line)}: damaged trace, {record.name} ends before it starts")
         event = event_for(record.kind, record.name)
         counts[event] += record.count
-        if record.fields and isinstance(size := record.fields.get("bytes"), int) and record.kind in _SIZED:
-            sizes[event] += size
+        if record.kind in _KINDS_WITH_BYTES and record.fields and isinstance(record.fields.get("bytes"), int):
+            total_bytes[event] += record.fields["bytes"]
         if is_ordered and record.thread:
-            step = Call(event, _stable_arguments(record) if mode == "exact" else None, record.result)
-            # A caller can share its start time with the first call of its callback.
-            timelines[record.thread].append(
-                (record.start, -record.end, file_of(reader.path), record.line, steps.setdefault(step, step))
-            )
+            operation = Operation(event, _stable_arguments(record) if mode == "exact" else None, record.result)
+            operation = operations.setdefault(operation, operation)
+            # A caller can share its start time with the first call of its callback, so the longer one sorts first.
+            entry = (record.start, -record.end, file_of(reader.path), record.line, operation)
+            entries_by_thread[record.thread].append(entry)
     if not counts:
         raise BadTrace(f"{trace.source} holds no records that can be compared, so nothing can be checked")
 
-    threads = []
-    for thread, timeline in timelines.items():
-        timeline.sort(key=lambda entry: entry[:4])
-        threads.append(Thread(f"thread {thread}", [entry[4] for entry in timeline], [entry[2:4] for entry in timeline]))
+    tracks = []
+    for thread, entries in entries_by_thread.items():
+        entries.sort(key=lambda entry: entry[:4])
+        tracks.append(Track(f"thread {thread}", [entry[4] for entry in entries], [entry[2:4] for entry in entries]))
     kinds = trace.kinds | {event.kind for event in counts}
-    return Behaviour(trace.source, kinds, dict(counts), threads, aliases, dict(sizes))
+    return Behaviour(trace.source, kinds, dict(counts), tracks, aliases, dict(total_bytes))
 
 
 def _stable_arguments(record: Record) -> str | None:
+    """The printed arguments, with the words `ptr` and `handle` in place of addresses and handles."""
     if not record.arguments:
         return record.arguments
     return _ADDRESS.sub("ptr", _HANDLE.sub("handle", record.arguments))

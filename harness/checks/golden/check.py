@@ -8,7 +8,7 @@ from harness.checks.check import FileSpec, Platforms, Refused, TraceCheck
 from harness.checks.finished_case import FinishedCase
 from harness.checks.golden import golden_file, learning
 from harness.checks.golden.behaviour import MODES, Behaviour, Rules, observe
-from harness.checks.golden.comparison import blind_spots, compare
+from harness.checks.golden.comparison import compare, unchecked
 from harness.checks.golden.probes import probes_of
 from harness.checks.probe import AuditedCase, Probe
 from harness.core.errors import HarnessError
@@ -59,11 +59,11 @@ class Golden(TraceCheck[GoldenSpec]):
             behaviour, reasons = learning.learn(behaviours, rules)
         except learning.Unstable as why:
             raise Refused(why) from why
-        for problem in blind_spots(behaviour, rules):
-            raise Refused(problem)
+        if problems := list(unchecked(behaviour, rules)):
+            raise Refused(problems[0])
         if len(repeats) == 1 and rules.mode != "at_most":  # one run cannot show that something has stopped varying
             with contextlib.suppress(HarnessError, OSError):
-                behaviour = behaviour.loosened(golden_file.load(self.golden)[0].slack)
+                behaviour = behaviour.loosened(golden_file.load(self.golden)[0].allowances)
         return golden_file.render(behaviour, rules, self.platform.tool), reasons
 
     def _behaviour(self, finished: FinishedCase) -> Behaviour:

@@ -2,11 +2,21 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.checks.golden.behaviour import MODES, Behaviour, Call, Event, Rules, Slack, Thread, observe
+from harness.checks.golden.behaviour import (
+    MODES,
+    Allowances,
+    Behaviour,
+    Counts,
+    Event,
+    Operation,
+    Rules,
+    Track,
+    observe,
+)
 from harness.checks.golden.comparison import require_mode
 from harness.checks.stored import holds
 from harness.core.errors import HarnessError
@@ -19,17 +29,19 @@ from harness.traces.trace import Trace
 _MAGIC = "gpu-harness golden"
 _VERSION = 1
 _LONGEST_LOOP = 64
-_MOST_STEPS = 50_000_000
-_OPTIONS = ("only", "ignore", "any_count")
-_SLACK = ("polled", "unordered", "any_arguments")
-_EVENT = re.compile(r'\w+(?: "(?:[^"\\]|\\.)*")?')
-_STEP = re.compile(
-    r'(?:(?P<kind>\w+) (?P<quoted>"(?:[^"\\]|\\.)*")|(?P<call>\w+))(?:\((?P<arguments>.*)\))?(?: = (?P<result>\S+))?'
+_MOST_OPERATIONS = 50_000_000
+_GLOB_KEYS = ("only", "ignore", "any_count")
+_ALLOWANCE_KEYS = ("polled", "unordered", "any_arguments")
+
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+_EVENT = re.compile(rf"\w+(?: {_QUOTED})?")
+_OPERATION = re.compile(
+    rf"(?:(?P<kind>\w+) (?P<quoted>{_QUOTED})|(?P<call>\w+))(?:\((?P<arguments>.*)\))?(?: = (?P<result>\S+))?"
 )
 
 
 def read_side(path: Path, mode: Mode) -> tuple[Behaviour, Rules | None]:
-    """A golden file with the rules that it was blessed under, or a raw trace, or a run's folder."""
+    """Reads a golden file, a trace or a case's folder. A golden comes with the rules that it was blessed under."""
     if holds(path):
         behaviour, rules = load(path)
         require_mode(behaviour, rules.mode, mode)
@@ -38,145 +50,179 @@ def read_side(path: Path, mode: Mode) -> tuple[Behaviour, Rules | None]:
 
 
 def render(behaviour: Behaviour, rules: Rules, tool: str) -> str:
-    """The same behaviour always gives the same text."""
+    """The text of a golden file. The same behaviour always gives the same text."""
     seen = behaviour.narrowed(rules, behaviour.kinds)
-    slack = behaviour.slack
+    allowances = behaviour.allowances
     lines = [f"{_MAGIC} {_VERSION}", f"tool {tool}", f"kinds {' '.join(sorted(seen.kinds))}", f"mode {rules.mode}"]
-    lines += [f"{option} {json.dumps(glob)}" for option in _OPTIONS for glob in sorted(getattr(rules, option))]
-    lines += [f"either {' | '.join(map(str, group))}" for group in slack.either]
-    lines += [f"{key} {event}" for key in _SLACK for event in sorted(getattr(slack, key))]
+    lines += [f"{key} {json.dumps(glob)}" for key in _GLOB_KEYS for glob in sorted(getattr(rules, key))]
+    lines += [f"either {' | '.join(map(str, group))}" for group in allowances.either]
+    lines += [f"{key} {event}" for key in _ALLOWANCE_KEYS for event in sorted(getattr(allowances, key))]
 
-    threads = Counter(tuple(map(str, thread.steps)) for thread in seen.threads)
-    for steps, copies in sorted(threads.items()):
-        lines += ["", *_block("thread" if copies == 1 else f"{copies} threads", _fold(steps))]
-
-    on_threads = Counter(step.event for thread in seen.threads for step in thread.steps)
-    rest = {event: count and max(0, count - on_threads[event]) for event, count in sorted(seen.counts.items())}
-    if counts := [f"{count or 'any'} {event}" for event, count in rest.items() if count != 0]:
+    equal_tracks = Counter(tuple(map(str, track.operations)) for track in seen.tracks)
+    for operations, number in sorted(equal_tracks.items()):
+        lines += ["", *_block("thread" if number == 1 else f"{number} threads", _with_loops(operations))]
+    if counts := list(_counts_off_tracks(seen)):
         lines += ["", *_block("counts", counts)]
-    if sizes := [f"{size} {event}" for event, size in sorted(seen.sizes.items())]:
+    if sizes := [f"{size} {event}" for event, size in sorted(seen.total_bytes.items())]:
         lines += ["", *_block("bytes", sizes)]
     return "\n".join(lines) + "\n"
+
+
+def _counts_off_tracks(behaviour: Behaviour) -> Iterator[str]:
+    """Yields the lines of the block `counts`, which holds what no track does."""
+    on_tracks = Counter(operation.event for track in behaviour.tracks for operation in track.operations)
+    for event, count in sorted(behaviour.counts.items()):
+        if count is None:
+            yield f"any {event}"
+        elif count > on_tracks[event]:
+            yield f"{count - on_tracks[event]} {event}"
 
 
 def _block(title: str, lines: Sequence[str]) -> list[str]:
     return [f"{title} {{", *(f"  {line}" for line in lines), "}"]
 
 
-def _fold(steps: Sequence[str]) -> list[str]:
-    """At each position takes the loop that saves the most lines."""
-    lines, at = [], 0
-    while at < len(steps):
-        loops = [(length, _turns(steps, at, length)) for length in range(1, _LONGEST_LOOP + 1)]
-        length, turns = max(loops, key=lambda loop: loop[0] * (loop[1] - 1))
-        if length * (turns - 1) > 2:
-            lines += _block(f"repeat {turns}", _fold(steps[at : at + length]))
-            at += length * turns
+def _with_loops(lines: Sequence[str]) -> list[str]:
+    """The lines, with repeated stretches as `repeat` blocks. At each position it takes the one that saves the most."""
+    folded = []
+    at = 0
+    while at < len(lines):
+        loops = [(length, _repeats(lines, at, length)) for length in range(1, _LONGEST_LOOP + 1)]
+        length, repeats = max(loops, key=lambda loop: loop[0] * (loop[1] - 1))
+        lines_saved = length * (repeats - 1)
+        if lines_saved > 2:  # a block costs two lines
+            folded += _block(f"repeat {repeats}", _with_loops(lines[at : at + length]))
+            at += length * repeats
         else:
-            lines.append(steps[at])
+            folded.append(lines[at])
             at += 1
-    return lines
+    return folded
 
 
-def _turns(steps: Sequence[str], at: int, length: int) -> int:
+def _repeats(lines: Sequence[str], at: int, length: int) -> int:
+    """How often in a row the stretch of this length that starts at `at` occurs."""
     end = at + length
-    while end < len(steps) and steps[end] == steps[end - length]:
+    while end < len(lines) and lines[end] == lines[end - length]:
         end += 1
     return (end - at) // length
 
 
 def load(path: Path) -> tuple[Behaviour, Rules]:
-    """The behaviour, and the rules that it was recorded under."""
+    """Reads a golden file: its behaviour, and the rules that it was blessed under. Raises HarnessError."""
     parser = _Parser(path)
     try:
-        return parser.golden()
+        return parser.parse()
     except (ValueError, RecursionError) as error:
-        raise HarnessError(f"{parser.file}:{parser.number}: bad golden, {error}") from error
+        raise HarnessError(f"{parser.file}:{parser.line_number}: bad golden, {error}") from error
 
 
 class _Parser:
+    """Reads one golden file. On a ValueError, `line_number` says where."""
+
     def __init__(self, path: Path) -> None:
         self.file = short_path(path)
-        self.number = 0
-        self.lines = self._meaningful(read_text(path))
+        self.line_number = 0
+        self._lines = self._without_comments(read_text(path))
+        self._header: defaultdict[str, list[str]] = defaultdict(list)
+        self._allowed: defaultdict[str, list[tuple[Event, ...]]] = defaultdict(list)
+        self._tracks: list[Track] = []
+        self._counts: Counts = {}
+        self._total_bytes: dict[Event, int] = {}
 
-    def _meaningful(self, text: str) -> Iterator[str]:
-        for self.number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    def _without_comments(self, text: str) -> Iterator[str]:
+        for self.line_number, line in enumerate(map(str.strip, text.split("\n")), 1):
             if line and not line.startswith("#"):
                 yield line
 
-    def golden(self) -> tuple[Behaviour, Rules]:
-        first = next(self.lines, "")
+    def parse(self) -> tuple[Behaviour, Rules]:
+        first = next(self._lines, "")
         if first != f"{_MAGIC} {_VERSION}":
             fix = "upgrade gpu-harness" if first.startswith(_MAGIC) else "bless the case again"
             raise ValueError(f"it does not start with '{_MAGIC} {_VERSION}'; {fix}")
-        header: dict[str, list[str]] = {key: [] for key in ("tool", "kinds", "mode", *_OPTIONS)}
-        threads: list[Thread] = []
-        counts: dict[Event, int | None] = {}
-        sizes: dict[Event, int] = {}
-        slack: dict[str, list[tuple[Event, ...]]] = {key: [] for key in ("either", *_SLACK)}
-        for line in self.lines:
-            key, _, value = line.partition(" ")
-            for word in set(value.split() if key == "kinds" else ()).difference(Kind):
-                raise ValueError(f"there is no kind '{word}'; {suggest(word, Kind)}")
-            if key in header:
-                header[key].append(str(json.loads(value)) if key in _OPTIONS else value)
-            elif key in slack and (events := _EVENT.findall(value)):
-                slack[key].append(tuple(_step(event).event for event in events))
-            elif line == "counts {":
-                counts.update(map(self._count, self._until_closed()))
-            elif line == "bytes {":
-                sizes.update((event, size or 0) for event, size in map(self._count, self._until_closed()))
-            elif title := re.fullmatch(r"(?:thread|([1-9]\d{0,5}) threads) \{", line):
-                thread = Thread(f"{self.file}:{self.number}", [], [])
-                self._read_steps(thread, turns=1)
-                threads += [thread] * int(title[1] or 1)
-            else:
-                raise _unexpected(line)
+        for line in self._lines:
+            self._read_entry(line)
 
-        mode = next((mode for mode in MODES if [mode] == header["mode"]), None)
-        if not mode or not header["kinds"]:
+        mode = next((mode for mode in MODES if [mode] == self._header["mode"]), None)
+        if not mode or not self._header["kinds"]:
             raise ValueError("it needs one 'mode' line and a 'kinds' line; bless the case again")
-        for event, count in Counter(step.event for thread in threads for step in thread.steps).items():
-            counts[event] = (counts.get(event) or 0) + count
-        kinds = frozenset(map(Kind, header["kinds"][0].split())) | {event.kind for event in counts}
-        sets = (frozenset(event for events in slack[key] for event in events) for key in _SLACK)
-        behaviour = Behaviour(self.file, kinds, counts, threads, {}, sizes, Slack(tuple(slack["either"]), *sets))
-        return behaviour, Rules(mode, *(tuple(header[key]) for key in _OPTIONS))
+        return self._behaviour(), Rules(mode, *(tuple(self._header[key]) for key in _GLOB_KEYS))
 
-    def _until_closed(self) -> Iterator[str]:
-        for line in self.lines:
+    def _read_entry(self, line: str) -> None:
+        """Takes in a line of the header, or the whole block that the line opens."""
+        key, _, value = line.partition(" ")
+        if key == "kinds":
+            _require_kinds(value.split())
+            self._header[key].append(value)
+        elif key in ("tool", "mode"):
+            self._header[key].append(value)
+        elif key in _GLOB_KEYS:
+            self._header[key].append(str(json.loads(value)))
+        elif key in ("either", *_ALLOWANCE_KEYS) and (events := _EVENT.findall(value)):
+            self._allowed[key].append(tuple(_operation(event).event for event in events))
+        elif line == "counts {":
+            self._counts.update(map(_count, self._rest_of_block()))
+        elif line == "bytes {":
+            self._total_bytes.update((event, size or 0) for event, size in map(_count, self._rest_of_block()))
+        elif title := re.fullmatch(r"(?:thread|([1-9]\d{0,5}) threads) \{", line):
+            track = Track(f"{self.file}:{self.line_number}", [], [])
+            self._read_operations(track, repeats=1)
+            self._tracks += [track] * int(title[1] or 1)
+        else:
+            raise _unreadable(line)
+
+    def _rest_of_block(self) -> Iterator[str]:
+        for line in self._lines:
             if line == "}":
                 return
             yield line
         raise ValueError("the file ends inside a block; restore it or bless the case again")
 
-    def _read_steps(self, thread: Thread, turns: int) -> None:
-        start = len(thread.steps)
-        for line in self._until_closed():
+    def _read_operations(self, track: Track, repeats: int) -> None:
+        """Adds the rest of the current block to the track, so many times."""
+        start = len(track.operations)
+        for line in self._rest_of_block():
             if loop := re.fullmatch(r"repeat ([1-9]\d*) \{", line):
-                self._read_steps(thread, int(loop[1]))
+                self._read_operations(track, int(loop[1]))
             else:
-                thread.steps.append(_step(line))
-                thread.places.append((self.file, self.number))
-        if start + max(1, len(thread.steps) - start) * turns > _MOST_STEPS:
-            raise ValueError(f"a thread may have at most {_MOST_STEPS:,} calls")
-        thread.steps[start:] *= turns
-        thread.places[start:] *= turns
+                track.operations.append(_operation(line))
+                track.places.append((self.file, self.line_number))
+        if start + max(1, len(track.operations) - start) * repeats > _MOST_OPERATIONS:
+            raise ValueError(f"a thread may have at most {_MOST_OPERATIONS:,} calls")
+        track.operations[start:] *= repeats
+        track.places[start:] *= repeats
 
-    def _count(self, line: str) -> tuple[Event, int | None]:
-        if not (entry := re.fullmatch(r"(?:any|([1-9]\d*)) (.+)", line)):
-            raise _unexpected(line)
-        return _step(entry[2]).event, int(entry[1]) if entry[1] else None
-
-
-def _step(text: str) -> Call:
-    if not (parts := _STEP.fullmatch(text)):
-        raise _unexpected(text)
-    call = parts["call"]
-    event = Event(kind_of_call(call), call) if call else Event(Kind(parts["kind"]), json.loads(parts["quoted"]))
-    return Call(event, parts["arguments"], parts["result"])
+    def _behaviour(self) -> Behaviour:
+        counts = dict(self._counts)
+        on_tracks = Counter(operation.event for track in self._tracks for operation in track.operations)
+        for event, count in on_tracks.items():
+            counts[event] = (counts.get(event) or 0) + count
+        kinds = frozenset(map(Kind, self._header["kinds"][0].split())) | {event.kind for event in counts}
+        allowed = {key: frozenset(event for line in self._allowed[key] for event in line) for key in _ALLOWANCE_KEYS}
+        allowances = Allowances(tuple(self._allowed["either"]), **allowed)
+        return Behaviour(self.file, kinds, counts, self._tracks, {}, self._total_bytes, allowances)
 
 
-def _unexpected(line: str) -> ValueError:
+def _require_kinds(words: Sequence[str]) -> None:
+    if unknown := set(words).difference(Kind):
+        raise ValueError(f"there is no kind '{min(unknown)}'; {suggest(min(unknown), Kind)}")
+
+
+def _count(line: str) -> tuple[Event, int | None]:
+    """Parses a line such as `4 hipFree`. The count `any` gives None."""
+    if not (entry := re.fullmatch(r"(?:any|([1-9]\d*)) (.+)", line)):
+        raise _unreadable(line)
+    return _operation(entry[2]).event, int(entry[1]) if entry[1] else None
+
+
+def _operation(text: str) -> Operation:
+    if not (parts := _OPERATION.fullmatch(text)):
+        raise _unreadable(text)
+    if parts["call"]:
+        event = Event(kind_of_call(parts["call"]), parts["call"])
+    else:
+        event = Event(Kind(parts["kind"]), json.loads(parts["quoted"]))
+    return Operation(event, parts["arguments"], parts["result"])
+
+
+def _unreadable(line: str) -> ValueError:
     return ValueError(f"cannot read '{shorten(line, 120)}'; correct it or bless the case again")

@@ -1,11 +1,11 @@
-"""Matches threads by what they did, and shows the first call at which one of them strays."""
+"""Matches tracks by what they did, and shows the first operation at which one of them differs."""
 
 import difflib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.checks.golden.behaviour import Call, Thread
+from harness.checks.golden.behaviour import Operation, Place, Track
 from harness.core.text import counted, shorten
 
 _CONTEXT = 3
@@ -16,62 +16,68 @@ _MOST_CANDIDATES = 32
 class Difference(NamedTuple):
     message: str
     lines: list[str]
-    place: tuple[str, int] | None = None  # in the actual trace
+    place: Place | None = None  # in the actual trace
 
 
-def first_difference(expected: Sequence[Thread], seen: Sequence[Thread]) -> Difference | None:
-    missing, strays = _unmatched(expected, seen), _unmatched(seen, expected)
-    if not missing and not strays:
+def first_difference(expected: Sequence[Track], seen: Sequence[Track]) -> Difference | None:
+    """None if each track has an equal one on the other side. Else the diff of the two most similar that have not."""
+    missing, unexpected = _unmatched(expected, seen), _unmatched(seen, expected)
+    if not missing and not unexpected:
         return None
     totals = f"expected {counted(len(expected), 'thread')}, found {len(seen)}"
-    if not strays:
+    if not unexpected:
         return Difference(f"a thread is missing: {totals}", _listing(missing[0], "-"))
     if not missing:
-        return Difference(
-            f"{strays[0].label} is not in the golden: {totals}", _listing(strays[0], "+"), strays[0].places[0]
-        )
+        new = unexpected[0]
+        return Difference(f"{new.label} is not in the golden: {totals}", _listing(new, "+"), new.places[0])
 
-    pairs = [(golden, stray) for stray in strays[:_MOST_CANDIDATES] for golden in missing[:_MOST_CANDIDATES]]
-    message, lines, place = _diff(*max(pairs, key=lambda pair: _likeness(pair[0].steps, pair[1].steps)))
+    pairs = [(golden, actual) for actual in unexpected[:_MOST_CANDIDATES] for golden in missing[:_MOST_CANDIDATES]]
+    difference = _diff(*max(pairs, key=lambda pair: _similarity(pair[0].operations, pair[1].operations)))
     if len(expected) != len(seen):
-        lines.append(f"Also {totals}.")
-    elif len(strays) > 1:
-        lines.append(f"{len(strays)} of {len(seen)} threads differ.")
-    return Difference(message, lines, place)
+        difference.lines.append(f"Also {totals}.")
+    elif len(unexpected) > 1:
+        difference.lines.append(f"{len(unexpected)} of {len(seen)} threads differ.")
+    return difference
 
 
-def _unmatched(threads: Sequence[Thread], others: Sequence[Thread]) -> list[Thread]:
-    available = Counter(tuple(other.steps) for other in others)
+def _unmatched(tracks: Sequence[Track], others: Sequence[Track]) -> list[Track]:
+    """The tracks that are left when each is paired with an equal one of the others."""
+    available = Counter(tuple(other.operations) for other in others)
     left = []
-    for thread in threads:
-        steps = tuple(thread.steps)
-        available[steps] -= 1
-        if available[steps] < 0:
-            left.append(thread)
+    for track in tracks:
+        operations = tuple(track.operations)
+        available[operations] -= 1
+        if available[operations] < 0:
+            left.append(track)
     return left
 
 
-def _common_start(ours: Sequence[Call], theirs: Sequence[Call]) -> int:
-    differing = (index for index, (one, other) in enumerate(zip(ours, theirs, strict=False)) if one != other)
-    return next(differing, min(len(ours), len(theirs)))
+def _common_prefix_length(ours: Sequence[Operation], theirs: Sequence[Operation]) -> int:
+    for index, (one, other) in enumerate(zip(ours, theirs, strict=False)):
+        if one != other:
+            return index
+    return min(len(ours), len(theirs))
 
 
-def _likeness(ours: Sequence[Call], theirs: Sequence[Call]) -> float:
-    return (_common_start(ours, theirs) + _common_start(ours[::-1], theirs[::-1])) / (len(ours) + len(theirs))
+def _similarity(ours: Sequence[Operation], theirs: Sequence[Operation]) -> float:
+    """How much of the two is the same at their start and at their end, from 0 to 1."""
+    common = _common_prefix_length(ours, theirs) + _common_prefix_length(ours[::-1], theirs[::-1])
+    return common / (len(ours) + len(theirs))
 
 
-def _diff(golden: Thread, actual: Thread) -> Difference:
-    at = _common_start(golden.steps, actual.steps)
-    expected, found = golden.steps[at : at + _WINDOW], actual.steps[at : at + _WINDOW]
+def _diff(golden: Track, actual: Track) -> Difference:
+    at = _common_prefix_length(golden.operations, actual.operations)
+    expected, found = golden.operations[at : at + _WINDOW], actual.operations[at : at + _WINDOW]
     lines = [f"--- golden {_place(golden, at)}", f"+++ actual {_place(actual, at)}"]
-    lines += [_row(" ", step) for step in actual.steps[max(0, at - _CONTEXT) : at]]
+    lines += [_row(" ", operation) for operation in actual.operations[max(0, at - _CONTEXT) : at]]
     lines += _changed_rows(expected, found)
-    is_reordered = Counter(golden.steps) == Counter(actual.steps)
+    is_reordered = Counter(golden.operations) == Counter(actual.operations)
     message = f"{actual.label}, call {at + 1}: {_what_happened(expected, found, is_reordered)}"
     return Difference(message, lines, actual.places[min(at, len(actual.places) - 1)])
 
 
-def _what_happened(expected: list[Call], found: list[Call], is_reordered: bool) -> str:
+def _what_happened(expected: list[Operation], found: list[Operation], is_reordered: bool) -> str:
+    """Words a difference, given the operations of both sides from the first that differs."""
     if not found:
         return f"{expected[0].event} is missing: the thread ends here"
     if not expected:
@@ -87,24 +93,27 @@ def _what_happened(expected: list[Call], found: list[Call], is_reordered: bool) 
     return f"expected {expected[0].event}, found {found[0].event}"
 
 
-def _changed_rows(expected: list[Call], found: list[Call]) -> Iterator[str]:
-    """The first hunk of a unified diff."""
-    hunk = next(iter(difflib.SequenceMatcher(None, expected, found, autojunk=False).get_grouped_opcodes(_CONTEXT)))
-    for change, old_start, old_end, new_start, new_end in hunk:
-        yield from (_row(" " if change == "equal" else "-", step) for step in expected[old_start:old_end])
-        if change != "equal":
-            yield from (_row("+", step) for step in found[new_start:new_end])
+def _changed_rows(expected: list[Operation], found: list[Operation]) -> Iterator[str]:
+    """Yields the rows of the first hunk of a unified diff."""
+    matcher = difflib.SequenceMatcher(None, expected, found, autojunk=False)
+    for change, old_start, old_end, new_start, new_end in next(iter(matcher.get_grouped_opcodes(_CONTEXT))):
+        if change == "equal":
+            yield from (_row(" ", operation) for operation in expected[old_start:old_end])
+        else:
+            yield from (_row("-", operation) for operation in expected[old_start:old_end])
+            yield from (_row("+", operation) for operation in found[new_start:new_end])
 
 
-def _listing(thread: Thread, mark: str) -> list[str]:
-    rows = [_row(mark, step) for step in thread.steps[: 2 * _CONTEXT]]
-    return [f"{counted(len(thread.steps), 'call')}, from {_place(thread, 0)}", *rows]
+def _listing(track: Track, mark: str) -> list[str]:
+    """The length, place and first operations of a track that only one side has."""
+    rows = [_row(mark, operation) for operation in track.operations[: 2 * _CONTEXT]]
+    return [f"{counted(len(track.operations), 'call')}, from {_place(track, 0)}", *rows]
 
 
-def _place(thread: Thread, index: int) -> str:
-    file, line = thread.places[min(index, len(thread.places) - 1)]
+def _place(track: Track, index: int) -> str:
+    file, line = track.places[min(index, len(track.places) - 1)]
     return f"{file}:{line}"
 
 
-def _row(mark: str, step: Call) -> str:
-    return f"{mark} {shorten(str(step), 200)}"
+def _row(mark: str, operation: Operation) -> str:
+    return f"{mark} {shorten(str(operation), 200)}"

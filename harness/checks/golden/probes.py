@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness.checks.golden.behaviour import Behaviour, Call, Event, Rules, named_by
+from harness.checks.golden.behaviour import Behaviour, Event, Operation, Rules, named_by
 from harness.checks.probe import ONE_EVENT, Probe
 from harness.checks.record_damage import RecordDamage
 from harness.traces.record import NEVER_COMPARED, Record
@@ -13,21 +13,22 @@ from harness.traces.trace import plain_name
 
 
 def probes_of(golden: Behaviour, rules: Rules, records: Sequence[Record], chance: random.Random) -> Iterator[Probe]:
-    """Drops each kind of record, damages one event of each leniency, swaps two calls and changes one status."""
+    """Drops each kind of record, damages single events, swaps two calls and changes one status."""
     records = [record for record in records if record.kind in golden.kinds - NEVER_COMPARED and record.count]
-    by_leniency = defaultdict(list)
+    by_exemption = defaultdict(list)
     for record in records:
-        by_leniency[_leniency(_event(record), rules, golden)].append(record)
+        by_exemption[_exemption(_event(record), rules, golden)].append(record)
+    counted = by_exemption.get("", [])
 
     yield from _kinds_dropped(golden, [record for record in records if rules.keeps(_event(record))])
-    for leniency, group in sorted(by_leniency.items()):
-        yield from _one_event_damaged(chance.choice(group), rules, leniency)
-    yield from _calls_swapped(golden, rules, by_leniency[""], chance)
-    yield from _status_changed(golden, rules, by_leniency[""], chance)
+    for exemption, group in sorted(by_exemption.items()):
+        yield from _one_event_damaged(chance.choice(group), rules, exemption)
+    yield from _calls_swapped(golden, rules, counted, chance)
+    yield from _status_changed(golden, rules, counted, chance)
 
 
 def _kinds_dropped(golden: Behaviour, compared: Sequence[Record]) -> Iterator[Probe]:
-    kinds_with_either = {event.kind for group in golden.slack.either for event in group}
+    kinds_with_either = {event.kind for group in golden.allowances.either for event in group}
     for kind in sorted({record.kind for record in compared}):
         yield Probe(
             f"every {kind} record dropped",
@@ -36,17 +37,19 @@ def _kinds_dropped(golden: Behaviour, compared: Sequence[Record]) -> Iterator[Pr
         )
 
 
-def _one_event_damaged(record: Record, rules: Rules, leniency: str) -> Iterator[Probe]:
+def _one_event_damaged(record: Record, rules: Rules, exemption: str) -> Iterator[Probe]:
     for action, word in ONE_EVENT.items():
-        allowed_by = leniency
-        if not leniency and rules.mode in ("events", "at_most") and (action != "rename" or rules.only):
+        allowed_by = exemption
+        if not exemption and rules.mode in ("events", "at_most") and (action != "rename" or rules.only):
             allowed_by = _mode_key(rules)
         damage = RecordDamage.of_events(action, record)
         yield Probe(f"one {record.name} {word}", record_damage=damage, allowed_by=allowed_by)
 
 
-def _calls_swapped(golden: Behaviour, rules: Rules, strict: Sequence[Record], chance: random.Random) -> Iterator[Probe]:
-    pairs = list(_neighbours([record for record in strict if _event(record) not in golden.slack.unordered]))
+def _calls_swapped(
+    golden: Behaviour, rules: Rules, counted: Sequence[Record], chance: random.Random
+) -> Iterator[Probe]:
+    pairs = list(_neighbours([record for record in counted if _event(record) not in golden.allowances.unordered]))
     if pairs:
         one, other = chance.choice(pairs)
         yield Probe(
@@ -57,9 +60,9 @@ def _calls_swapped(golden: Behaviour, rules: Rules, strict: Sequence[Record], ch
 
 
 def _status_changed(
-    golden: Behaviour, rules: Rules, strict: Sequence[Record], chance: random.Random
+    golden: Behaviour, rules: Rules, counted: Sequence[Record], chance: random.Random
 ) -> Iterator[Probe]:
-    calls = [one for one in strict if Call(_event(one), None, one.result).in_mode("order").result is not None]
+    calls = [one for one in counted if Operation(_event(one), None, one.result).without_values().result is not None]
     if not calls:
         return
     call = chance.choice(calls)
@@ -67,7 +70,7 @@ def _status_changed(
         allowed_by = _mode_key(rules)
     elif (call.kind, "results") not in golden.details:
         allowed_by = "the golden's tool, which tells no status"
-    elif _event(call) in golden.slack.unordered:
+    elif _event(call) in golden.allowances.unordered:
         allowed_by = "a learnt `unordered`"
     else:
         allowed_by = ""
@@ -83,13 +86,13 @@ def _event(record: Record) -> Event:
     return Event(record.kind, plain_name(record.kind, record.name))
 
 
-def _leniency(event: Event, rules: Rules, golden: Behaviour) -> str:
+def _exemption(event: Event, rules: Rules, golden: Behaviour) -> str:
     """The option that keeps the golden from counting this event, or nothing if it is counted."""
     if not rules.keeps(event):
         return "`ignore`" if named_by(event, rules.ignore) else "`only`"
     if named_by(event, rules.any_count):
         return "`any_count`"
-    if golden.slack.firsts().get(event, event) in golden.slack.polled:
+    if golden.allowances.canonical(event) in golden.allowances.polled:
         return "a learnt `polled`"
     return ""
 
@@ -98,6 +101,5 @@ def _neighbours(records: Sequence[Record]) -> Iterator[tuple[Record, Record]]:
     """Yields the pairs of different calls that follow each other on a thread."""
     timeline = sorted((one for one in records if one.thread and one.is_timed), key=lambda one: (one.thread, one.start))
     pairs = [(one, other) for one, other in itertools.pairwise(timeline) if one.thread == other.thread]
-    yield from sorted(
-        (pair for pair in pairs if pair[0].name != pair[1].name), key=lambda pair: (pair[0].name, pair[1].name)
-    )
+    different = [(one, other) for one, other in pairs if one.name != other.name]
+    yield from sorted(different, key=lambda pair: (pair[0].name, pair[1].name))
