@@ -14,6 +14,7 @@ from harness.traces.record import Kind, Reader
 from harness.traces.trace import Trace, plain_name
 
 _MOST_LISTED = 10
+_MOST_OVERLAPPING = 10
 
 
 class AgreeSpec(FileSpec, frozen=True, tag="agree"):
@@ -39,7 +40,9 @@ class _Span(NamedTuple):
     name: str
 
 
-class _Holdings:
+class _Format:
+    """The timed records of one format of a trace."""
+
     def __init__(self, trace: Trace, name: str) -> None:
         self.name = name
         self.spans: defaultdict[Kind, Counter[_Span]] = defaultdict(Counter)
@@ -49,53 +52,59 @@ class _Holdings:
                 span = _Span(record.start, record.end, plain_name(record.kind, record.name))
                 self.spans[record.kind][span] += 1
                 self.places[span] = reader, record.line
-        self.kinds = frozenset[Kind]().union(*(reader.kinds for reader in trace.formats[name])) - {Kind.PROFILE}
+        self.can_hold = {kind for reader in trace.formats[name] for kind in reader.kinds} - {Kind.PROFILE}
 
 
 def compare(trace: Trace) -> tuple[list[Finding], int]:
-    """Each format against the first that can hold the same kind. Also says how many records were compared."""
-    formats = [
-        holdings
-        for name in trace.formats
-        if (holdings := _Holdings(trace, name)).kinds and name not in trace.unreadable
-    ]
+    """Compares each format with the first that can hold the same kind. Returns the findings and a count of records."""
+    formats = [_Format(trace, name) for name in trace.formats]
+    formats = [one for one in formats if one.can_hold and one.name not in trace.unreadable]
     differences: list[str] = []
-    compared, alone = 0, []
+    compared = 0
+    not_compared = []
     for kind in Kind:
-        able = [one for one in formats if kind in one.kinds]
-        if len(able) == 1 and able[0].spans[kind]:
-            alone.append(kind)
-        for other in able[1:]:
+        holders = [one for one in formats if kind in one.can_hold]
+        if len(holders) == 1 and holders[0].spans[kind]:
+            not_compared.append(kind)
+        for other in holders[1:]:
             compared += other.spans[kind].total()
-            differences += _differences(kind, able[0], other)
+            differences += _differences(kind, holders[0], other)
+
     if differences:
-        return [
-            Finding("agree", first_of(differences[0], len(differences)), "\n".join(differences[1:_MOST_LISTED]))
-        ], compared
+        message = first_of(differences[0], len(differences))
+        return [Finding("agree", message, "\n".join(differences[1:_MOST_LISTED]))], compared
     if not compared:
         found = ", ".join(one.name for one in formats) or "none"
         return [Finding("agree", f"no record is in two formats, so nothing was compared; found: {found}")], 0
-    note = Finding("agree", f"not compared, since only one format holds them: {', '.join(alone)} records", level="note")
-    return [note] * bool(alone), compared
+    if not_compared:
+        message = f"not compared, since only one format holds them: {', '.join(not_compared)} records"
+        return [Finding("agree", message, level="note")], compared
+    return [], compared
 
 
-def _differences(kind: Kind, one: _Holdings, other: _Holdings) -> Iterator[str]:
-    ours, theirs = one.spans[kind] - other.spans[kind], other.spans[kind] - one.spans[kind]
-    if kind is Kind.KERNEL and "perfetto" in (one.name, other.name):
-        exact, moved, source = (ours, theirs, one) if other.name == "perfetto" else (theirs, ours, other)
-        _excuse_moved_edges(exact, moved, sorted(source.spans[kind]))
-    for left, holder, lacker in ((ours, one, other), (theirs, other, one)):
-        for span in sorted(+left):
+def _differences(kind: Kind, first: _Format, second: _Format) -> Iterator[str]:
+    """Yields a message for each record of this kind that only one of the formats has."""
+    only_first = first.spans[kind] - second.spans[kind]
+    only_second = second.spans[kind] - first.spans[kind]
+    if kind is Kind.KERNEL and second.name == "perfetto":
+        _pair_moved_kernels(only_first, only_second, sorted(first.spans[kind]))
+    elif kind is Kind.KERNEL and first.name == "perfetto":
+        _pair_moved_kernels(only_second, only_first, sorted(second.spans[kind]))
+    for spans, holder, other in ((only_first, first, second), (only_second, second, first)):
+        for span in sorted(span for span, count in spans.items() if count > 0):
             reader, line = holder.places[span]
             what = f"{kind} {shorten(span.name, 120)} from {span.start} to {span.end}"
-            yield f"{reader.place(line)}: {what} is not in {lacker.name}"
+            yield f"{reader.place(line)}: {what} is not in {other.name}"
 
 
-def _excuse_moved_edges(exact: Counter[_Span], moved: Counter[_Span], all_exact: list[_Span]) -> None:
-    """Where two kernels overlap, rocprofv3's Perfetto writer moves their edges to the middle of the overlap."""
+def _pair_moved_kernels(exact: Counter[_Span], moved: Counter[_Span], all_exact: list[_Span]) -> None:
+    """Takes out of both counters the kernels that differ only because rocprofv3's Perfetto writer has moved them.
+
+    Where two kernels overlap, it moves the end of one and the start of the other to the middle of the overlap.
+    """
     middles: defaultdict[int, set[int]] = defaultdict(set)
     for at, span in enumerate(all_exact):
-        for later in all_exact[at + 1 : at + _MOST_LISTED]:
+        for later in all_exact[at + 1 : at + _MOST_OVERLAPPING]:
             if later.start < span.end:
                 for edge in (span.end, later.start):
                     middles[edge].add((span.end + later.start) // 2)
@@ -105,6 +114,8 @@ def _excuse_moved_edges(exact: Counter[_Span], moved: Counter[_Span], all_exact:
             for start in {span.start, *middles[span.start]}
             for end in {span.end, *middles[span.end]}
         )
-        if twin := next((candidate for candidate in candidates if moved[candidate] > 0), None):
-            exact[span] -= 1
-            moved[twin] -= 1
+        for candidate in candidates:
+            if moved[candidate] > 0:
+                exact[span] -= 1
+                moved[candidate] -= 1
+                break

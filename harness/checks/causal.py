@@ -54,52 +54,63 @@ class Prediction(NamedTuple):
         gain = f"{self.speedup:.1f}% (deviation {self.deviation:.1f})"
         return f"{self.experiment} {self.virtual:g}% faster speeds {self.progress} up by {gain}"
 
-    def answers(self, wanted: Speedup) -> bool:
-        is_named = re.search(wanted.experiment_regex, self.experiment) and re.search(
-            wanted.progress_regex, self.progress
+    def matches(self, wanted: Speedup) -> bool:
+        """Whether this is a prediction that the entry of `speedups` is about."""
+        return bool(
+            self.virtual == wanted.virtual
+            and re.search(wanted.experiment_regex, self.experiment)
+            and re.search(wanted.progress_regex, self.progress)
         )
-        return bool(is_named) and self.virtual == wanted.virtual
+
+
+class _Measurement(NamedTuple):
+    duration: int
+    progress: int
 
 
 def predictions(experiments: Iterable[Record], least: int) -> Iterator[Prediction]:
-    """A speedup compares the time per unit of progress with that of the experiments at 0%."""
-    groups: defaultdict[tuple[str, str], defaultdict[float, list[tuple[int, int]]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+    """Yields a prediction for each place, progress point and virtual speedup that has `least` experiments or more.
+
+    The predicted speedup compares their time per unit of progress with that of the experiments at 0%.
+    """
+    groups: defaultdict[tuple[str, str], dict[float, list[_Measurement]]] = defaultdict(dict)
     for experiment in experiments:
         fields = experiment.fields or {}
-        for point, delta in fields["progress"].items():
-            if delta > 0 and fields["duration"] > 0:
-                groups[experiment.name, point][experiment.value or 0].append((fields["duration"], delta))
+        for point, progress in fields["progress"].items():
+            if progress > 0 and fields["duration"] > 0:
+                by_speedup = groups[experiment.name, point]
+                by_speedup.setdefault(experiment.value or 0, []).append(_Measurement(fields["duration"], progress))
     for (name, point), by_speedup in sorted(groups.items()):
-        if 0 in by_speedup:
-            baseline = _period(by_speedup[0])
-            for virtual, runs in sorted(by_speedup.items()):
-                if len(runs) >= least:
-                    speedup = 100 * (1 - _period(runs) / baseline)
-                    yield Prediction(
-                        name, point, virtual, speedup, _deviation(runs, baseline), _deviation(by_speedup[0], baseline)
-                    )
+        if 0 not in by_speedup:
+            continue
+        baseline = _time_per_progress(by_speedup[0])
+        baseline_deviation = _deviation(by_speedup[0], baseline)
+        for virtual, measurements in sorted(by_speedup.items()):
+            if len(measurements) >= least:
+                speedup = 100 * (1 - _time_per_progress(measurements) / baseline)
+                yield Prediction(name, point, virtual, speedup, _deviation(measurements, baseline), baseline_deviation)
 
 
 def unmet(check: CausalSpec, experiments: Iterable[Record]) -> Iterator[str]:
-    """Each wanted speedup must have a prediction, and every prediction that it names must hold."""
+    """Yields a message for each entry of `speedups` that has no prediction, and for each prediction that is off."""
     measured = list(predictions(experiments, check.min_experiments))
     for wanted in check.speedups:
-        if not (answers := [prediction for prediction in measured if prediction.answers(wanted)]):
+        matching = [prediction for prediction in measured if prediction.matches(wanted)]
+        if not matching:
             yield (
                 f"'{wanted.experiment_regex}' has no prediction at {wanted.virtual:g}%, which takes a progress point, "
                 f"{check.min_experiments} experiments there and one at 0%; run for longer"
             )
-        for answer in answers:
-            tolerance = wanted.tolerance + check.deviations * max(answer.deviation, answer.baseline_deviation)
-            if abs(answer.speedup - wanted.expected) > tolerance:
-                yield f"{answer}, expected {wanted.expected:g}% within {tolerance:.3g}"
+        for prediction in matching:
+            tolerance = wanted.tolerance + check.deviations * max(prediction.deviation, prediction.baseline_deviation)
+            if abs(prediction.speedup - wanted.expected) > tolerance:
+                yield f"{prediction}, expected {wanted.expected:g}% within {tolerance:.3g}"
 
 
-def _period(runs: list[tuple[int, int]]) -> float:
-    return sum(duration for duration, _ in runs) / sum(delta for _, delta in runs)
+def _time_per_progress(measurements: list[_Measurement]) -> float:
+    return sum(one.duration for one in measurements) / sum(one.progress for one in measurements)
 
 
-def _deviation(runs: list[tuple[int, int]], baseline: float) -> float:
-    return statistics.pstdev(100 * (1 - duration / delta / baseline) for duration, delta in runs)
+def _deviation(measurements: list[_Measurement], baseline: float) -> float:
+    """The standard deviation of the speedups of single experiments, in percent."""
+    return statistics.pstdev(100 * (1 - one.duration / one.progress / baseline) for one in measurements)

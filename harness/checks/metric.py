@@ -134,25 +134,31 @@ class Metric(TraceCheck[MetricSpec]):
         return [_REDUCERS[self.spec.reduce](values) for values in samples], sum(map(len, samples))
 
     def _values(self, step: StepFiles) -> list[float]:
+        """The numbers of one sample, before `reduce`. Raises BadTrace if there are none, or one is not finite."""
         spec = self.spec
         if spec.duration == _WALL_TIME:
             return [step.outcome.wall_seconds]
         if spec.regex:
             values = [value for file in step.files(spec.file or CONSOLES) for value in self._printed(file)]
         else:
-            named = [record for _, record in step.records(spec.file) if is_named(record, spec.counter or spec.duration)]
-            counters = [
-                one.value for one in named if one.kind in (Kind.COUNTER, Kind.PROFILE) and one.value is not None
-            ]
-            durations: list[float] = [one.end - one.start for one in named if one.is_timed and one.value is None]
-            values = counters if spec.counter else durations
+            values = self._traced(step)
         if not values or not math.isfinite(sum(map(abs, values))):
             source = spec.counter or spec.duration or spec.regex
             found = "a value that is not finite" if values else "nothing"
             raise BadTrace(f"the metric '{spec.name}': '{source}' matches {found} in {short_path(step.folder)}")
         return values
 
+    def _traced(self, step: StepFiles) -> list[float]:
+        """The values of the named counter, or the nanoseconds of each record with the name in `duration`."""
+        records = [record for _, record in step.records(self.spec.file)]
+        if self.spec.counter:
+            counters = [record for record in records if record.kind in (Kind.COUNTER, Kind.PROFILE)]
+            return [one.value for one in counters if one.value is not None and is_named(one, self.spec.counter)]
+        timed = [record for record in records if record.is_timed and record.value is None]
+        return [one.end - one.start for one in timed if is_named(one, self.spec.duration)]
+
     def _printed(self, file: Path) -> Iterator[float]:
+        """Yields each number that `regex` finds in the file."""
         for number, line in enumerate(without_colours(read_whole(file).decode(errors="replace")).splitlines(), 1):
             for found in re.finditer(self.spec.regex, line):
                 try:

@@ -49,33 +49,36 @@ class Timemory(TraceCheck[TimemorySpec]):
 
 
 def unmet(check: TimemorySpec, rows: Sequence[Record]) -> Iterator[str]:
+    """Yields a message for each expected row that a rank's call graph does not have."""
     ranks = defaultdict(list)
     for row in rows:
         ranks[row.process, (row.fields or {}).get("rank", 0)].append(row)
     for (_, rank), graph in ranks.items():
         for at, expected in enumerate(check.rows):
-            if flaw := _flaw_at(at, expected, graph) if check.in_order else _flaw(expected, graph):
+            flaw = _flaw_at(at, expected, graph) if check.in_order else _flaw(expected, graph)
+            if flaw:
                 yield f"{check.metric}, rank {rank}: {flaw}"
 
 
 def _flaw_at(at: int, expected: TimemoryRow, graph: Sequence[Record]) -> str:
+    """How the graph's row at this index differs from the expected one, or an empty string."""
     if at >= len(graph):
         return f"row {at + 1} should be {expected.label}, but the graph has only {len(graph)}"
     if not is_named(graph[at], expected.label):
         return f"row {at + 1} is {graph[at].name}, expected {expected.label}"
-    return (flaw := _flaw(expected, [graph[at]])) and f"row {at + 1}: {flaw}"
+    flaw = _flaw(expected, [graph[at]])
+    return f"row {at + 1}: {flaw}" if flaw else ""
 
 
 def _flaw(expected: TimemoryRow, graph: Sequence[Record]) -> str:
-    """The rows of all threads with its label and depth count together."""
+    """How the graph differs from the expected row, or an empty string. The rows of all threads are added up."""
     named = [row for row in graph if is_named(row, expected.label)]
-    if not (rows := [row for row in named if expected.depth in (None, row.depth)]):
+    if not named:
+        return f"there is no {expected.label}"
+    rows = [row for row in named if expected.depth in (None, row.depth)]
+    if not rows:
         depths = ", ".join(map(str, sorted({row.depth or 0 for row in named})))
-        return (
-            f"{expected.label} is at depth {depths}, expected {expected.depth}"
-            if named
-            else f"there is no {expected.label}"
-        )
+        return f"{expected.label} is at depth {depths}, expected {expected.depth}"
     count, value = sum(row.count for row in rows), sum(row.value or 0 for row in rows)
     if expected.count is not None and not is_as_wanted(count, expected.count):
         return f"{expected.label} has a count of {count}, expected {described(expected.count)}"

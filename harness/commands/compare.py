@@ -26,10 +26,12 @@ def compare_traces(golden: Path, actual: Path, rules: Rules) -> Judgement:
 
 
 def _compare_behaviour(golden: Path, actual: Path, rules: Rules) -> Judgement:
-    sides = [read_side(path, rules.mode) for path in (golden, actual)]
-    # A golden lacks what it was blessed without, so its own options apply as well.
-    for stored in (stored for _, stored in sides if stored):
-        only = rules.only or stored.only
-        rules = Rules(rules.mode, only, rules.ignore + stored.ignore, rules.any_count + stored.any_count)
-    findings, compared = compare(sides[0][0], sides[1][0], rules)
+    expected, first_file = read_side(golden, rules.mode)
+    found, second_file = read_side(actual, rules.mode)
+    # A golden lacks the records that it was told to leave out, so its own options apply as well.
+    for stored in (first_file, second_file):
+        if stored:
+            only = rules.only or stored.only
+            rules = Rules(rules.mode, only, rules.ignore + stored.ignore, rules.any_count + stored.any_count)
+    findings, compared = compare(expected, found, rules)
     return findings, f"{counted(compared, 'record')} compared in mode '{rules.mode}'"

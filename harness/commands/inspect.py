@@ -17,6 +17,7 @@ class Contents(NamedTuple):
 
 
 def inspect_trace(path: Path) -> Contents:
+    """Counts the records in a file or folder. Raises BadTrace."""
     trace = Trace.at(path)
     if not trace.files:
         raise BadTrace(f"{trace.source} holds no trace files")

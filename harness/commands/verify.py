@@ -26,7 +26,8 @@ def verify(path: Path, deliverables: Deliverables, logs: Sequence[Path], strict:
     if (path / ATTEMPT_FILE).is_file():
         findings, parts, exit_code = _read_case_folder(path, deliverables)
     else:
-        findings, parts, exit_code = list(_endings([*logs, *_logs_in(path)])), [(path, deliverables)], 0
+        findings = list(_failures_in([*logs, *_logs_in(path)]))
+        parts, exit_code = [(path, deliverables)], 0
 
     records = 0
     for part, wanted in parts:
@@ -50,7 +51,7 @@ def _read_case_folder(folder: Path, given: Deliverables) -> tuple[list[Finding],
     saved = load_attempt(folder)
     is_simulated = saved.platform.tool in TOOLS and TOOLS[saved.platform.tool].is_simulator
     parts = [
-        (folder / step.name, _both(step.deliverables, given))
+        (folder / step.name, _combined(step.deliverables, given))
         for step, _ in saved.steps
         if step.deliverables or (is_simulated and not step.is_setup)
     ]
@@ -64,7 +65,7 @@ def _examine(path: Path, wanted: Deliverables, logs: Sequence[Path], exit_code: 
     return examine(path / TRACE_FOLDER if (path / TRACE_FOLDER).is_dir() else path, wanted, logs, exit_code)
 
 
-def _both(saved: Deliverables | None, given: Deliverables) -> Deliverables:
+def _combined(saved: Deliverables | None, given: Deliverables) -> Deliverables:
     """What the case's tool had to deliver, together with what the flags ask for."""
     if not saved:
         return given
@@ -79,7 +80,7 @@ def _logs_in(path: Path) -> list[Path]:
     return [log for log in logs if not (log.suffix == ".log" and is_trace_name(log.name))]
 
 
-def _endings(logs: Sequence[Path]) -> Iterator[Finding]:
+def _failures_in(logs: Sequence[Path]) -> Iterator[Finding]:
     """Yields the signs in the logs that the run did not end well. There is no exit status to go by."""
     if not logs:
         return

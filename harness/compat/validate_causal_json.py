@@ -49,7 +49,7 @@ def _problems(given: argparse.Namespace) -> Iterator[str]:
     if not given.validate and not given.report_only:
         yield "without -v nothing is checked; if that is meant, pass --report-only"
     for wanted in _speedups(given.validate):
-        if not (answers := [one for one in measured if one.answers(wanted)]):
+        if not (answers := [one for one in measured if one.matches(wanted)]):
             yield f"[{wanted.experiment_regex}][{wanted.progress_regex}][{wanted.virtual}] matches no prediction"
         for one in answers:
             if not abs(one.speedup - wanted.expected) <= _tolerance(wanted, one, given):

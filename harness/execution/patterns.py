@@ -135,14 +135,16 @@ _PLUGIN_ABORTS: Registry[tuple[Pattern, ...]] = Registry("abort patterns", {})
 
 @functools.cache
 def abort_patterns() -> tuple[Pattern, ...]:
-    """All of them. Where several match a line the first is reported, so the general ones come last."""
+    """The built-in and plugins' patterns. Where several match a line the first counts, so general ones come last."""
     of_plugins = (pattern for patterns in _PLUGIN_ABORTS.values() for pattern in patterns)
     return (*ROCM_ABORTS, *of_plugins, *HOST_ABORTS)
 
 
 def is_gpu_fault(name: str) -> bool:
+    """Whether the abort pattern with this name means that the GPU may no longer work."""
     return any(pattern.on_gpu for pattern in abort_patterns() if pattern.name == name)
 
 
 def names_a_cause(name: str) -> bool:
+    """Whether the abort pattern with this name says what failed, and not only that something did."""
     return any(not pattern.is_symptom for pattern in abort_patterns() if pattern.name == name)

@@ -21,7 +21,7 @@ def system_root() -> Path:
 
 
 def usable_gpus() -> list[Gpu]:
-    """Containers list devices that they cannot open, and the runtime does not count those."""
+    """The GPUs that this process can open. A container lists others too, which the runtime does not count."""
     root = system_root()
     if not _opens(root / "dev/kfd"):
         return []
@@ -42,19 +42,21 @@ def usable_gpus() -> list[Gpu]:
 
 
 def visible_gpus() -> list[Gpu]:
-    """HIP's variable counts within what ROCr's leaves."""
+    """The usable GPUs that the visibility variables select. HIP's indexes count among those that ROCr's selects."""
     rocr, hip, cuda = map(os.environ.get, VISIBILITY_VARIABLES)
     return _pick(_pick(usable_gpus(), rocr), hip or cuda or None)
 
 
 def _pick(gpus: list[Gpu], selection: str | None) -> list[Gpu]:
-    """Like the runtime, stops at the first entry that names no device."""
+    """The GPUs in a list of indexes and UUIDs. Like the runtime, it stops at the first entry that names no device."""
     if selection is None:
         return gpus
     picked: list[Gpu] = []
     for entry in selection.lower().replace(" ", "").split(","):
-        by_uuid = [gpu for gpu in gpus if entry.startswith("gpu-") and gpu.uuid.lower().startswith(entry)]
-        named = gpus[int(entry) : int(entry) + 1] if entry.isdecimal() else by_uuid
+        if entry.isdecimal():
+            named = gpus[int(entry) : int(entry) + 1]
+        else:
+            named = [gpu for gpu in gpus if entry.startswith("gpu-") and gpu.uuid.lower().startswith(entry)]
         if len(named) != 1:
             break
         if named[0] not in picked:
@@ -71,6 +73,6 @@ def _opens(device: Path) -> bool:
 
 
 def main() -> None:
-    """The probe after a GPU fault. It is a process of its own, because opening a hung device can block."""
+    """Prints the GPUs that still open after a fault. It runs as a process, because opening a hung device can block."""
     for gpu in usable_gpus():
         print(gpu.render_node)

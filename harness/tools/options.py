@@ -13,8 +13,10 @@ def values_of(words: Words, *flags: str) -> list[str]:
     values = []
     for at, word in enumerate(words):
         flag, equals, value = word.partition("=")
-        if flag in flags:
-            values += [value] if equals else list(itertools.takewhile(lambda one: one[:1] != "-", words[at + 1 :]))
+        if flag in flags and equals:
+            values.append(value)
+        elif flag in flags:
+            values += itertools.takewhile(lambda later: not later.startswith("-"), words[at + 1 :])
     return values
 
 
@@ -23,8 +25,10 @@ def has(words: Words, *flags: str) -> bool:
 
 
 def is_on(words: Words, *flags: str) -> bool:
-    """A switch may be followed by a value that turns it off."""
-    return has(words, *flags) and not any(map(is_off, values_of(words, *flags)[:1]))
+    """Whether one of the flags is given, and is not followed by a value such as `off`."""
+    if values := values_of(words, *flags):
+        return not is_off(values[0])
+    return has(words, *flags)
 
 
 def is_off(value: str) -> bool:
@@ -32,6 +36,7 @@ def is_off(value: str) -> bool:
 
 
 def refuse(words: Words, why: str, *flags: str) -> None:
+    """Raises HarnessError if one of the flags is given. `why` is a clause that follows the flag in the message."""
     for flag in flags:
         if has(words, flag):
             raise HarnessError(f"`tool_args` has {flag}, {why}; remove it")

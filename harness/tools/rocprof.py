@@ -46,21 +46,25 @@ class Rocprof(Tool):
         return replace(spec, tool_args=("--hsa-trace",))
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
-        # What `eval` finds in a variable stays one word.
-        hidden = {f"GPU_HARNESS_WORD{at}": word for at, word in enumerate(spec.run) if not _PLAIN.fullmatch(word)}
-        app = [word if _PLAIN.fullmatch(word) else f"$GPU_HARNESS_WORD{at}" for at, word in enumerate(spec.run)]
-        env = hidden | {
-            # It looks for rocminfo there.
+        # rocprof gives the command to `eval`, so a word with special characters is passed in a variable.
+        app, env = list(spec.run), {}
+        for at, word in enumerate(spec.run):
+            if not _PLAIN.fullmatch(word):
+                app[at] = f"$GPU_HARNESS_WORD{at}"
+                env[f"GPU_HARNESS_WORD{at}"] = word
+        env |= {
+            # rocprof needs rocminfo, which is in its own folder.
             "PATH": f"{self._program.parent}:{spec.env.get('PATH', os.environ.get('PATH', os.defpath))}",
             "ROCTRACER_BUFFER_SIZE": spec.env.get("ROCTRACER_BUFFER_SIZE", BUFFER_SIZE),
         }
         command = ("/bin/sh", "-c", _IN_FOLDER, str(folder / TRACE_FOLDER), str(self._program), *spec.tool_args, *app)
-        return [Step(command, env=env, deliverables=_asked(spec.tool_args))]
+        return [Step(command, env=env, deliverables=_deliverables(spec.tool_args))]
 
 
-def _asked(options: Words) -> Deliverables:
-    if kinds := sorted({kind for flag, kind in _DOMAINS.items() if has(options, flag)}):
-        return Deliverables(
-            tuple(kinds), (Kind.KERNEL,) * has(options, "--hip-trace", "--sys-trace"), ("roctracer", "rocprof-db")
-        )
-    return Deliverables((Kind.KERNEL,), formats=("rocprof-csv", *["rocprof-stats"] * has(options, "--stats")))
+def _deliverables(options: Words) -> Deliverables:
+    kinds = sorted({kind for flag, kind in _DOMAINS.items() if has(options, flag)})
+    if kinds:
+        possible = (Kind.KERNEL,) if has(options, "--hip-trace", "--sys-trace") else ()
+        return Deliverables(tuple(kinds), possible, ("roctracer", "rocprof-db"))
+    formats = ("rocprof-csv", "rocprof-stats") if has(options, "--stats") else ("rocprof-csv",)
+    return Deliverables((Kind.KERNEL,), formats=formats)

@@ -1,4 +1,4 @@
-"""rocprof-sys, in each of its modes. Where it would fork the app, it would lose the exit status, so it never may."""
+"""rocprof-sys, in each of its modes. Options under which it forks the app are refused, since they hide its status."""
 
 from pathlib import Path
 
@@ -29,7 +29,9 @@ class RocprofSys(Tool):
         options, mode = spec.tool_args, spec.tool_mode
         self._program(mode)
         refuse(options, "under which rocprof-sys exits 0 whatever the app does", "--fork")
-        refuse(options, "which the harness sets itself", "--", "--output", *["-o"] * (mode != "causal"))
+        refuse(options, "which the harness sets itself", "--", "--output")
+        if mode != "causal":  # there, -o names the experiments
+            refuse(options, "which the harness sets itself", "-o")
         if mode not in _INSTRUMENTING:
             refuse(options, "which is the key `launcher` here", "-l", "--launcher")
         if mode == "causal":
@@ -40,22 +42,25 @@ class RocprofSys(Tool):
                     raise HarnessError(f"`tool_args`: several values of {flags[0]} hide the app's exit status; {fix}")
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
-        options, mode, env, asked = spec.tool_args, spec.tool_mode, self._env(spec, folder), _asked(spec)
+        options, mode = spec.tool_args, spec.tool_mode
+        env, asked = self._env(spec, folder), _deliverables(spec)
         if mode == "rewrite":
             rewritten = str(folder / f"{Path(spec.run[0]).name}.inst")
             return [
                 Step((self._program(mode), "-o", rewritten, *options, "--", spec.run[0]), "rewrite", True, env),
                 Step((self._program("run"), "--", rewritten, *spec.run[1:]), env=env, deliverables=asked),
             ]
-        turns, options = _iterations(options) if mode == "causal" else (1, options)
+        iterations = 1
+        if mode == "causal":
+            iterations, options = _iterations(options)
         command = (self._program(mode), *options, "--", *spec.run)
-        earlier = [Step(command, f"iteration-{turn}", env=env, is_repetition=True) for turn in range(1, turns)]
+        earlier = [Step(command, f"iteration-{number}", env=env, is_repetition=True) for number in range(1, iterations)]
         return [*earlier, Step(command, env=env, deliverables=asked)]
 
     def _program(self, mode: str) -> str:
-        return str(
-            self._machine.rocm_program(f"rocprof-sys-{'instrument' if mode in _INSTRUMENTING else mode or 'run'}")
-        )
+        """The path of the program for a `tool_mode`. Raises Unavailable."""
+        suffix = "instrument" if mode in _INSTRUMENTING else mode
+        return str(self._machine.rocm_program(f"rocprof-sys-{suffix or 'run'}"))
 
     def _env(self, spec: CaseSpec, folder: Path) -> dict[str, str]:
         defaults = {
@@ -79,16 +84,18 @@ def _iterations(options: Words) -> tuple[int, Words]:
             value = "".join(values_of(options, *_ITERATIONS))
             if not (value.isdecimal() and len(value) < 5 and int(value)):
                 raise HarnessError(f"`tool_args`: {word} needs one number of runs, not '{value}'")
-            return int(value), (*options[:at], *options[at + (1 if "=" in word else 2) :])
+            after = at + 1 if "=" in word else at + 2
+            return int(value), (*options[:at], *options[after:])
     return 1, options
 
 
-def _asked(spec: CaseSpec) -> Deliverables:
+def _deliverables(spec: CaseSpec) -> Deliverables:
     if spec.tool_mode == "causal":
         return Deliverables((Kind.EXPERIMENT,), formats=("causal-json",))
     options = () if spec.tool_mode in _INSTRUMENTING else spec.tool_args
 
     def setting(name: str, *flags: str) -> bool | None:
+        """Whether a feature is on, by its flags or else its variable. None if neither is given."""
         if has(options, *flags):
             return is_on(options, *flags)
         return not is_off(spec.env[name]) if name in spec.env else None
@@ -98,6 +105,16 @@ def _asked(spec: CaseSpec) -> Deliverables:
     if trace is None and not has(options, "-c", "--config") and "ROCPROFSYS_CONFIG_FILE" not in spec.env:
         trace = not profile
     has_json = not has(options, "--profile-format") or "json" in values_of(options, "--profile-format")
-    kinds = {Kind.REGION: trace, Kind.PROFILE: profile, Kind.SAMPLE: spec.tool_mode == "sample" and (trace or profile)}
-    formats = {"perfetto": trace, "timemory": profile and has_json, "rocpd": setting("ROCPROFSYS_USE_ROCPD")}
-    return Deliverables(tuple(kind for kind in kinds if kinds[kind]), formats=tuple(filter(formats.get, formats)))
+    kinds, formats = [], []
+    if trace:
+        kinds.append(Kind.REGION)
+        formats.append("perfetto")
+    if profile:
+        kinds.append(Kind.PROFILE)
+    if profile and has_json:
+        formats.append("timemory")
+    if kinds and spec.tool_mode == "sample":
+        kinds.append(Kind.SAMPLE)
+    if setting("ROCPROFSYS_USE_ROCPD"):
+        formats.append("rocpd")
+    return Deliverables(tuple(kinds), formats=tuple(formats))

@@ -1,4 +1,4 @@
-"""rocprofv3, of ROCm 6.2 and later. It replaces itself with the app, whose exit status is therefore the run's."""
+"""rocprofv3, of ROCm 6.2 and later. It replaces itself with the app, whose exit status is therefore the step's."""
 
 from pathlib import Path
 
@@ -66,14 +66,14 @@ class Rocprofv3(Tool):
         if not has(options, "--output-file", "-o"):
             options += ("-o", "%pid%")
         command = (str(self._program), *options, "-d", str(folder / TRACE_FOLDER), "--", *spec.run)
-        return [Step(command, deliverables=_asked(options))]
+        return [Step(command, deliverables=_deliverables(options))]
 
 
 def _formats(options: Words) -> list[str]:
     return [name.lower() for name in values_of(options, *_FORMAT_FLAGS)]
 
 
-def _asked(options: Words) -> Deliverables:
+def _deliverables(options: Words) -> Deliverables:
     kinds = [kind for kind, names in _DOMAINS.items() if any(is_on(options, f"--{name}-trace") for name in names)]
     possible = sorted(CALLS | DEVICE_WORK) if is_on(options, *_EVERYTHING) else []
     formats = [_FORMATS[name] for name in _formats(options) if _FORMATS[name]]
@@ -84,5 +84,7 @@ def _asked(options: Words) -> Deliverables:
         formats.append("rocprof-stats")
     if has(options, "--pmc"):
         kinds.append(Kind.COUNTER)
-        formats += ["rocprofv3-counters"] * has_csv
-    return Deliverables(tuple(kinds), tuple(possible), tuple(formats), ("*.otf2",) * ("otf2" in _formats(options)))
+        if has_csv:
+            formats.append("rocprofv3-counters")
+    files = ("*.otf2",) if "otf2" in _formats(options) else ()
+    return Deliverables(tuple(kinds), tuple(possible), tuple(formats), files)

@@ -1,4 +1,4 @@
-"""Verifies a trace together with what its tool has left beside it."""
+"""Verifies a trace together with the logs and other files of its tool."""
 
 import re
 from collections import Counter
@@ -31,11 +31,14 @@ def examine(
 
 
 def as_strict(finding: Finding) -> Finding:
-    is_doubt = finding.kind == "trace" and finding.level == "warning"
-    return Finding(finding.kind, f"{finding.message} (strict)", finding.detail) if is_doubt else finding
+    """Turns a warning about a trace into a failure, and returns any other finding as it is."""
+    if finding.kind == "trace" and finding.level == "warning":
+        return Finding(finding.kind, f"{finding.message} (strict)", finding.detail)
+    return finding
 
 
 def _collisions(logs: Sequence[Path]) -> list[str]:
+    """A message if rocprofv3's log shows that several processes wrote to one file."""
     opened = Counter(name for log in logs for name in _OPENED.findall(log.read_text("utf-8", "replace")))
     return [
         f"output collision: {count} processes wrote {name}, and only the last is left; put %pid% in the output's name"
@@ -45,7 +48,7 @@ def _collisions(logs: Sequence[Path]) -> list[str]:
 
 
 def _hidden_statuses(folder: Path, expected: int) -> Iterator[str]:
-    """rocprof runs the app once for each pass of counters, and passes on only the last status."""
+    """Yields a message for each pass of counters in which the app failed. rocprof returns only the last status."""
     for note in sorted(folder.glob("rpl_data_*/*/exit.txt")):
         if (status := note.read_text("utf-8", "replace").strip()) != f"exit({expected})":
             yield f"{short_path(note)}: the app ended with {status}, which rocprof did not pass on"

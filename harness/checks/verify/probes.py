@@ -16,6 +16,7 @@ def cut(data: bytes) -> bytes:
 
 
 def of_files(audited: AuditedCase, deliverables: Deliverables) -> Iterator[Probe]:
+    """Yields the probes that empty, remove or cut the trace's files."""
     step = audited.finished.last_step
     files = step.trace().files
     yield Probe("an empty trace", emptied(files), is_for_whole_case=True)
@@ -34,6 +35,7 @@ def of_files(audited: AuditedCase, deliverables: Deliverables) -> Iterator[Probe
 
 
 def of_records(audited: AuditedCase, deliverables: Deliverables) -> Iterator[Probe]:
+    """Yields the probes that drop or change records."""
     records = audited.records()
     for kind in map(Kind, deliverables.kinds):
         yield Probe(f"every {kind} record dropped", record_damage=RecordDamage("drop", kinds=(kind,)))

@@ -1,10 +1,11 @@
-"""Holds a profiler's own statistics against themselves, and against the records that they sum up."""
+"""Verifies a profiler's statistics: each row must be consistent, and must match the records that it sums up."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.core.files import short_path
 from harness.traces.record import Kind, Reader, Record
@@ -12,60 +13,76 @@ from harness.traces.trace import Placed, plain_name
 
 _FILE_NAME = re.compile(r"(.*?)(hsa|hip|marker|kernel|copy|allocation|\.)(?:_api)?_?stats\.csv(?:\.[gx]z)?")
 _TRACE_NAME = re.compile(r"(?:_api|kernel|copy|allocation)_trace\.csv")
-_SUMMED_FORMATS = ("rocprofv3-csv", "rocprof-db")
 
 
-class Totals:
-    """Of one format's records, by the prefix that their statistics file has."""
+class _Subject(NamedTuple):
+    """What one statistics file sums up."""
+
+    prefix: str  # of the paths of one process's files
+    kind: Kind
+
+
+class Statistics:
+    """Sums up a trace's records by name, to compare them with the rows of the profiler's statistics."""
 
     def __init__(self) -> None:
-        self.rows: list[Placed] = []
-        self.calls: Counter[tuple[str, Kind, str]] = Counter()
-        self.nanoseconds: Counter[tuple[str, Kind, str]] = Counter()
+        self._rows: list[Placed] = []
+        self._calls: Counter[tuple[_Subject, str]] = Counter()
+        self._nanoseconds: Counter[tuple[_Subject, str]] = Counter()
 
     def add(self, reader: Reader, record: Record) -> None:
         if record.kind is Kind.STATISTIC:
-            self.rows.append((reader, record))
-        elif reader.format in _SUMMED_FORMATS:
-            prefix = (
-                reader.scope_of(record) if reader.format == "rocprofv3-csv" else str(reader.path).rpartition("db")[0]
-            )
-            self.calls[key := (prefix, record.domain, plain_name(record.domain, record.name))] += 1
-            self.nanoseconds[key] += record.end - record.start
+            self._rows.append((reader, record))
+        elif reader.format == "rocprofv3-csv":
+            self._sum_up(reader.scope_of(record), record)
+        elif reader.format == "rocprof-db":
+            self._sum_up(str(reader.path).rpartition("db")[0], record)
+
+    def _sum_up(self, prefix: str, record: Record) -> None:
+        key = _Subject(prefix, record.domain), plain_name(record.domain, record.name)
+        self._calls[key] += 1
+        self._nanoseconds[key] += record.end - record.start
+
+    def mismatches(self, files: Sequence[Path]) -> Iterator[str]:
+        """Yields a message for each row that contradicts itself or the trace, and for each name that has no row."""
+        traced = {subject for subject, _ in self._calls} | _subjects_of_traces(files)
+        listed = set()
+        for reader, row in self._rows:
+            where = f"{reader.place(row.line)}: {row.name}"
+            if flaw := _flaw(row):
+                yield f"{where}: {flaw}"
+            subject = _subject_of(str(reader.path))
+            if subject and subject in traced:
+                key = subject, plain_name(subject.kind, row.name)
+                listed.add(key)
+                if (self._calls[key], self._nanoseconds[key]) != (row.count, row.value):
+                    found = f"the trace has {self._calls[key]} in {self._nanoseconds[key]} ns"
+                    yield f"{where}: the statistics have {row.count} calls in {row.value} ns, but {found}"
+        statistics_files = {_subject_of(str(file)): file for file in files}
+        for subject, name in sorted(self._calls.keys() - listed):
+            if subject in statistics_files:
+                yield f"{short_path(statistics_files[subject])}: {name} is in the trace, but not in these statistics"
 
 
-def mismatches(formats: Sequence[Totals], files: Sequence[Path]) -> Iterator[tuple[str, str]]:
-    """Where, and what."""
-    calls = sum((one.calls for one in formats), Counter())
-    nanoseconds = sum((one.nanoseconds for one in formats), Counter())
-    traced = {key[:2] for key in calls} | {
-        _source(str(file).replace("_trace.csv", "_stats.csv")) for file in files if _TRACE_NAME.search(file.name)
-    }
-    listed = set()
-    for reader, row in (placed for one in formats for placed in one.rows):
-        if flaw := _flaw(row):
-            yield reader.place(row.line), f"{row.name}: {flaw}"
-        if (source := _source(str(reader.path))) and source in traced:
-            listed.add(key := (*source, plain_name(source[1], row.name)))
-            if (calls[key], nanoseconds[key]) != (row.count, row.value):
-                found = f"the trace has {calls[key]} in {nanoseconds[key]} ns"
-                yield (
-                    reader.place(row.line),
-                    f"{row.name}: the statistics have {row.count} calls in {row.value} ns, but {found}",
-                )
-    summaries = {source: file for file in files if (source := _source(str(file)))}
-    for prefix, kind, name in sorted(calls.keys() - listed):
-        if file := summaries.get((prefix, kind)):
-            yield short_path(file), f"{name} is in the trace, but not in these statistics"
+def _subjects_of_traces(files: Sequence[Path]) -> set[_Subject | None]:
+    """The subjects that have a trace file, even an empty one."""
+    traces = [str(file) for file in files if _TRACE_NAME.search(file.name)]
+    return {_subject_of(trace.replace("_trace.csv", "_stats.csv")) for trace in traces}
 
 
-def _source(path: str) -> tuple[str, Kind] | None:
-    if not (name := _FILE_NAME.fullmatch(path)):
+def _subject_of(path: str) -> _Subject | None:
+    """What the statistics file with this path sums up, or None if its name does not tell."""
+    match = _FILE_NAME.fullmatch(path)
+    if not match:
         return None
-    return (name[1] + ".", Kind.KERNEL) if name[2] == "." else (name[1].removesuffix("memory_"), Kind(name[2]))
+    prefix, domain = match.groups()
+    if domain == ".":  # rocprof's `NAME.stats.csv`
+        return _Subject(f"{prefix}.", Kind.KERNEL)
+    return _Subject(prefix.removesuffix("memory_"), Kind(domain))
 
 
 def _flaw(row: Record) -> str:
+    """How the row contradicts itself, or an empty string."""
     if not row.count:
         return "it has no calls"
     mean, fields = (row.value or 0) / row.count, row.fields or {}
