@@ -1,4 +1,4 @@
-"""Blessed numbers, and how far a measurement may stray from them."""
+"""Writes and reads baselines, and compares measurements with them."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -14,10 +14,12 @@ _ENTRY = re.compile(r"(\S.*?) +(-?\d{1,30}(?:\.\d+)?(?:e[-+]\d{1,3})?)")
 
 
 def render(metrics: Mapping[str, float], tool: str) -> str:
+    """The text of a baseline file."""
     return "\n".join([*header(_KIND, tool), *(f"{name} {metrics[name]:.15g}" for name in sorted(metrics)), ""])
 
 
 def load(path: Path) -> dict[str, float]:
+    """Reads a baseline file. Raises HarnessError."""
     numbers: dict[str, float] = {}
     for line, entry in entries(path, _KIND, _ENTRY):
         if entry[1] in numbers:
@@ -34,7 +36,11 @@ def compare(
     kind: str = "perf",
     better: str = "",
 ) -> Iterator[Finding]:
-    """Unless a side is `better`, a gain fails too, since it would hide a later loss of the same size."""
+    """Yields a finding for each metric that is further from its baseline than the tolerance.
+
+    `better` is "lower", "higher" or empty. A change in that direction is only a note. If it is empty, a change in
+    either direction fails, since a gain would hide a later loss of the same size.
+    """
     where = f"baseline: {short_path(path)}"
     for name, value in metrics.items():
         if name not in baseline:
@@ -49,8 +55,10 @@ def is_gain(value: float, reference: float, better: str) -> bool:
 
 
 def drift(value: float, reference: float, tolerance: float) -> str:
-    """Such as `3.1% above`, or nothing within the tolerance."""
+    """How far the value is from the reference, such as `3.1% above`. Empty if that is within the tolerance."""
     if abs(value - reference) <= tolerance * abs(reference):
         return ""
-    size = f"{abs(value / reference - 1):.1%} " if reference else ""
-    return f"{size}{'above' if value > reference else 'below'}"
+    side = "above" if value > reference else "below"
+    if not reference:
+        return side
+    return f"{abs(value / reference - 1):.1%} {side}"

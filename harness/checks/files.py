@@ -1,4 +1,4 @@
-"""The check `files`: what a case must leave, what it must not, and what that holds."""
+"""The check `files`: files must exist and hold some patterns, or must not exist."""
 
 import re
 from collections.abc import Iterator
@@ -36,10 +36,13 @@ class Files(TraceCheck[FilesSpec]):
         files = [file for matches in found.values() for file in matches]
         if self.spec.absent:
             working = self.case.working_folder(finished.folder)
-            files += [working / name for glob in found for name in iglob(f"{glob}/", root_dir=working)]  # noqa: PTH207
+            folders = [name for glob in found for name in iglob(f"{glob}/", root_dir=working)]  # noqa: PTH207
+            files += [working / name for name in folders]
             return self._verdict(len(files), (f"{short_path(file)} should not exist" for file in files))
-        missing = [f"no file matches '{glob}'" for glob, matches in found.items() if not matches]
-        return self._verdict(len(files), [*missing, *(flaw for file in files for flaw in self._flaws(file))])
+        problems = [f"no file matches '{glob}'" for glob, matches in found.items() if not matches]
+        for file in files:
+            problems += self._problems(file)
+        return self._verdict(len(files), problems)
 
     def probes(self, audited: AuditedCase) -> Iterator[Probe]:
         if self.spec.absent:
@@ -50,7 +53,7 @@ class Files(TraceCheck[FilesSpec]):
         elif files:
             yield Probe("its files emptied", emptied(files))
 
-    def _flaws(self, path: Path) -> Iterator[str]:
+    def _problems(self, path: Path) -> Iterator[str]:
         with open_bytes(path) as file:
             if not file.read(1):
                 yield f"{short_path(path)} is empty"

@@ -1,10 +1,9 @@
-"""Changes to a trace's records as they are read, so that an audit works alike on every format."""
+"""Changes a trace's records as they are read, so that `audit` does the same damage to every format."""
 
-import itertools
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec.structs import replace
@@ -17,12 +16,16 @@ Action = Literal[
     "drop", "duplicate", "rename", "swap", "status", "reverse", "zero ids", "inflate", "deflate", "add", "noise"
 ]
 
-_ADDRESS = re.compile(r"(?<=\b0x)(?=[0-9a-f]{6})|(?<=handle=)")
-_LARGE = 1000
+NEW_NAME = "tampered"  # what the action `rename` gives
+
+_START_OF_AN_ADDRESS = re.compile(r"(?<=\b0x)(?=[0-9a-f]{6})|(?<=handle=)")
+_HUGE_FACTOR = 10**12
+_TIME_SHIFT = 1_000_000
+_ID_SHIFT = 1000
 
 
 class Target(Data, frozen=True):
-    """One event, as each of its formats has it."""
+    """Picks out one record, in whichever format it is read from."""
 
     kind: Kind
     name: str
@@ -34,92 +37,113 @@ class Target(Data, frozen=True):
 
 
 class RecordDamage(Data, frozen=True):
-    """Of the targets, or else of all records of these kinds and names, or else of all records."""
+    """An action on the targets. With no targets it acts on all records, or on those of these kinds and names.
+
+    The action `add` makes one record: `kinds` has its kind, and `names` its name and its category.
+    """
 
     action: Action
     targets: tuple[Target, ...] = ()
     kinds: tuple[Kind, ...] = ()
     names: tuple[str, ...] = ()
-    format: str = ""  # the only one to change
+    format: str = ""  # if set, the only format to change
 
     @classmethod
     def of_events(cls, action: Action, *records: Record) -> "RecordDamage":
         return cls(action, tuple(map(Target.of, records)))
 
     def __call__(self, format_: str, records: Iterable[Placed]) -> list[Placed]:
+        """Given the records of one format, returns them damaged."""
         placed = list(records)
         if self.format not in ("", format_) or not placed:
             return placed
         if self.action == "noise":
-            return _interleaved([(reader, _elsewhere(record)) for reader, record in placed])
+            return _interleaved([(reader, _as_in_another_run(record)) for reader, record in placed])
         if self.action == "add":
-            new = Record(self.kinds[0], self.names[0], 0, "1:1", 1, 1, category=self.names[1])
-            return [*placed, (placed[0][0], new)]
-        chosen = self._chosen([record for _, record in placed])
-        if self.action == "swap" and len(chosen) == 2:
-            one, other = (placed[at][1] for at in chosen)
-            one.start, one.end, one.line, other.start, other.end, other.line = (
-                *(other.start, other.end, other.line),
-                *(one.start, one.end, one.line),
-            )
-        return [
-            (reader, changed)
-            for at, (reader, record) in enumerate(placed)
-            for changed in (_changed(record, self.action) if at in chosen else [record])
-        ]
+            name, category = self.names
+            return [*placed, (placed[0][0], Record(self.kinds[0], name, 0, "1:1", 1, 1, category=category))]
 
-    def _chosen(self, records: list[Record]) -> set[int]:
+        chosen = self._chosen_indexes([record for _, record in placed])
+        if self.action == "swap":
+            if len(chosen) == 2:
+                _swap(*(placed[index][1] for index in chosen))
+            return placed
+        damaged = []
+        for index, (reader, record) in enumerate(placed):
+            replacements = _replacements(record, self.action) if index in chosen else [record]
+            damaged += [(reader, replacement) for replacement in replacements]
+        return damaged
+
+    def _chosen_indexes(self, records: list[Record]) -> set[int]:
         if self.targets:
-            firsts = {Target.of(record): at for at, record in reversed(list(enumerate(records)))}
-            return {firsts[target] for target in self.targets if target in firsts}
+            first_index: dict[Target, int] = {}
+            for index, record in enumerate(records):
+                first_index.setdefault(Target.of(record), index)
+            return {first_index[target] for target in self.targets if target in first_index}
         return {
-            at
-            for at, record in enumerate(records)
+            index
+            for index, record in enumerate(records)
             if (not self.kinds or record.kind in self.kinds) and (not self.names or record.name in self.names)
         }
 
 
-def _changed(record: Record, action: Action) -> Iterator[Record]:
+def _swap(one: Record, other: Record) -> None:
+    one.start, other.start = other.start, one.start
+    one.end, other.end = other.end, one.end
+    one.line, other.line = other.line, one.line
+
+
+def _replacements(record: Record, action: Action) -> list[Record]:
+    """The records that stand in this one's place after the action."""
     match action:
         case "duplicate":
-            yield from (record, replace(record))
+            return [record, replace(record)]
         case "rename":
-            yield replace(record, name="tampered")
+            return [replace(record, name=NEW_NAME)]
         case "status":
-            yield replace(record, result="1000" if record.result == "0" else "0")
+            return [replace(record, result="1000" if record.result == "0" else "0")]
         case "reverse":
-            yield replace(record, start=record.end + 1, end=record.start)
+            return [replace(record, start=record.end + 1, end=record.start)]
         case "zero ids":
-            yield replace(record, id=record.id and 0)
-        case "inflate" | "deflate":
-            factor = _LARGE**4 if action == "inflate" else 0
-            fields = {key: one * factor if isinstance(one, int) else one for key, one in (record.fields or {}).items()}
-            end, value = record.start + (record.end - record.start) * factor, record.value and record.value * factor
-            yield replace(record, end=end, value=value, fields=fields)
-        case "swap":
-            yield record
+            return [replace(record, id=None if record.id is None else 0)]
+        case "inflate":
+            return [_scaled(record, _HUGE_FACTOR)]
+        case "deflate":
+            return [_scaled(record, 0)]
+    return []  # it is dropped
 
 
-def _elsewhere(record: Record) -> Record:
-    """As another run would have it."""
-    shift = _LARGE * _LARGE * bool(record.is_timed and record.start)
-    thread, process = (re.sub(r"\d+", r"1\g<0>", ids) for ids in (record.thread, record.process))
-    return replace(
-        record,
-        thread=thread,
-        process=process,
-        start=record.start + shift,
-        end=record.end + shift,
-        id=record.id and record.id + _LARGE,
-        arguments=record.arguments and _ADDRESS.sub("1", record.arguments),
-    )
+def _scaled(record: Record, factor: int) -> Record:
+    """The record with its duration, its value and its whole-numbered fields multiplied."""
+    fields = {key: one * factor if isinstance(one, int) else one for key, one in (record.fields or {}).items()}
+    end = record.start + (record.end - record.start) * factor
+    value = None if record.value is None else record.value * factor
+    return replace(record, end=end, value=value, fields=fields)
+
+
+def _as_in_another_run(record: Record) -> Record:
+    """The record with other times, ids and addresses."""
+    other = replace(record, thread=_renumbered(record.thread), process=_renumbered(record.process))
+    if record.is_timed and record.start:
+        other.start += _TIME_SHIFT
+        other.end += _TIME_SHIFT
+    if record.id:
+        other.id = record.id + _ID_SHIFT
+    if record.arguments:
+        other.arguments = _START_OF_AN_ADDRESS.sub("1", record.arguments)
+    return other
+
+
+def _renumbered(ids: str) -> str:
+    return re.sub(r"\d+", r"1\g<0>", ids)
 
 
 def _interleaved(placed: list[Placed]) -> list[Placed]:
-    """Each thread keeps its own order."""
-    threads = defaultdict(list)
-    for one in placed:
-        threads[one[1].thread].append(one)
-    turns = list(itertools.chain.from_iterable([iter(thread)] * len(thread) for thread in threads.values()))
+    """The records shuffled, except that those of each thread keep their order."""
+    by_thread = defaultdict(list)
+    for reader, record in placed:
+        by_thread[record.thread].append((reader, record))
+    remaining = {thread: iter(records) for thread, records in by_thread.items()}
+    turns = [thread for thread, records in by_thread.items() for _ in records]
     random.Random(0).shuffle(turns)
-    return list(map(next, turns))
+    return [next(remaining[thread]) for thread in turns]

@@ -55,7 +55,8 @@ class StepFiles:
 
     def files(self, file: Globs = "") -> list[Path]:
         if not file:
-            if (folder := self.folder / TRACE_FOLDER).is_dir() and (files := trace_files(folder)):
+            folder = self.folder / TRACE_FOLDER
+            if folder.is_dir() and (files := trace_files(folder)):
                 return files
             raise BadTrace(f"the tool wrote no trace in {short_path(folder)}; does the app do what it traces?")
         found: list[Path] = []
@@ -96,4 +97,5 @@ class StepFiles:
 def _find(folder: Path, glob: str) -> list[Path]:
     if (folder / glob).is_file():
         return [folder / glob]
-    return sorted(filter(Path.is_file, (folder / name for name in iglob(glob, root_dir=folder, recursive=True))))  # noqa: PTH207
+    paths = (folder / name for name in iglob(glob, root_dir=folder, recursive=True))  # noqa: PTH207
+    return sorted(path for path in paths if path.is_file())

@@ -1,4 +1,4 @@
-"""What the stored formats of one entry to a line have in common: a header with a version, and comments."""
+"""What all goldens have in common: a header with the format's version, one entry to a line, and comments."""
 
 import re
 from pathlib import Path
@@ -23,14 +23,16 @@ def holds(path: Path, kind: str = "") -> bool:
 
 
 def substance(text: str) -> list[tuple[int, str]]:
-    """The numbered lines, without comments and without the header's note of the tool."""
+    """The lines that a check depends on, with their numbers: all but comments, blank lines and the line `tool`."""
     numbered = enumerate(map(str.strip, text.split("\n")), 1)
     lines = [(number, line) for number, line in numbered if line and not line.startswith("#")]
-    return [(number, line) for at, (number, line) in enumerate(lines) if at != 1 or not line.startswith("tool ")]
+    if len(lines) > 1 and lines[1][1].startswith("tool "):
+        del lines[1]
+    return lines
 
 
 def entries(path: Path, kind: str, shape: re.Pattern[str]) -> list[tuple[int, re.Match[str]]]:
-    """Each with its line's number."""
+    """Reads a golden of this kind whose entries all match `shape`, each with its line number. Raises HarnessError."""
     lines = substance(read_text(path))
     file, title = short_path(path), header(kind, "")[0]
     if not lines or lines[0][1] != title:

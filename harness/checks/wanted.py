@@ -28,14 +28,18 @@ def is_as_wanted(value: object, wanted: Wanted) -> bool:
     number = _as_number(value)
     if isinstance(wanted, Bounds):
         return (wanted.min is None or number >= wanted.min) and (wanted.max is None or number <= wanted.max)
-    return number == wanted if isinstance(wanted, int) else math.isclose(number, wanted)
+    if isinstance(wanted, int):
+        return number == wanted
+    return math.isclose(number, wanted)
 
 
 def described(wanted: Wanted) -> str:
     if not isinstance(wanted, Bounds):
         return repr(wanted)
-    if wanted.min is None or wanted.max is None:
-        return f"at most {wanted.max}" if wanted.min is None else f"at least {wanted.min}"
+    if wanted.min is None:
+        return f"at most {wanted.max}"
+    if wanted.max is None:
+        return f"at least {wanted.min}"
     return f"{wanted.min} to {wanted.max}"
 
 
@@ -43,7 +47,8 @@ def _as_number(value: object) -> float:
     """The value as a number, since tools print arguments as text. If it is none, NaN, which no bound admits."""
     if isinstance(value, int | float):
         return value
+    text = str(value)
     try:
-        return float(text) if "." in (text := str(value)) else int(text, 0)
+        return float(text) if "." in text else int(text, 0)
     except ValueError:
         return math.nan

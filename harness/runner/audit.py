@@ -43,6 +43,7 @@ def attempt_and_audit(link: Link, job: Job, seed: int) -> Result:
 
 
 def _rows(link: Link, audited: AuditedCase, checks: Sequence[Check[Any]]) -> Iterator[Finding]:
+    """Tries the probes of the console, then those of each check, then noise. Yields a row of the table for each."""
     for probe in _probes_of_console(audited):
         yield _row("case", probe, _cause(link, audited.finished, probe))
 
@@ -64,6 +65,7 @@ def _rows(link: Link, audited: AuditedCase, checks: Sequence[Check[Any]]) -> Ite
 
 
 def _row(label: str, probe: Probe, cause: str) -> Finding:
+    """The row for a probe. `cause` is why the case failed with its damage, and is empty if it passed."""
     what = f"{label}: {probe.description}"
     if probe.is_noise and cause:
         return Finding(AUDIT, f"FALSE ALARM  {what}: {cause}")

@@ -67,7 +67,10 @@ def judge(finished: FinishedCase, allows_skip: bool = True) -> Result:
 
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
-    return _VERDICTS.get(min(findings, key=_rank).level, Verdict.PASSED) if findings else Verdict.PASSED
+    """The verdict that the weightiest of the findings gives."""
+    if not findings:
+        return Verdict.PASSED
+    return _VERDICTS.get(min(findings, key=_rank).level, Verdict.PASSED)
 
 
 def _rank(finding: Finding) -> int:
@@ -87,6 +90,7 @@ def _how_steps_ended(finished: FinishedCase) -> Iterator[Finding]:
 
 
 def _run_checks(finished: FinishedCase) -> Iterator[Finding | Checked]:
+    """Yields what the checks yield. A damaged trace, an error or a failed gate ends them."""
     try:
         for check in checks_of(finished.case, finished.saved.platform):
             is_red = False
@@ -102,6 +106,7 @@ def _run_checks(finished: FinishedCase) -> Iterator[Finding | Checked]:
 
 
 def _explain(finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
+    """The findings of a failed step, with what each check can add about their cause."""
     for check in checks_of(finished.case, finished.saved.platform):
         with contextlib.suppress(BadTrace, OSError):  # a broken run may well leave a broken file
             findings = check.explain(finished, findings)
@@ -109,6 +114,7 @@ def _explain(finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
 
 
 def _logs_with_text(finished: FinishedCase) -> tuple[str, ...]:
+    """The last steps' logs that are not empty, relative to the case's folder."""
     logs = (log for step, _ in finished.saved.steps[-_MOST_LINKED_STEPS:] for log in finished.logs_of(step))
     return tuple(
         str(log.relative_to(finished.folder))
@@ -143,6 +149,7 @@ def _excerpt(log: Path, hit: Hit) -> Excerpt | None:
 
 
 def _apply_expectations(spec: CaseSpec, findings: list[Finding]) -> tuple[Verdict, list[Finding]]:
+    """The verdict and the findings once `xfail` or `expect_failure` is taken into account. Neither excuses an error."""
     verdict = verdict_of(findings)
     if verdict is Verdict.SKIPPED:
         return verdict, findings

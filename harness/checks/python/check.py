@@ -42,13 +42,13 @@ class Python(TraceCheck[PythonSpec]):
         limits = limits_of(self.case.spec)
         outcome = finished.supervise(name, command, limits)
 
-        endings = findings_of_command(self.spec.kind, self.spec.function, (), limits, outcome)
-        yield from endings
+        how_it_ended = findings_of_command(self.spec.kind, self.spec.function, (), limits, outcome)
+        yield from how_it_ended
         if reply.exists():
             answer = msgspec.json.decode(reply.read_bytes(), type=Answer)
             yield Checked(self.spec.kind, answer.records)
             yield from answer.findings
-        elif not endings:
+        elif not how_it_ended:
             yield Finding(self.spec.kind, f"{self.spec.function} ended its process before it returned", level="error")
 
     def probes(self, audited: AuditedCase) -> Iterator[Probe]:

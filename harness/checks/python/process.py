@@ -36,23 +36,27 @@ def main(reply: str, script: str, function: str, record_damage: str, *files: str
 
 
 def _call(script: Path, function: str, records: list[Record]) -> list[Finding]:
+    """Runs the user's script and calls its function. An assertion gives a failure, and any other exception an error."""
     sys.dont_write_bytecode = True  # the suite's folder is not ours to write in
     sys.path.append(str(script.parent))
     label = f"{script.name}:{function}"
     try:
-        if function not in (names := runpy.run_path(str(script))):
+        names = runpy.run_path(str(script))
+        if function not in names:
             return [Finding("python", f"{script.name} has no function '{function}'", level="error")]
         return [Finding("python", printable(f"{label}: {problem}")) for problem in _problems(names[function](records))]
     except (Exception, SystemExit) as error:
         traceback.print_exc()
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(script)]
-        place, code = (f"{script.name}:{frames[-1].lineno}", frames[-1].line) if frames else (label, "")
+        place = f"{script.name}:{frames[-1].lineno}" if frames else label
+        code = frames[-1].line if frames else ""
         if isinstance(error, AssertionError):
             return [Finding("python", printable(f"{place}: {str(error) or code}"))]
         return [Finding("python", printable(f"{place}: {type(error).__name__}: {error}"), level="error")]
 
 
 def _problems(returned: object) -> list[str]:
+    """The problems that the function's return value stands for."""
     if returned is None or returned is True:
         return []
     if returned is False:

@@ -24,6 +24,7 @@ _DATABASES = ("rocpd", "rpd", "rocprof-db")
 
 
 def load_rules(path: Path) -> rule_files.Rules:
+    """Reads and validates a rule file. Raises HarnessError."""
     with within(short_path(path)):
         try:
             rules = convert(rule_files.read_rule_file(path), rule_files.Rules)
@@ -56,18 +57,22 @@ class Sql(TraceCheck[SqlSpec]):
 
     @functools.cached_property
     def _rules(self) -> dict[Path, rule_files.Rules]:
-        folder, paths = Path(self.case.suite.folder), []
+        folder = Path(self.case.suite.folder)
+        paths = []
         for glob in as_words(self.spec.rules):
-            paths += [folder / name for name in sorted(iglob(glob, root_dir=folder, recursive=True)) or [glob]]  # noqa: PTH207
+            names = sorted(iglob(glob, root_dir=folder, recursive=True))  # noqa: PTH207
+            paths += [folder / name for name in names or [glob]]  # with no match, the error names the glob
         return {path: load_rules(path) for path in paths}
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
         trace = finished.last_step.trace(self.spec.file)
-        if not (readers := [reader for reader in trace.readers if reader.format in _DATABASES]):
+        readers = [reader for reader in trace.readers if reader.format in _DATABASES]
+        if not readers:
             raise BadTrace(f"{trace.source} has no database; ask rocprofv3 for --output-format rocpd")
         records, problems = 0, []
         for reader in readers:
-            if not (count := sum(1 for _ in reader)):
+            count = sum(1 for _ in reader)
+            if not count:
                 raise BadTrace(f"{short_path(reader.path)} holds no records, so nothing can be checked")
             records += count
             with open_database(reader.path) as database:
@@ -84,7 +89,8 @@ class Sql(TraceCheck[SqlSpec]):
         if query := self.spec.query:
             wanted = Bounds(min=1) if self.spec.result is None else self.spec.result
             try:
-                if not is_as_wanted(value := rule_files.first_value(database, query, self.spec.timeout), wanted):
+                value = rule_files.first_value(database, query, self.spec.timeout)
+                if not is_as_wanted(value, wanted):
                     got = "no value" if value is None else repr(value)
                     yield f"got {got}, expected {described(wanted)}, from {shorten(query, 200)}"
             except sqlite3.Error as error:

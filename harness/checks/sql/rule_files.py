@@ -1,4 +1,4 @@
-"""Queries on a rocpd database, with the rule files of rocprof-sys's validate-rocpd.py as they are."""
+"""Reads the rule files of rocprof-sys's validate-rocpd.py, and applies them to a database."""
 
 import json
 import operator
@@ -47,13 +47,16 @@ class TableRule(Table, frozen=True):
         if bool(self.name) == bool(self.name_prefix):
             raise ValueError("give it either `name` or `name_prefix`")
 
+    def applies_to(self, table: str) -> bool:
+        return table == self.name if self.name else table.startswith(self.name_prefix)
+
 
 class Rules(Table, frozen=True):
     required_tables: Annotated[tuple[TableRule, ...], msgspec.Meta(min_length=1)]
 
 
 def read_rule_file(path: Path) -> object:
-    """Its content, without the keys that upstream uses for remarks."""
+    """The file's JSON, without the keys that upstream uses for comments. Raises HarnessError."""
 
     def without_remarks(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         return {key: value for key, value in pairs if key != "commit" and not key.startswith("_")}
@@ -70,7 +73,10 @@ def require_reading(query: str) -> None:
 
 
 def first_value(database: Database, query: str, seconds: float, column: str = "") -> object:
-    """Of the first row: the named column, or else the first. Raises sqlite3.Error if the database cannot answer."""
+    """Runs a query, and returns its first row's `column`, or else that row's first value. None if it has no rows.
+
+    Raises HarnessError if the query writes or takes too long, and sqlite3.Error if the database cannot answer it.
+    """
     try:
         cursor = database.query(query, seconds)
         row = cursor.fetchone()
@@ -81,13 +87,16 @@ def first_value(database: Database, query: str, seconds: float, column: str = ""
         if code in (sqlite3.SQLITE_READONLY, None):
             raise HarnessError(f"a query may only read, in one statement: {shorten(query, 200)}") from error
         raise
+    if row is None:
+        return None
     names = [described[0] for described in cursor.description]
-    return row and row[names.index(column) if column in names else 0]
+    return row[names.index(column)] if column in names else row[0]
 
 
 def broken(database: Database, rules: Rules, seconds: float) -> Iterator[str]:
+    """Yields a message for each rule that the database breaks. `seconds` is the limit of each query."""
     for rule in rules.required_tables:
-        tables = [name for name in database.tables if name == rule.name or name.startswith(rule.name_prefix or "\0")]
+        tables = list(filter(rule.applies_to, database.tables))
         if not tables:
             yield f"there is no table {rule.name or f'{rule.name_prefix}*'}"
         for table in tables:
@@ -105,10 +114,8 @@ def _flaws(database: Database, table: str, rule: TableRule, seconds: float) -> I
         yield f"it has {rows} rows, and needs {rule.min_rows}"
     else:
         for query in rule.validation_queries:
-            value, expected = (
-                first_value(database, query.query.replace("{table_name}", table), seconds, "count"),
-                query.expected_result,
-            )
+            value = first_value(database, query.query.replace("{table_name}", table), seconds, "count")
+            expected = query.expected_result
             is_comparable = isinstance(value, str if isinstance(expected, str) else int | float)
             if not is_comparable or not _OPERATORS[query.comparison](value, expected):
                 wanted = f"{query.comparison} {expected!r}"
