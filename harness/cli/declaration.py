@@ -19,6 +19,7 @@ class Flag:
     convert: Callable[[str], Any] = str  # of one text; raises ValueError with what the flag needs
     default: str = ""  # it is converted too; a flag with neither a text nor a default has the value None
     takes_plain_words: bool = False  # as in `verify PATH`; such a flag is required, unless it is a list
+    takes_rest: bool = False  # all the words after `--`, exactly as they are
 
     @property
     def spelling(self) -> str:

@@ -99,6 +99,18 @@ TARGET = (
     Flag("live", "Make it an error when a case would be skipped or replayed.", "switch"),
 )
 
+PROGRAM = (
+    Flag(
+        "command",
+        "The program and its arguments. Write them after --, and leave this flag out.",
+        "list",
+        takes_rest=True,
+    ),
+    Flag("tool", "The tool to run it under, or none. Default: hip-trace."),
+    DEVICE,
+    Flag("timeout", "Stop it after this many seconds. Default: 300.", convert=_seconds, default="300"),
+)
+
 JOBS = Flag("jobs", "How many cases run at once. Default: one per core.", convert=_whole_number(1))
 REPEAT = Flag(
     "repeat", "Run every case this many times. bless learns from them what varies.", "value", _whole_number(1), "1"

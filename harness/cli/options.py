@@ -3,7 +3,7 @@
 from harness.cli.declaration import Values
 from harness.core.errors import HarnessError
 from harness.core.keys import Words
-from harness.runner.options import Options, Output, Schedule, Selection, Target
+from harness.runner.options import Options, Output, Program, Schedule, Selection, Target
 from harness.suite.locate import named_suites
 
 
@@ -11,6 +11,14 @@ def options_from(values: Values) -> Options:
     given = vars(values)
     output = Output(values.out, given.get("junit"), given.get("label") or "")
     return Options(selection_from(values), target_from(values), _schedule_from(values), output)
+
+
+def program_options_from(values: Values) -> Options:
+    if not values.command:
+        raise HarnessError("name the program after --, as in: run -- ./app")
+    tool = values.tool or ""
+    selection = Selection(suites=(), program=Program(values.command, tool, values.timeout))
+    return Options(selection, Target(tool, values.device or ""), output=Output(values.out))
 
 
 def selection_from(values: Values) -> Selection:

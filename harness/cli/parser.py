@@ -12,15 +12,21 @@ NO_DRY_RUN = "--dry and words after -- are not supported; the `cases` task lists
 def parse(task: Task, words: Sequence[str], task_names: Collection[str]) -> tuple[Given, list[str]]:
     """Returns the task's flags, and the words from the next task's name on. Raises HarnessError."""
     flags = {flag.spelling: flag for flag in task.flags}
+    flag_for_rest = next((flag for flag in task.flags if flag.takes_rest), None)
     given: Given = {}
     rest = list(words)
     while rest:
+        if rest[0] == "--" and flag_for_rest:
+            given[flag_for_rest.name] = [*given.get(flag_for_rest.name, []), *rest[1:]]
+            return given, []
         if rest[0] in ("--", "--dry", "-R"):
             raise HarnessError(NO_DRY_RUN)
         if rest[0].startswith("-"):
             _take_flag(rest, flags, given)
         elif flag := _flag_for_plain_word(task, given):
             _store(flag, rest.pop(0), given)
+        elif flag_for_rest:
+            raise HarnessError(f"put -- before the command, as in: {task.name} -- {rest[0]}")
         elif rest[0] in task_names:
             break
         else:
@@ -47,7 +53,7 @@ def _take_flag(rest: list[str], flags: dict[str, Flag], given: Given) -> None:
             raise HarnessError(f"{spelling} takes no value; give it alone, or leave it out")
         given[flag.name] = True
         return
-    if not equals and rest and rest[0].partition("=")[0] not in flags:
+    if not equals and rest and rest[0].partition("=")[0] not in (*flags, "--"):
         value = rest.pop(0)
     _store(flag, value, given)
 

@@ -34,15 +34,15 @@ def print_plans(plans: "Sequence[Plan]") -> None:
     print(f"{counted(len(plans), 'case')}, of which {runnable} would run")
 
 
-def print_contents(contents: "Contents") -> None:
+def describe_contents(contents: "Contents") -> str:
+    """A heading, and a line with the count of each name."""
     heading = (
         f"{contents.format}: {counted(contents.records.total(), 'record')} on {counted(contents.threads, 'thread')}"
     )
     if contents.counter_samples:
         heading += f", and {counted(contents.counter_samples, 'counter sample')}"
-    print(heading)
-    for (kind, name), count in sorted(contents.calls.items()):
-        print(for_console(f"{count:>9}  {kind:<10}  {name}"))
+    rows = [f"{count:>9}  {kind:<10}  {name}" for (kind, name), count in sorted(contents.calls.items())]
+    return "\n".join([heading, *rows])
 
 
 def print_contents_as_json(contents: "Contents") -> None:

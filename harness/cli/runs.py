@@ -1,5 +1,6 @@
 """The tasks that produce a report. Each runs with a console and signal handling, and prints the outcome."""
 
+import contextlib
 import difflib
 import time
 from collections import Counter
@@ -8,13 +9,15 @@ from pathlib import Path
 
 from harness.cli.console import Console
 from harness.cli.github import tell_github, telling_errors
+from harness.cli.printing import describe_contents
 from harness.cli.signals import Interruptions
 from harness.commands import audit as audit_command
 from harness.commands import bless as bless_command
+from harness.commands.inspect import inspect_trace
 from harness.commands.report import merge
 from harness.core.errors import CannotFail
 from harness.core.files import short_path
-from harness.core.model import REPLAY, REPLAY_LABEL, ExitCode, Report
+from harness.core.model import REPLAY, REPLAY_LABEL, ExitCode, Report, Result
 from harness.core.text import counted, shorten
 from harness.machine import Machine
 from harness.runner.audit import AUDIT
@@ -22,6 +25,7 @@ from harness.runner.options import Options, Output
 from harness.runner.pipeline import run
 from harness.runner.results_folder import ResultsFolder
 from harness.tools import TOOLS
+from harness.traces.record import BadTrace
 
 _MOST_DIFF_LINES = 200
 
@@ -38,6 +42,28 @@ def regress(options: Options) -> int:
             console.say(f"No simulator ran for the cases named{REPLAY_LABEL}. To run them, {fix}.")
         tell_github(report.results, console)
         return interruptions.exit_code(report.exit_code)
+
+
+def run_program(options: Options) -> int:
+    """Runs one program as a case, and shows its output and what its trace holds."""
+    began = time.monotonic()
+    with Interruptions() as interruptions, Console() as console, telling_errors(console):
+        report = run(options, console, interruptions.stop)
+        (result,) = report.results
+        if not result.verdict.is_red:  # the summary shows the output of a red one
+            _print_output(result, console)
+        if result.folder and TOOLS[result.platform.tool].writes_trace:
+            with contextlib.suppress(BadTrace):  # the result has said what is wrong with it
+                console.say("\n" + describe_contents(inspect_trace(Path(result.folder))))
+        console.summary(report.results, time.monotonic() - began, _report_files(options.output))
+        return interruptions.exit_code(report.exit_code)
+
+
+def _print_output(result: Result, console: Console) -> None:
+    for log in result.logs:
+        console.say(f"\n{log}:")
+        for line in Path(result.folder, log).read_text("utf-8", "replace").splitlines():
+            console.say(f"| {line}")
 
 
 def report(folders: Sequence[Path], output: Output) -> int:

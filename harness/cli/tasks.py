@@ -46,6 +46,15 @@ def regress(values: Values) -> int:
     return runs.regress(options_from(values))
 
 
+@_task(*flags.PROGRAM, flags.out("build/run"))
+def run(values: Values) -> int:
+    """Trace and check one program, with no suite: run -- COMMAND..."""
+    from harness.cli import runs
+    from harness.cli.options import program_options_from
+
+    return runs.run_program(program_options_from(values))
+
+
 @_task(*flags.SELECTION, *flags.TARGET, flags.SHARD)
 def cases(values: Values) -> int:
     """List what would run, and why something would be skipped."""
@@ -101,14 +110,14 @@ def verify(values: Values) -> int:
 @_task(flags.FILE, flags.JSON)
 def inspect(values: Values) -> int:
     """Say what a trace holds: inspect FILE."""
-    from harness.cli.printing import print_contents, print_contents_as_json
+    from harness.cli.printing import describe_contents, print_contents_as_json
     from harness.commands.inspect import inspect_trace
 
     contents = inspect_trace(values.file)
     if values.json:
         print_contents_as_json(contents)
     else:
-        print_contents(contents)
+        print(for_console(describe_contents(contents)))
     return ExitCode.PASSED
 
 

@@ -9,6 +9,15 @@ from harness.core.model import Shard
 
 
 @dataclass(frozen=True)
+class Program:
+    """One command that runs as a case, with no suite."""
+
+    command: Words
+    tool: str = ""
+    timeout: float = 300
+
+
+@dataclass(frozen=True)
 class Selection:
     """Which cases run."""
 
@@ -19,6 +28,7 @@ class Selection:
     variables: dict[str, str] = field(default_factory=dict)
     shard: Shard | None = None
     only_failed: bool = False
+    program: Program | None = None  # in place of all the above
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,15 @@ class Rerun:
 
     def command_for(self, case: Case) -> str:
         selection, target, slurm = self._options.selection, self._options.target, self._options.schedule.slurm
-        suite = case.suite.name if case.suite.name in selection.suites else short_path(case.suite.folder)
-        words = [*self._program, self._task, "--suite", suite, "--match", case.name]
+        if selection.program:
+            words = ["run", "--timeout", f"{selection.program.timeout:g}"]
+        else:
+            suite = case.suite.name if case.suite.name in selection.suites else short_path(case.suite.folder)
+            words = [self._task, "--suite", suite, "--match", case.name]
         for name, value in selection.variables.items():
             if name in case.suite.variables:
                 words += ["--var", f"{name}={value}"]
-        if target.tool and case.spec.tool != "none":
+        if target.tool and (selection.program or case.spec.tool != "none"):
             words += ["--tool", target.tool]
         if target.device:
             words += ["--device", target.device]
@@ -35,7 +38,9 @@ class Rerun:
             words.append("--live")
         if slurm is not None and self._task == "regress":
             words += ["--slurm", *(f"--slurm-arg={word}" for word in slurm)]
-        return shlex.join(words)
+        if selection.program:
+            words += ["--", *selection.program.command]
+        return shlex.join([*self._program, *words])
 
 
 def own_command() -> Words:

@@ -200,7 +200,7 @@ class Scheduler:
             rerun=printable(self._rerun.command_for(case)) if result.verdict.is_red else "",
             earlier_attempts=entry.attempts,
             label=self._options.output.label,
-            file=self._short_path(case.suite.file),
+            file="" if self._options.selection.program else self._short_path(case.suite.file),
             line=case.line,
         )
 

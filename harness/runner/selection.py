@@ -9,11 +9,14 @@ from harness.runner.events import Listener
 from harness.runner.options import Selection
 from harness.suite.load import load_suites
 from harness.suite.locate import SUITE_FILE, locate
+from harness.suite.program_case import program_case
 from harness.suite.select import select, take_shard
 
 
 def selected_cases(selection: Selection) -> tuple[list[Case], Shard | None]:
     """Returns the cases, and the shard that they make up if one was asked for."""
+    if program := selection.program:
+        return [program_case(program.command, program.tool, program.timeout)], None
     all_cases = load_suites(selection.suites, selection.variables)
     cases = select(all_cases, selection.match, selection.tags, selection.exclude_tags)
     if cases:

@@ -44,7 +44,7 @@ def test_kernels_run_and_their_faults_are_named(project):
         ]
     """)
     for_real_gpus = {"ROCR_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "3", "HSA_OVERRIDE_GFX_VERSION": "10.3.0"}
-    assert project.regress("--live", env=for_real_gpus).code == 1
+    assert project.regress("--live", "--device", "gpu-sim", env=for_real_gpus).code == 1
     results = project.results
     assert project.verdicts == {
         "good": "passed",
@@ -54,6 +54,7 @@ def test_kernels_run_and_their_faults_are_named(project):
         "odd": "error",
     }
     assert {result["platform"]["device"] for result in results.values()} == {"gpu-sim"}
+    assert "--device gpu-sim" in results["overrun"]["rerun"]
     assert all(word in cause(results["overrun"]) for word in ("gpu-sim-memory", "fill", "app.hip:6"))
     assert all(word in cause(results["spin"]) for word in ("timeout", "on gpu-sim", "spin", "app.hip:7"))
     assert all(word in cause(results["odd"]) for word in ("cannot simulate", "s_sethalt", "odd"))
@@ -84,7 +85,6 @@ def test_the_choice_of_device_without_a_gpu(project, flags, devices):
     assert project.suite(CHOICES).regress(*flags).code == 0
     ran = {name: result for name, result in project.results.items() if result["verdict"] != "skipped"}
     assert {name: result["platform"]["device"] for name, result in ran.items()} == devices
-    assert " ".join(flags) in ran["hsa"]["rerun"]
 
 
 def test_a_command_build_is_told_the_architecture(project):
