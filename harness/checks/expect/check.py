@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from harness.checks.check import TraceCheck
 from harness.checks.expect.keys import ExpectSpec
-from harness.checks.expect.requirements import hold, selects
+from harness.checks.expect.requirements import evaluate, selects
 from harness.checks.finished_case import FinishedCase
 from harness.checks.probe import ONE_EVENT, AuditedCase, Probe
-from harness.checks.record_damage import RecordDamage
+from harness.checks.record_damage import NEW_NAME, RecordDamage
 from harness.core.errors import HarnessError
 from harness.core.keys import Globs, as_words
 from harness.core.model import Checked, Finding
@@ -31,7 +31,7 @@ class Expect(TraceCheck[ExpectSpec]):
                 self._require_real_times(f"a bound on `{field}`")
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
-        unmet, seen = hold(self.spec, finished.last_step.records(self.spec.file))
+        unmet, seen = evaluate(self.spec, finished.last_step.records(self.spec.file))
         return self._verdict(seen, unmet)
 
     def probes(self, audited: AuditedCase) -> Iterator[Probe]:
@@ -53,7 +53,7 @@ class Expect(TraceCheck[ExpectSpec]):
 
         record = audited.chance.choice(selected)
         for action, word in ONE_EVENT.items():
-            if action == "rename" and selects(spec, replace(record, name="tampered")):
+            if action == "rename" and selects(spec, replace(record, name=NEW_NAME)):
                 allowed_by = "`name`"
             elif not isinstance(spec.count, int):
                 allowed_by = "`count`, which is not exact"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from harness.checks.expect.requirements import fields_of
+from harness.checks.fields import fields_of
 from harness.checks.python.public_record import Record
 from harness.checks.record_damage import RecordDamage
 from harness.core.files import as_json, write_atomically
