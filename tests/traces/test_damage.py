@@ -7,7 +7,7 @@ import pytest
 
 from harness.checks import agree as agreement
 from harness.checks.expect.keys import ExpectSpec
-from harness.checks.expect.requirements import hold
+from harness.checks.expect.requirements import evaluate
 from harness.checks.golden.behaviour import observe
 from harness.checks.verify import soundness
 from harness.core.model import Deliverables
@@ -54,7 +54,7 @@ def use(path):
     trace = Trace.at(path)
     soundness.verify(trace, Deliverables())
     agreement.compare(trace)
-    hold(ExpectSpec(inside="*", each={"id": 1}), with_depths(trace))
+    evaluate(ExpectSpec(inside="*", each={"id": 1}), with_depths(trace))
     list(packets(record for _, record in trace))
     observe(trace, "exact")
 
