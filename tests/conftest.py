@@ -1,5 +1,6 @@
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -7,6 +8,7 @@ from hypothesis import settings
 pytest.register_assert_rewrite("tests.support")
 
 from harness.core.files import cache_dir  # noqa: E402
+from harness.device.gpu_sim import simulator_build  # noqa: E402
 from tests.support import ROOT, Project  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -18,8 +20,11 @@ def _own_machine(tmp_path_factory):
     """Builds go to a cache of the tests' own, and no case waits for another test's lock on the machine."""
     root = tmp_path_factory.mktemp("machine")
     (root / "dev").mkdir()
-    (root / "cache").mkdir()
+    (root / "cache/builds").mkdir(parents=True)
     (root / "cache/runtime").symlink_to(cache_dir() / "runtime")
+    simulator = Path(simulator_build().folder)  # shared, since it is slow to build
+    simulator.mkdir(parents=True, exist_ok=True)
+    (root / "cache/builds" / simulator.name).symlink_to(simulator)
     os.environ.update(GPU_HARNESS_CACHE=str(root / "cache"), GPU_HARNESS_SYSROOT=str(root))
     for name in ("VORTEX_BUILD", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
         os.environ.pop(name, None)

@@ -1,0 +1,63 @@
+"""Compiles HIP programs and runs them on gpu-sim, with no harness around them."""
+
+import functools
+import multiprocessing
+import os
+import resource
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.device.gpu_sim import ARCH, simulator_build, simulator_env
+from harness.execution.builds import make
+from harness.execution.link import CleanupCommand, Link
+from tests.support import ROOT, Done
+
+APPS = Path(__file__).parent / "apps"
+
+
+@functools.cache
+def simulator():
+    """The path of the library, up to date. It is built in a process of its own, as a Link takes over SIGCHLD."""
+    subprocess.run([sys.executable, "-m", __name__], cwd=ROOT, check=True)
+    return simulator_build().output
+
+
+def hipcc(source, program, *flags):
+    compiler = os.environ.get("HIPCC", "hipcc")
+    if not shutil.which(compiler):
+        pytest.skip("hipcc is not installed")
+    command = [compiler, f"--offload-arch={ARCH}", "-std=c++17", *flags, source, "-o", program]
+    subprocess.run(command, env=os.environ | {"HIP_PLATFORM": "amd"}, check=True)
+    return program
+
+
+def start(*command, memory_check=True, env=None):
+    simulator()
+    full_env = os.environ | simulator_env(memory_check) | (env or {})
+    if inherited := os.environ.get("LD_LIBRARY_PATH"):
+        full_env["LD_LIBRARY_PATH"] += f":{inherited}"
+    process = subprocess.Popen(command, env=full_env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
+    return process
+
+
+def finish(process):
+    try:
+        stdout, stderr = process.communicate(timeout=150)
+    finally:
+        process.kill()
+    return Done(process.returncode, stdout, stderr)
+
+
+def simulate(*command, **options):
+    return finish(start(*command, **options))
+
+
+if __name__ == "__main__":
+    coordinator, worker = multiprocessing.Pipe()
+    if problem := make(Link(worker, CleanupCommand()), simulator_build()).problem:
+        sys.exit(f"{problem.message}\n{problem.detail}")
