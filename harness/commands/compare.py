@@ -17,8 +17,9 @@ _OF_PLUGINS: Registry[Callable[[Path, Path, Rules], Judgement | None]] = Registr
 
 
 def compare_traces(golden: Path, actual: Path, rules: Rules) -> Judgement:
+    """Compares two files or folders, each a trace or a golden. Raises BadTrace or OSError."""
     for path in (golden, actual):
-        path.stat()  # a missing file outranks a damaged one
+        path.stat()  # report that a file is missing before reporting that the other is damaged
     for comparison in _OF_PLUGINS.values():
         if judgement := comparison(golden, actual, rules):
             return judgement

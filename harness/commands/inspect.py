@@ -1,10 +1,11 @@
 """The task `inspect`: says what a trace holds."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.traces.record import DESCRIPTIONS, BadTrace, Kind
+from harness.traces.record import DESCRIPTIONS, BadTrace, Kind, Record
 from harness.traces.trace import Trace
 
 
@@ -21,15 +22,19 @@ def inspect_trace(path: Path) -> Contents:
     trace = Trace.at(path)
     if not trace.files:
         raise BadTrace(f"{trace.source} holds no trace files")
-    # A single file is shown as it is; a folder has each event once, however many formats hold it.
-    records = iter(trace.readers[0]) if len(trace.files) == 1 else (record for _, record in trace)
     kinds: Counter[Kind] = Counter()
-    counts: Counter[tuple[Kind, str]] = Counter()
+    calls: Counter[tuple[Kind, str]] = Counter()
     threads = set()
-    for record in records:
-        if len(trace.files) == 1 or record.kind not in DESCRIPTIONS:
-            kinds[record.kind] += 1
-            counts[record.kind, record.name] += record.count
-            threads.add(record.thread)
+    for record in _records_to_show(trace):
+        kinds[record.kind] += 1
+        calls[record.kind, record.name] += record.count
+        threads.add(record.thread)
     samples = kinds.pop(Kind.COUNTER, 0)
-    return Contents("+".join(sorted(trace.formats)), len(threads - {""}), kinds, samples, counts)
+    return Contents("+".join(sorted(trace.formats)), len(threads - {""}), kinds, samples, calls)
+
+
+def _records_to_show(trace: Trace) -> Iterator[Record]:
+    """All the records of a single file. Of a folder, each event once, and no statistics or agents."""
+    if len(trace.files) == 1:
+        return iter(trace.readers[0])
+    return (record for _, record in trace if record.kind not in DESCRIPTIONS)

@@ -59,10 +59,13 @@ def _read_case_folder(folder: Path, given: Deliverables) -> tuple[list[Finding],
 
 
 def _examine(path: Path, wanted: Deliverables, logs: Sequence[Path], exit_code: int) -> tuple[list[Finding], int]:
+    """Verifies one trace: by the rules of its own format if that has any, and otherwise by the common rules."""
     files = trace_files(path)
     if len(files) == 1 and not holds(files[0]) and (reader := open_trace(files[0])).own_verifier:
         return load(reader.own_verifier)(reader)  # type: ignore[no-any-return]
-    return examine(path / TRACE_FOLDER if (path / TRACE_FOLDER).is_dir() else path, wanted, logs, exit_code)
+    if (path / TRACE_FOLDER).is_dir():
+        path /= TRACE_FOLDER
+    return examine(path, wanted, logs, exit_code)
 
 
 def _combined(saved: Deliverables | None, given: Deliverables) -> Deliverables:

@@ -1,4 +1,4 @@
-"""The built-in abort patterns. None is anchored, since fatal lines come after prefixes and unfinished text."""
+"""The built-in abort patterns. They match anywhere in a line, since a prefix or unfinished text may come first."""
 
 import functools
 from typing import NamedTuple
@@ -10,14 +10,14 @@ class Pattern(NamedTuple):
     name: str
     regex: str  # in the syntax that `re` and hyperscan share
     meaning: str
-    on_gpu: bool = False  # the device may have gone down with it
+    on_gpu: bool = False  # the GPU may no longer work afterwards
     is_symptom: bool = False  # it says that something failed, but not what
     quoted: int = 250  # how many characters after the match a report shows
 
 
 _FATAL_SIGNAL = r"(?:4|6|7|8|11)\b"
 
-# It is no fault of the app's, so it is an error, and `abort_patterns = false` does not turn it off.
+# The app is not at fault, so this gives the verdict `error`, and `abort_patterns = false` does not turn it off.
 CANNOT_SIMULATE = Pattern(
     "gpu-sim-unsupported",
     "gpu-sim: cannot simulate: ",

@@ -29,16 +29,27 @@ def usable_gpus() -> list[Gpu]:
     for node in sorted(root.glob("sys/class/kfd/kfd/topology/nodes/[0-9]*"), key=lambda node: int(node.name)):
         try:
             gpu_id = int((node / "gpu_id").read_text())
-            words = (node / "properties").read_text().split()
-            facts = dict(zip(words[::2], map(int, words[1::2]), strict=True))
+            properties = _read_properties(node / "properties")
         except (OSError, ValueError):
             continue  # a cgroup hides it, or it is being removed
-        render_node = root / f"dev/dri/renderD{facts.get('drm_render_minor')}"
-        if gpu_id and facts.get("simd_count") and _opens(render_node):
-            target = facts.get("gfx_target_version", 0)
-            arch = f"gfx{target // 10000}{target // 100 % 100:x}{target % 100:x}"
-            gpus.append(Gpu(len(gpus), f"GPU-{facts.get('unique_id', 0):016x}", arch, str(render_node)))
+        render_node = root / f"dev/dri/renderD{properties.get('drm_render_minor')}"
+        if gpu_id and properties.get("simd_count") and _opens(render_node):
+            uuid = f"GPU-{properties.get('unique_id', 0):016x}"
+            arch = _arch_of(properties.get("gfx_target_version", 0))
+            gpus.append(Gpu(len(gpus), uuid, arch, str(render_node)))
     return gpus
+
+
+def _read_properties(file: Path) -> dict[str, int]:
+    """Reads lines of `NAME NUMBER`."""
+    return {name: int(number) for name, number in map(str.split, file.read_text().splitlines())}
+
+
+def _arch_of(target_version: int) -> str:
+    """The model's name, such as gfx90a for 90010."""
+    major, rest = divmod(target_version, 10000)
+    minor, stepping = divmod(rest, 100)
+    return f"gfx{major}{minor:x}{stepping:x}"
 
 
 def visible_gpus() -> list[Gpu]:
