@@ -11,12 +11,14 @@ class Excerpt(_Figure, frozen=True, tag="excerpt"):
     """The lines of a log around the one that decided the verdict."""
 
     source: str
-    first: int
-    marked: int
+    first: int  # the number of the first line
+    marked: int  # the number of the line that decided
     lines: tuple[str, ...]
 
 
 class Span(Struct, frozen=True, array_like=True):
+    """One record of a timeline."""
+
     start: int  # nanoseconds from the timeline's beginning
     end: int
     name: str
@@ -31,10 +33,10 @@ class Timeline(_Figure, frozen=True, tag="timeline"):
 
 
 class Lanes(_Figure, frozen=True, tag="lanes"):
-    """One instruction as two simulators executed it: for its mask and each register, both sides' lanes."""
+    """One instruction as two simulators executed it, with a row for its thread mask and for each register."""
 
-    sides: tuple[str, str]
-    rows: tuple[tuple[str, tuple[str, ...], tuple[str, ...]], ...]
+    sides: tuple[str, str]  # the simulators' names
+    rows: tuple[tuple[str, tuple[str, ...], tuple[str, ...]], ...]  # a title, then each side's value in every lane
 
 
 Figure = Excerpt | Timeline | Lanes

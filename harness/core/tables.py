@@ -42,6 +42,7 @@ def convert(table: object, spec_type: type[Spec], place: str = "") -> Spec:
 
 
 def require_one_of(key: str, value: str, choices: Collection[str]) -> None:
+    """Raises HarnessError, with a suggestion, if the key's value is not among the choices."""
     if value not in choices:
         raise HarnessError(f"`{key}` cannot be '{value}'; {suggest(value, choices)}")
 
@@ -54,7 +55,8 @@ def _explain(problem: str, path: str, expected: msgspec.inspect.Type | None) -> 
         return f"unknown key '{unknown[1]}'{where}; {suggest(unknown[1], keys)}"
     if invalid := re.fullmatch(r"Invalid (?:enum )?value '(.*)'", problem, re.S):
         return f"`{path}` cannot be '{invalid[1]}'; {suggest(invalid[1], getattr(expected, 'values', ()))}"
-    plain = re.sub(r"`([\w |]+)`", lambda word: _in_toml_words(word[1]), problem[0].lower() + problem[1:])
+    plain = problem[0].lower() + problem[1:]
+    plain = re.sub(r"`([\w |]+)`", lambda types: _in_toml_words(types[1]), plain)
     plain = plain.replace("object missing required field", "add the key")
     if "expected array, got string" in plain:
         plain += '; write a list, such as ["a", "b"]'
@@ -71,11 +73,12 @@ def _type_at(spec_type: type, value: Any, path: str) -> Any:
     """The type that is expected at a path such as `.rows[2].count`."""
     found: Any = msgspec.inspect.type_info(spec_type)
     for part in re.findall(r"\[[^]]*\]|\w+", path):
-        if part.startswith("["):
+        if part.startswith("["):  # an item of a list, or a value of a dict
             found = getattr(found, "item_type", None) or getattr(found, "value_type", None)
             value = value[int(part[1:-1])] if isinstance(value, list | tuple) else None
-        else:
-            found = next((field.type for field in getattr(found, "fields", ()) if field.name == part), None)
+        else:  # a key of a table
+            types_by_key = {field.name: field.type for field in getattr(found, "fields", ())}
+            found = types_by_key.get(part)
             value = value.get(part) if isinstance(value, dict) else None
         found = _member_for(found, value)
     return found

@@ -11,6 +11,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\ufff
 
 
 def without_colours(text: str) -> str:
+    """The text without terminal escape sequences."""
     return _TERMINAL_CODE.sub("", text)
 
 
@@ -28,7 +29,8 @@ def shorten(text: str, limit: int) -> str:
     """Cuts text that is longer than `limit` in the middle, since causes are usually at one of its ends."""
     if len(text) <= limit:
         return text
-    return f"{text[: limit // 2]} [... {len(text) - limit} characters left out ...] {text[-(limit // 2) :]}"
+    half = limit // 2
+    return f"{text[:half]} [... {len(text) - limit} characters left out ...] {text[-half:]}"
 
 
 def matches(name: str, globs: Iterable[str]) -> bool:
@@ -41,11 +43,13 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     known = sorted(choices)
     if close := difflib.get_close_matches(word, known, n=1):
         return f"did you mean '{close[0]}'?"
-    return f"choose from: {', '.join(known)}" if known else "none is defined"
+    if known:
+        return f"choose from: {', '.join(known)}"
+    return "none is defined"
 
 
 def counted(number: int, noun: str) -> str:
-    """Such as `1 case` or `2 launches`."""
+    """A number with its noun in the singular or plural, such as `1 case` or `2 launches`."""
     if number == 1:
         return f"1 {noun}"
     ending = "es" if noun.endswith(("ch", "ss")) else "s"

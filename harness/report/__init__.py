@@ -1,1 +1,1 @@
-"""Results in, text out. Nothing here touches a process."""
+"""Turns results into text: JUnit XML, JSON, HTML, CSV and Markdown. It starts no process."""

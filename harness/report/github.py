@@ -9,58 +9,88 @@ from harness.core.model import Result, Verdict
 from harness.core.text import printable, shorten
 from harness.report.words import cause, explanation, ran_on, totals
 
-SUMMARY_BYTES = 1 << 20  # a larger one is dropped whole
+SUMMARY_BYTES = 1 << 20  # GitHub drops a larger summary altogether
 
-_MOST_ANNOTATIONS = 10  # of each level, for a step
+_MOST_ANNOTATIONS = 10  # GitHub's limit for each level, in one step of a job
 _MOST_IN_DETAIL = 30
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]<>()#!|~&$@:.]")
+_CUT_NOTICE = b"\nThe rest is in report.html.\n"
 
 
 def annotations(results: Sequence[Result], workspace: Path) -> Iterator[str]:
-    levels = {
+    """Yields the workflow commands that mark red cases as errors and flaky ones as warnings."""
+    results_by_level = {
         "error": [result for result in results if result.verdict.is_red],
         "warning": [result for result in results if result.verdict is Verdict.FLAKY],
     }
-    for level, members in levels.items():
-        for result in sorted(members, key=lambda result: result.is_unfinished)[:_MOST_ANNOTATIONS]:
-            file = Path(result.file).absolute()
-            place = {"file": os.path.relpath(file, workspace), "line": str(result.line)} if result.file else {}
-            properties = (place if file.is_relative_to(workspace) else {}) | {"title": shorten(result.title, 200)}
-            escaped = (
-                f"{name}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}"
-                for name, value in properties.items()
-            )
-            yield f"::{level} {','.join(escaped)}::{_escaped(shorten(explanation(result), 3000))}"
+    for level, of_level in results_by_level.items():
+        finished_first = sorted(of_level, key=lambda result: result.is_unfinished)
+        for result in finished_first[:_MOST_ANNOTATIONS]:
+            yield _annotation(level, result, workspace)
+
+
+def _annotation(level: str, result: Result, workspace: Path) -> str:
+    properties = {}
+    file = Path(result.file).absolute()
+    if result.file and file.is_relative_to(workspace):
+        properties["file"] = os.path.relpath(file, workspace)
+        properties["line"] = str(result.line)
+    properties["title"] = shorten(result.title, 200)
+    listed = ",".join(f"{name}={_escape_property(value)}" for name, value in properties.items())
+    message = _escape_message(shorten(explanation(result), 3000))
+    return f"::{level} {listed}::{message}"
 
 
 def summary(results: Sequence[Result], room: int) -> bytes:
-    notable = [result for result in results if result.verdict is not Verdict.PASSED]
-    notable.sort(key=lambda result: (not result.verdict.is_red, result.is_unfinished))
-    red = [result for result in notable if result.verdict.is_red]
-    head = [
+    """Markdown of at most `room` bytes: the totals, the red cases in detail, and a table of all that did not pass."""
+    not_passed = [result for result in results if result.verdict is not Verdict.PASSED]
+    not_passed.sort(key=lambda result: (not result.verdict.is_red, result.is_unfinished))
+    red = [result for result in not_passed if result.verdict.is_red]
+
+    blocks = [
         f"## gpu-harness: {totals(results) or 'nothing ran'}\n",
-        f"Ran on: {_text('; '.join(ran_on(results)) or 'nothing')}\n",
+        f"Ran on: {_escape_markdown('; '.join(ran_on(results)) or 'nothing')}\n",
     ]
-    rows = [f"| {_text(result.title)} | {result.verdict} | {_text(cause(result))} |" for result in notable]
-    table = ["| Case | Verdict | Cause |\n|---|---|---|", *rows] if rows else []
-    more = b"\nThe rest is in report.html.\n"
-    pieces: list[bytes] = []
-    for piece in (f"{piece}\n".encode() for piece in (*head, *map(_details, red[:_MOST_IN_DETAIL]), *table)):
-        if (room := room - len(piece)) < len(more):
-            return b"".join([*pieces, more]) if pieces else b""
-        pieces.append(piece)
-    return b"".join(pieces)
+    blocks += [_details(result) for result in red[:_MOST_IN_DETAIL]]
+    if not_passed:
+        blocks.append("| Case | Verdict | Cause |\n|---|---|---|")
+    for result in not_passed:
+        blocks.append(f"| {_escape_markdown(result.title)} | {result.verdict} | {_escape_markdown(cause(result))} |")
+    return _join_within(blocks, room)
+
+
+def _join_within(blocks: Sequence[str], room: int) -> bytes:
+    """Joins as many whole blocks as fit in `room` bytes. If only some fit, a notice follows them."""
+    joined = bytearray()
+    for block in blocks:
+        encoded = f"{block}\n".encode()
+        if len(joined) + len(encoded) + len(_CUT_NOTICE) > room:
+            if joined:
+                joined += _CUT_NOTICE
+            break
+        joined += encoded
+    return bytes(joined)
 
 
 def _details(result: Result) -> str:
-    body = "\n".join(filter(None, [shorten(explanation(result), 4000), printable(result.rerun)]))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
-    return f"### {_text(result.title)}\n\n{fence}text\n{body}\n{fence}\n"
+    """A heading and a code block with the findings and the rerun command."""
+    parts = [shorten(explanation(result), 4000), printable(result.rerun)]
+    body = "\n".join(part for part in parts if part)
+    # The fence must be longer than any row of backticks in the body, or that row would end the block.
+    most_backticks = max(map(len, re.findall("`+", body)), default=0)
+    fence = "`" * max(3, most_backticks + 1)
+    return f"### {_escape_markdown(result.title)}\n\n{fence}text\n{body}\n{fence}\n"
 
 
-def _text(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", shorten(printable(text), 300).replace("\n", " "))
+def _escape_markdown(text: str) -> str:
+    """The text as one short line in which no character is markup."""
+    line = shorten(printable(text), 300).replace("\n", " ")
+    return _MARKDOWN.sub(r"\\\g<0>", line)
 
 
-def _escaped(text: str) -> str:
+def _escape_message(text: str) -> str:
     return printable(text).replace("%", "%25").replace("\n", "%0A").replace("##[", "## [")
+
+
+def _escape_property(text: str) -> str:
+    return _escape_message(text).replace(":", "%3A").replace(",", "%2C")

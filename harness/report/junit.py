@@ -13,23 +13,31 @@ from harness.report.words import cause, explanation, what_ran
 
 _MOST_TEXT = 32 << 10
 _MOST_MESSAGE = 1000
-_BUDGET = 20 << 20  # GitLab takes 30 MB
+_MOST_FILE_BYTES = 20 << 20  # GitLab takes 30 MB
+_TEXTS_PER_RED_CASE = 3  # its message, its failure text and its output
 
 
 def render(report: Report) -> bytes:
-    """The texts of a large run share the budget, in which escapes count too."""
-    limit = min(_MOST_TEXT, _BUDGET // max(1, sum(result.verdict.is_red for result in report.results)) // 3)
-    while len(xml := _render(report, limit)) > _BUDGET and limit > 100:
+    """The report as XML. In a large run each text is shortened, so that the file stays under 20 MiB."""
+    red_cases = sum(result.verdict.is_red for result in report.results)
+    limit = min(_MOST_TEXT, _MOST_FILE_BYTES // max(1, red_cases) // _TEXTS_PER_RED_CASE)
+    xml = _render(report, limit)
+    # XML escapes make a text longer, so the first limit may still be too high.
+    while len(xml) > _MOST_FILE_BYTES and limit > 100:
         limit //= 3
+        xml = _render(report, limit)
     return xml
 
 
 def _render(report: Report, limit: int) -> bytes:
+    """The report as XML, with each text shortened to `limit` characters."""
     by_suite: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in report.results:
         by_suite[result.suite, result.label].append(result)
     suites = [_suite(members, report, limit) for members in by_suite.values()]
-    counts = {key: str(sum(int(suite.attrib[key]) for suite in suites)) for key in ("tests", "failures", "errors")}
+    counts = {}
+    for key in ("tests", "failures", "errors"):
+        counts[key] = str(sum(int(suite.attrib[key]) for suite in suites))
     root = ElementTree.Element("testsuites", counts, name="gpu-harness", time=_seconds(report.results))
     root.extend(suites)
     ElementTree.indent(root)
@@ -37,10 +45,11 @@ def _render(report: Report, limit: int) -> bytes:
 
 
 def _suite(results: Sequence[Result], report: Report, limit: int) -> ElementTree.Element:
-    first, ran = results[0], {result.platform for result in results if result.folder}
+    first = results[0]
+    platforms = {result.platform for result in results if result.folder}
     properties = {
         "gpu-harness": __version__,
-        "ran-on": "; ".join(sorted(map(str, ran))),
+        "ran-on": "; ".join(sorted(map(str, platforms))),
         "label": first.label,
         "shard": str(report.shard or ""),
         "nodes": " ".join(sorted({result.node for result in results} - {""})),
@@ -52,7 +61,8 @@ def _suite(results: Sequence[Result], report: Report, limit: int) -> ElementTree
         properties={name: printable(value) for name, value in properties.items() if value},
         file=printable(first.file) or None,
     )
-    # The library's own serialisers are slow on large texts, and its element breaks the schema in these ways.
+    # The library's serialisers are slow on large texts, so only its element is used. The schema allows no `disabled`
+    # and only three decimals in a time, and wants the earlier attempts before the output.
     element: ElementTree.Element = suite.build_xml_doc()
     del element.attrib["disabled"]
     element.set("time", _seconds(results))
@@ -77,6 +87,7 @@ def _case(result: Result, limit: int) -> TestCase:
 
 
 def _attempt(attempt: Result, final: Result, limit: int) -> ElementTree.Element:
+    """The element for an earlier attempt, which failed and was retried."""
     tag = "flakyFailure" if final.verdict is Verdict.FLAKY else "rerunFailure"
     element = ElementTree.Element(tag, message=_message(attempt, limit), type=attempt.findings[0].kind)
     element.text = _text(attempt, limit)
@@ -84,7 +95,9 @@ def _attempt(attempt: Result, final: Result, limit: int) -> ElementTree.Element:
 
 
 def _labelled(name: str, result: Result) -> str:
-    return printable(name + f" @ {result.label}" * bool(result.label))
+    if result.label:
+        return printable(f"{name} @ {result.label}")
+    return printable(name)
 
 
 def _message(result: Result, limit: int) -> str:
@@ -92,20 +105,29 @@ def _message(result: Result, limit: int) -> str:
 
 
 def _text(result: Result, limit: int) -> str:
-    pointers = [f"{label}: {value}" for label, value in (("logs", result.folder), ("rerun", result.rerun)) if value]
-    return _inert("\n".join([shorten(explanation(result), limit), *pointers]))
+    """The text of a failure, error or skip: the findings, where the logs are and how to rerun the case."""
+    lines = [shorten(explanation(result), limit)]
+    if result.folder:
+        lines.append(f"logs: {result.folder}")
+    if result.rerun:
+        lines.append(f"rerun: {result.rerun}")
+    return _without_attachments("\n".join(lines))
 
 
 def _output(result: Result, limit: int) -> str:
+    """The text of `system-out`. It is empty for a case that never started."""
     if not result.folder:
         return ""
-    remarks = explanation(result) if result.verdict in (Verdict.PASSED, Verdict.FLAKY) else ""
-    said = shorten("\n".join(filter(None, [remarks, result.last_output])), limit)
-    return _inert(f"ran on: {what_ran(result)}\nfull log: {result.folder}\n{said}")
+    parts = []
+    if result.verdict in (Verdict.PASSED, Verdict.FLAKY):
+        parts.append(explanation(result))  # a case that passed has no other element for its warnings and notes
+    parts.append(result.last_output)
+    text = shorten("\n".join(part for part in parts if part), limit)
+    return _without_attachments(f"ran on: {what_ran(result)}\nfull log: {result.folder}\n{text}")
 
 
-def _inert(text: str) -> str:
-    """Jenkins and GitLab would attach any file that a case's output names in this way."""
+def _without_attachments(text: str) -> str:
+    """Printable text with `[[ATTACHMENT|FILE]]` broken up. Jenkins and GitLab would publish any file named so."""
     return printable(text).replace("[[ATTACHMENT|", "[[ATTACHMENT |")
 
 

@@ -7,7 +7,7 @@ import msgspec
 from harness import __version__
 from harness.core.errors import HarnessError
 from harness.core.files import as_json
-from harness.core.model import Data, Report
+from harness.core.model import Data, Report, Result
 
 _FORMAT_VERSION = 1
 
@@ -23,14 +23,24 @@ def render(report: Report) -> bytes:
 
 
 def load(path: Path) -> Report:
+    """Reads a `results.json`. Raises HarnessError if it is damaged or of another format version."""
     data = path.read_bytes()
     try:
-        if (version := msgspec.json.decode(data, type=_Header).format_version) != _FORMAT_VERSION:
+        version = msgspec.json.decode(data, type=_Header).format_version
+        if version != _FORMAT_VERSION:
             raise HarnessError(f"{path} has format version {version}; upgrade gpu-harness")
         report = msgspec.json.decode(data, type=Report)
         for result in report.results:
-            if not all(one.findings for one in (*result.earlier_attempts, *[result] * result.verdict.is_red)):
-                raise ValueError(f"{result.title} has no cause")
+            _require_causes(result)
         return report
     except (ValueError, RecursionError) as error:
         raise HarnessError(f"{path} cannot be read as results: {error}") from error
+
+
+def _require_causes(result: Result) -> None:
+    """Raises ValueError if a red result or an earlier attempt has no finding, since reports show its first one."""
+    failures = list(result.earlier_attempts)
+    if result.verdict.is_red:
+        failures.append(result)
+    if not all(failure.findings for failure in failures):
+        raise ValueError(f"{result.title} has no cause")

@@ -19,5 +19,8 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 
 def as_text(cell: str) -> str:
+    """Puts `'` in front of a cell that a spreadsheet would run as a formula."""
     is_number = cell.removeprefix("-").isdecimal()
-    return f"'{cell}" if cell.startswith(_STARTS_A_FORMULA) and not is_number else cell
+    if cell.startswith(_STARTS_A_FORMULA) and not is_number:
+        return f"'{cell}"
+    return cell

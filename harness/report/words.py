@@ -8,20 +8,26 @@ from harness.core.text import counted, printable
 
 
 def cause(result: Result) -> str:
-    """One line, and never an empty one."""
-    reasons = (finding.message for finding in result.findings if finding.level not in ("warning", "note"))
-    return printable(next(reasons, "")).replace("\n", " ").strip() or result.verdict.value
+    """Why a case has its verdict, in one line. If no finding says why, it is the verdict's name."""
+    reasons = [finding.message for finding in result.findings if finding.level not in ("warning", "note")]
+    if not reasons:
+        return result.verdict.value
+    line = printable(reasons[0]).replace("\n", " ").strip()
+    return line or result.verdict.value
 
 
 def explanation(result: Result) -> str:
+    """The message of every finding, each with its detail indented below it."""
     lines = []
     for finding in result.findings:
         label = f"{finding.level}: " if finding.level in ("warning", "note") else ""
-        lines += [label + finding.message, *(f"  {line}" for line in finding.detail.splitlines())]
+        lines.append(label + finding.message)
+        lines += [f"  {line}" for line in finding.detail.splitlines()]
     return printable("\n".join(lines))
 
 
 def what_ran(result: Result) -> str:
+    """The platform and what was checked, such as `host; files: 1 record`."""
     return "; ".join(filter(None, [str(result.platform), what_was_checked(result)]))
 
 
@@ -37,10 +43,19 @@ def headline_metrics(result: Result) -> dict[str, float]:
 
 
 def ran_on(results: Sequence[Result]) -> list[str]:
+    """The distinct platforms of the cases that started."""
     return sorted({str(result.platform) for result in results if result.folder})
 
 
 def totals(results: Sequence[Result]) -> str:
+    """How many cases have each verdict, such as `3 passed, 1 failed, 2 errors`."""
     counts = Counter(result.verdict for result in results)
-    words = {Verdict.ERROR: "error" if counts[Verdict.ERROR] == 1 else "errors"}
-    return ", ".join(f"{counts[verdict]} {words.get(verdict, verdict)}" for verdict in Verdict if counts[verdict])
+    parts = []
+    for verdict in Verdict:
+        if not counts[verdict]:
+            continue
+        if verdict is Verdict.ERROR:
+            parts.append(counted(counts[verdict], "error"))
+        else:
+            parts.append(f"{counts[verdict]} {verdict}")
+    return ", ".join(parts)

@@ -14,6 +14,7 @@ from harness.report.html import pictures
 
 _HERE = Path(__file__).parent
 _ORDER = (Verdict.FAILED, Verdict.ERROR, Verdict.FLAKY, Verdict.XFAILED, Verdict.SKIPPED, Verdict.PASSED)
+# To keep the page small, the first cases are shown in full, and the others in brief: by their cause and rerun command.
 _MOST_IN_FULL = 400
 _BYTES_IN_FULL = 5 << 20
 _CHARACTERS_IN_BRIEF = 1_200_000  # for all causes together
@@ -21,7 +22,7 @@ _MOST_PLATFORM_ROWS = 2000
 
 
 def render(report: Report) -> bytes:
-    import jinja2
+    import jinja2  # slow to import, and needed only when a run ends
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
@@ -35,13 +36,15 @@ def render(report: Report) -> bytes:
     environment.globals.update(words=words, pictures=pictures, link=lambda folder: _link(folder, report.folder))
     results = sorted(report.results, key=lambda result: (_ORDER.index(result.verdict), result.is_unfinished))
 
-    cases, spent = [], 0
-    case = environment.get_template("case.html").module.case  # type: ignore[attr-defined]
+    cases = []
+    size = 0
+    render_case = environment.get_template("case.html").module.case  # type: ignore[attr-defined]
     limit = min(300, _CHARACTERS_IN_BRIEF // max(1, len(results)))
     for number, result in enumerate(results):
-        in_full = number < _MOST_IN_FULL and spent < _BYTES_IN_FULL
-        cases.append(case(result, number, in_full, limit, is_open=number == 0 and result.verdict.is_red))
-        spent += len(cases[-1])
+        in_full = number < _MOST_IN_FULL and size < _BYTES_IN_FULL
+        is_open = number == 0 and result.verdict.is_red
+        cases.append(render_case(result, number, in_full, limit, is_open))
+        size += len(cases[-1])
 
     counts = Counter(result.verdict for result in results)
     page = environment.get_template("page.html").render(
@@ -59,7 +62,7 @@ def render(report: Report) -> bytes:
 
 
 def _by_platform(results: Sequence[Result]) -> list[tuple[str, dict[str, tuple[int, Verdict]]]]:
-    """For each case, its number and verdict under each label. Those with a failure come first, as they do here."""
+    """The rows of the table "Cases by platform": a case's name, and its number on the page and verdict by label."""
     rows: defaultdict[str, dict[str, tuple[int, Verdict]]] = defaultdict(dict)
     for number, result in enumerate(results):
         rows[f"{result.suite}/{result.case}"].setdefault(result.label, (number, result.verdict))
@@ -67,5 +70,5 @@ def _by_platform(results: Sequence[Result]) -> list[tuple[str, dict[str, tuple[i
 
 
 def _link(folder: str, base: str) -> str:
-    """Relative, so that it holds in an archive of the results."""
+    """The URL of a folder, relative to the page in `base`, so that it still works when the results are moved."""
     return "./" + quote(os.fsencode(os.path.relpath(folder, base or ".")))

@@ -10,8 +10,8 @@ from harness.core.model import Result, Verdict
 
 _MOST_BARS = 1000
 _MOST_ROWS = 32
-_THINNEST = 0.25
-# As attributes, so that they hold without a style sheet. Each is distinct on white and on black.
+_THINNEST_BAR = 0.25
+# These go into SVG attributes, so that they work without a style sheet. Each is distinct on white and on black.
 COLOURS = {
     Verdict.PASSED: "#2f9e6b",
     Verdict.FAILED: "#e5484d",
@@ -26,13 +26,13 @@ class Bar(NamedTuple):
     left: float
     width: float
     row: int
-    key: int  # of what it stands for
+    key: int  # the index of the result or span that it shows
 
 
 class Chart(NamedTuple):
     bars: list[Bar]
     rows: int
-    length: float
+    length: float  # the time that its whole width stands for
 
 
 class DiffRow(NamedTuple):
@@ -43,55 +43,94 @@ class DiffRow(NamedTuple):
 class Diff(NamedTuple):
     titles: tuple[str, str]
     rows: list[DiffRow]
-    rest: str
+    rest: str  # the text that follows the diff
 
 
-def of_step(results: Sequence[Result]) -> Chart:
-    """Cases that ran at once are on different rows. Of very many, it has the red ones and then the longest."""
-    ran = [(number, result) for number, result in enumerate(results) if result.started]
-    zero = min((result.started for _, result in ran), default=0)
-    length = max((result.started + result.wall_seconds - zero for _, result in ran), default=0)
-    shown = heapq.nlargest(_MOST_BARS, ran, key=lambda one: (one[1].verdict.is_red, one[1].wall_seconds))
-    return _chart([(one.started - zero, one.started - zero + one.wall_seconds, key) for key, one in shown], length)
+class _Interval(NamedTuple):
+    start: float
+    end: float
+    key: int
 
 
-def of_trace(timeline: Timeline) -> Iterator[tuple[str, Sequence[Span], Chart]]:
-    """Calls within calls are on rows below them."""
+def chart_of_run(results: Sequence[Result]) -> Chart:
+    """A chart of when each case ran. If there are too many, it shows the red ones and then the longest."""
+    started = {number: result for number, result in enumerate(results) if result.started}
+    run_start = min((result.started for result in started.values()), default=0)
+    length = max((result.started + result.wall_seconds - run_start for result in started.values()), default=0)
+
+    def importance(number: int) -> tuple[bool, float]:
+        return started[number].verdict.is_red, started[number].wall_seconds
+
+    intervals = []
+    for number in heapq.nlargest(_MOST_BARS, started, key=importance):
+        start = started[number].started - run_start
+        intervals.append(_Interval(start, start + started[number].wall_seconds, number))
+    return _chart(intervals, length)
+
+
+def charts_of_trace(timeline: Timeline) -> Iterator[tuple[str, Sequence[Span], Chart]]:
+    """Yields the label, the spans and the chart of each thread. A nested call is on a row below its caller."""
     length = max(span.end for spans in timeline.threads.values() for span in spans)
     for label, spans in timeline.threads.items():
-        yield label, spans, _chart([(span.start, span.end, key) for key, span in enumerate(spans)], length)
+        intervals = [_Interval(span.start, span.end, key) for key, span in enumerate(spans)]
+        yield label, spans, _chart(intervals, length)
 
 
-def _chart(spans: Sequence[tuple[float, float, int]], length: float) -> Chart:
-    ends: list[float] = []
-    bars, scale = [], (100 - _THINNEST) / (length or 1)
-    for start, end, key in sorted(spans, key=lambda span: (span[0], -span[1])):
-        row = next((row for row, busy in enumerate(ends) if busy <= start), min(len(ends), _MOST_ROWS - 1))
-        ends[row : row + 1] = [end]
-        bars.append(Bar(round(start * scale, 2), round(max(_THINNEST, (end - start) * scale), 2), row, key))
-    return Chart(bars, len(ends), length)
+def _chart(intervals: Sequence[_Interval], length: float) -> Chart:
+    """Makes a bar of each interval, on the first row that is free when it starts."""
+    scale = (100 - _THINNEST_BAR) / (length or 1)
+    row_ends: list[float] = []
+    bars = []
+    for start, end, key in sorted(intervals, key=lambda interval: (interval.start, -interval.end)):
+        row = _first_free_row(row_ends, start)
+        if row < len(row_ends):
+            row_ends[row] = end
+        else:
+            row_ends.append(end)
+        width = max(_THINNEST_BAR, (end - start) * scale)
+        bars.append(Bar(round(start * scale, 2), round(width, 2), row, key))
+    return Chart(bars, len(row_ends), length)
 
 
-def of_metric(value: float, baseline: float) -> tuple[float, float]:
-    """How long the bars of a value and its baseline are."""
+def _first_free_row(row_ends: Sequence[float], start: float) -> int:
+    """The first row whose last bar ends by `start`, or else a new row. At the limit of rows, bars share the last."""
+    for row, end in enumerate(row_ends):
+        if end <= start:
+            return row
+    return min(len(row_ends), _MOST_ROWS - 1)
+
+
+def metric_bar_widths(value: float, baseline: float) -> tuple[float, float]:
+    """The widths for a value and for its baseline. The larger one is 100."""
     scale = 100 / (max(abs(value), abs(baseline)) or 1)
     return round(abs(value) * scale, 1), round(abs(baseline) * scale, 1)
 
 
 def side_by_side(detail: str) -> Diff | None:
-    """Of a finding whose detail starts with a unified diff."""
+    """Turns the diff at the start of a finding's detail into two columns. Returns None if it starts with none."""
     lines = detail.split("\n")
     if len(lines) < 3 or not (lines[0].startswith("--- ") and lines[1].startswith("+++ ")):
         return None
-    body = list(itertools.takewhile(lambda line: line[:2] in ("- ", "+ ", "  "), lines[2:]))
-    rows: list[DiffRow] = []
-    for is_same, group in itertools.groupby(body, key=lambda line: line[0] == " "):
-        run = list(group)
-        sides = ([line[2:] for line in run if is_same or line[0] == mark] for mark in "-+")
-        rows += itertools.starmap(DiffRow, itertools.zip_longest(*sides))
-    return Diff((lines[0][4:], lines[1][4:]), rows, "\n".join(lines[2 + len(body) :]))
+    titles = lines[0].removeprefix("--- "), lines[1].removeprefix("+++ ")
+    body = list(itertools.takewhile(lambda line: line.startswith(("- ", "+ ", "  ")), lines[2:]))
+    rest = lines[2 + len(body) :]
+
+    rows = []
+    for is_unchanged, group in itertools.groupby(body, key=lambda line: line.startswith(" ")):
+        block = list(group)
+        if is_unchanged:
+            rows += [DiffRow(line[2:], line[2:]) for line in block]
+        else:
+            removed = [line[2:] for line in block if line.startswith("-")]
+            added = [line[2:] for line in block if line.startswith("+")]
+            rows += [DiffRow(golden, actual) for golden, actual in itertools.zip_longest(removed, added)]
+    return Diff(titles, rows, "\n".join(rest))
 
 
 def duration(seconds: float) -> str:
-    unit, size = next(((unit, size) for unit, size in (("s", 1), ("ms", 1e-3)) if seconds >= size), ("µs", 1e-6))
-    return f"{seconds / size:.1f} {unit}"
+    """A time in the unit that suits it, such as `2.5 s` or `40.0 µs`."""
+    if seconds >= 1:
+        return f"{seconds:.1f} s"
+    if seconds >= 1e-3:
+        return f"{seconds * 1e3:.1f} ms"
+    return f"{seconds * 1e6:.1f} µs"
