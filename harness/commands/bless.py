@@ -38,12 +38,16 @@ _SUFFIXES = (".golden", ".baseline")
 
 
 class Change(NamedTuple):
+    """A golden that was written, with its text before and after."""
+
     path: Path
     old: str | None  # None if the golden is new
     new: str
 
 
 class Refusal(NamedTuple):
+    """A case whose goldens were not recorded."""
+
     case: str
     reason: str
     failure: Result | None = None  # if the reason is that the case is red
@@ -61,14 +65,18 @@ class Blessing:
 
 
 def bless(options: Options, listener: Listener, stop: StopRequest) -> Blessing:
+    """Runs the selected cases that have goldens, and writes each golden that is new or has changed."""
     selection = options.selection
     with ResultsFolder(options.output) as folder, Pool(options.schedule.jobs, stop) as pool:
         for path in _unused_goldens(load_suites(selection.suites, selection.variables)):
             listener.noted(f"unused: no case has the golden {short_path(path)}")
-        cases = [case for case in selected_cases(selection)[0] if case.spec.check]
-        # Their goldens describe the healthy behaviour that they are known not to have.
+        cases, _ = selected_cases(selection)
+        cases = [case for case in cases if case.spec.check]
+        # The golden of a case that is meant to fail describes the correct behaviour, which the case does not have.
         cases = without_those_meant_to_fail(cases, listener)
-        plans = [plan for plan in make_plans(cases, options.target) if plan.obstacle or plan.goldens] if cases else []
+        if not cases:
+            return Blessing(folder.report([]))
+        plans = [plan for plan in make_plans(cases, options.target) if plan.obstacle or plan.goldens]
         if not plans:
             return Blessing(folder.report([]))
         _require_checkout(cases)
@@ -82,6 +90,7 @@ def bless(options: Options, listener: Listener, stop: StopRequest) -> Blessing:
 
 
 def _require_checkout(cases: Sequence[Case]) -> None:
+    """Raises HarnessError if a golden would be written into the installed package."""
     for case in cases:
         if Path(case.suite.golden_dir).is_relative_to(INSTALLED):
             raise HarnessError(f"{case.suite.golden_dir} is part of the installed package; bless in a checkout")
@@ -113,12 +122,14 @@ def _learn(entries: Sequence[Entry], of_other_cases: dict[Path, str], blessing: 
     repeats = [FinishedCase(job.case, Path(job.folder), load_attempt(Path(job.folder))) for job in jobs]
     texts: dict[Path, str] = {}
     for check in checks_of(repeats[0].case, repeats[0].saved.platform):
-        if not (path := check.golden):
+        path = check.golden
+        if not path:
             continue
         if path.exists() and path.suffix not in _SUFFIXES and not holds(path):
             raise Refused(f"{short_path(path)} is not a golden file, and would be lost; name another in `golden`")
         text, reasons = check.learn(repeats)
-        if not _mean_the_same((of_other_cases | texts).get(path, text), text):
+        already_learnt = of_other_cases | texts
+        if path in already_learnt and not _mean_the_same(already_learnt[path], text):
             raise Refused(f"it shares {short_path(path)} with a case or check that behaves differently")
         blessing.loosened += [(path, reason) for reason in reasons]
         texts[path] = text
@@ -146,6 +157,9 @@ def _unused_goldens(cases: Sequence[Case]) -> list[Path]:
     globs = []
     for case in cases:
         spec = fill(case.spec, case.variables | case.dummy_builds | {"work": WORK_FOLDER})
-        globs += [str(check.golden) for check in own_checks_of(replace(case, spec=spec), any_platform) if check.golden]
-    files = {file for folder in {case.suite.golden_dir for case in cases} for file in Path(folder).rglob("*")}
+        checks = own_checks_of(replace(case, spec=spec), any_platform)
+        globs += [str(check.golden) for check in checks if check.golden]
+    files: set[Path] = set()
+    for folder in {case.suite.golden_dir for case in cases}:
+        files.update(Path(folder).rglob("*"))
     return sorted(file for file in files if file.suffix in _SUFFIXES and not matches(str(file), globs))

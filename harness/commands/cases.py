@@ -6,5 +6,6 @@ from harness.runner.selection import selected_cases
 
 
 def list_cases(selection: Selection, target: Target) -> list[Plan]:
+    """The plan of each selected case. Nothing is built or run."""
     cases, _ = selected_cases(selection)
     return make_plans(cases, target, is_listing=True)

@@ -17,6 +17,7 @@ _TARGETS = ("csv", "perfetto")
 
 
 def convert(path: Path, to: str, output: Path) -> None:
+    """Writes the trace at `path` to `output`. `to` is `csv` or `perfetto`."""
     if to not in _TARGETS:
         raise HarnessError(f"unknown --to '{to}'; {suggest(to, _TARGETS)}")
     trace = Trace.at(path)
@@ -39,9 +40,21 @@ def _records_of(trace: Trace) -> Iterator[Placed]:
 
 
 def _record_row(placed: Placed) -> Row:
-    reader, one = placed
-    arguments = one.arguments or ", ".join(f"{key}={value}" for key, value in (one.fields or {}).items())
-    name, arguments, result, file = map(as_text, (one.name, arguments, one.result or "", reader.path.name))
-    start, end = (str(one.start), str(one.end)) if one.is_timed else ("", "")
-    value = "" if one.value is None else repr(one.value)
-    return one.kind, name, as_text(one.thread), start, end, arguments, result, one.count, value, file, one.line
+    """The cells of one record, in the order of _RECORD_COLUMNS."""
+    reader, record = placed
+    arguments = record.arguments or ""
+    if not arguments and record.fields:
+        arguments = ", ".join(f"{key}={value}" for key, value in record.fields.items())
+    return (
+        record.kind,
+        as_text(record.name),
+        as_text(record.thread),
+        str(record.start) if record.is_timed else "",
+        str(record.end) if record.is_timed else "",
+        as_text(arguments),
+        as_text(record.result or ""),
+        record.count,
+        "" if record.value is None else repr(record.value),
+        as_text(reader.path.name),
+        record.line,
+    )

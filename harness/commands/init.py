@@ -8,7 +8,7 @@ from harness.suite import schema
 
 
 def init(folder: Path) -> list[Path]:
-    """Returns the files that it wrote."""
+    """Writes the starter suite into the folder, and returns its files. Raises HarnessError if one of them exists."""
     files = {folder / name: (PACKAGE / "commands/starter" / name).read_bytes() for name in ("suite.toml", "app.c")}
     files[folder / "suite.schema.json"] = schema.render()
     for file in files:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,19 +16,35 @@ from harness.runner.report_files import ReportFiles
 from harness.runner.results_folder import RESULTS, ResultsFolder
 
 
+class _Split(NamedTuple):
+    """What the shards that belong together have in common."""
+
+    label: str
+    selection: str
+    shard_count: int
+
+    @property
+    def suites(self) -> str:
+        """The selection without the digest of its cases."""
+        return self.selection.rpartition(" ")[0]
+
+
 def merge(folders: Sequence[Path], output: Output) -> Report:
+    """Merges the runs in these folders, writes the report files to `output` and returns the merged report."""
     if any(folder.resolve() == output.folder.resolve() for folder in folders):
         raise HarnessError(f"--out {output.folder} is one of the runs, whose reports would be lost; choose another")
     with ResultsFolder(output) as out:
-        reports, problems = [], []
+        reports = []
+        results = []
         for folder in folders:
             try:
                 reports.append(_load(folder))
             except (HarnessError, OSError) as error:
-                problems.append(_problem(str(folder), f"this run has left no results: {explain(error)}"))
-        problems += _gaps(reports)
-        results = _each_once([*problems, *(result for report in reports for result in report.results)])
-        merged = out.report(results)
+                results.append(_merge_error(str(folder), f"this run has left no results: {explain(error)}"))
+        results += _shard_errors(reports)
+        for report in reports:
+            results += report.results
+        merged = out.report(_one_for_each_case(results))
         ReportFiles(out).run_finished(merged)
         return merged
 
@@ -35,38 +52,45 @@ def merge(folders: Sequence[Path], output: Output) -> Report:
 def _load(folder: Path) -> Report:
     """Reads a run's report, and points its cases' folders to where the run is now, since it may have been moved."""
     report = results_json.load(folder / RESULTS)
-    if len(report.results) < (report.shard.size if report.shard else 1):
+    expected_results = report.shard.size if report.shard else 1
+    if len(report.results) < expected_results:
         raise HarnessError(f"{folder / RESULTS} has lost some of them")
 
     def moved(result: Result) -> Result:
-        path = Path(result.folder)
-        here = (
-            str(folder.absolute() / path.relative_to(report.folder))
-            if result.folder and path.is_relative_to(report.folder)
-            else result.folder
-        )
-        return replace(result, folder=here, earlier_attempts=tuple(map(moved, result.earlier_attempts)))
+        old_folder = Path(result.folder)
+        if result.folder and old_folder.is_relative_to(report.folder):
+            new_folder = folder.absolute() / old_folder.relative_to(report.folder)
+            result = replace(result, folder=str(new_folder))
+        return replace(result, earlier_attempts=tuple(map(moved, result.earlier_attempts)))
 
     return replace(report, results=tuple(map(moved, report.results)))
 
 
-def _gaps(reports: Sequence[Report]) -> Iterator[Result]:
-    splits: defaultdict[tuple[str, str, int], Counter[int]] = defaultdict(Counter)
+def _shard_errors(reports: Sequence[Report]) -> Iterator[Result]:
+    """Yields an error for each shard that is missing, or is given more than once."""
+    times_given: defaultdict[_Split, Counter[int]] = defaultdict(Counter)
     for report in reports:
         if shard := report.shard:
-            splits[report.label, shard.selection, shard.count][shard.index] += 1
-    for (label, selection, count), indexes in splits.items():
-        suites = selection.rpartition(" ")[0]
-        has_other_split = sum((key[0], key[1].rpartition(" ")[0]) == (label, suites) for key in splits) > 1
-        for index in (index for index in range(1, count + 1) if indexes[index] != 1):
-            state = f"is given {indexes[index]} times" if indexes[index] else "is missing"
-            message = f"shard {index}/{count} of {suites} {state}"
-            if has_other_split and not indexes[index]:
-                message += "; the shards did not all split the same cases in the same way"
-            yield _problem(f"shard {index}/{count} of {selection}", message, label)
+            times_given[_Split(report.label, shard.selection, shard.count)][shard.index] += 1
+    splits_of_suites = Counter((split.label, split.suites) for split in times_given)
+
+    for split, times_by_index in times_given.items():
+        for index in range(1, split.shard_count + 1):
+            times = times_by_index[index]
+            if times == 1:
+                continue
+            if times > 1:
+                problem = f"is given {times} times"
+            elif splits_of_suites[split.label, split.suites] > 1:
+                problem = "is missing; the shards did not all split the same cases in the same way"
+            else:
+                problem = "is missing"
+            name = f"shard {index}/{split.shard_count}"
+            yield _merge_error(f"{name} of {split.selection}", f"{name} of {split.suites} {problem}", split.label)
 
 
-def _each_once(results: Sequence[Result]) -> list[Result]:
+def _one_for_each_case(results: Sequence[Result]) -> list[Result]:
+    """The results, with one red result in place of those of a case that is in several runs."""
     by_title: defaultdict[str, list[Result]] = defaultdict(list)
     for result in results:
         by_title[result.title].append(result)
@@ -74,12 +98,15 @@ def _each_once(results: Sequence[Result]) -> list[Result]:
 
 
 def _repeated(same: Sequence[Result]) -> Result:
-    worst = max(same, key=lambda result: result.verdict.is_red)
-    if worst.verdict.is_red:
-        return worst
+    """The first red one among several results of one case. If none is red, the repetition itself is the error."""
+    for result in same:
+        if result.verdict.is_red:
+            return result
     message = f"it is in {counted(len(same), 'run')}; leave one out, or give each a --label of its own"
-    return replace(worst, verdict=Verdict.ERROR, findings=(Finding("merge", message, level="error"), *worst.findings))
+    cause = Finding("merge", message, level="error")
+    return replace(same[0], verdict=Verdict.ERROR, findings=(cause, *same[0].findings))
 
 
-def _problem(name: str, message: str, label: str = "") -> Result:
+def _merge_error(name: str, message: str, label: str = "") -> Result:
+    """A result that belongs to no case, and reports a problem with the runs themselves."""
     return Result("report", name, name, Verdict.ERROR, (Finding("merge", message, level="error"),), label=label)

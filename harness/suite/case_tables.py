@@ -24,15 +24,22 @@ def spec_types() -> list[type[CaseSpec]]:
 
 
 def spec_type_for(table: Layer) -> type[CaseSpec]:
+    """The type of a case with these keys: that of a plugin whose keys it uses, or else CaseSpec."""
     return next(spec_type for spec_type in spec_types() if spec_type.is_needed_for(table))
 
 
 def check_layer(table: Layer) -> None:
     """Raises HarnessError for an unknown key or a bad value. A missing key is fine, since another layer may have it."""
     for key, value in table.items():
-        with_key = [spec_type for spec_type in spec_types() if key in spec_type.__struct_fields__]
         with contextlib.suppress(MissingKey):
-            convert_case({key: value}, (with_key or spec_types())[0])
+            convert_case({key: value}, _spec_type_with_key(key))
+
+
+def _spec_type_with_key(key: str) -> type[CaseSpec]:
+    for spec_type in spec_types():
+        if key in spec_type.__struct_fields__:
+            return spec_type
+    return spec_types()[0]  # a plugin's type has the most keys to suggest in place of the unknown one
 
 
 def convert_case(table: Layer, spec_type: type[CaseSpec]) -> CaseSpec:

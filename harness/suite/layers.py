@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from harness.core.errors import HarnessError
 from harness.core.keys import Scalar
@@ -13,6 +14,13 @@ from harness.suite.case_tables import check_layer
 from harness.suite.placeholders import as_text
 
 MOST_CELLS = 10_000
+
+
+class _Row(NamedTuple):
+    """One value of a matrix axis."""
+
+    label: str  # how it appears in the case's name
+    layer: Layer  # the case keys that it sets; a plain value sets none
 
 
 def merge(*layers: Layer) -> Layer:
@@ -42,18 +50,20 @@ def extended(layer: Layer, templates: Mapping[str, Layer], trail: tuple[str, ...
 def cells(table: Layer, templates: Mapping[str, Layer]) -> Iterator[tuple[dict[str, str], Layer]]:
     """For each cell of the table's matrix, yields its value on every axis and its merged table."""
     axes = table.get("matrix", {})
-    if (size := math.prod(map(len, axes.values()))) > MOST_CELLS:
+    size = math.prod(len(values) for values in axes.values())
+    if size > MOST_CELLS:
         raise HarnessError(f"the matrix has {size:,} cells, and the limit is {MOST_CELLS:,}; split the case")
-    rows = [[_row(axis, value, templates) for value in values] for axis, values in axes.items()]
-    for cell in itertools.product(*rows):
-        labels = dict(zip(axes, (label for label, _ in cell), strict=True))
-        yield labels, merge(table | {"matrix": {}}, *(layer for _, layer in cell))
+    rows_by_axis = []
+    for axis, values in axes.items():
+        rows_by_axis.append([_row(axis, value, templates) for value in values])
+    for rows in itertools.product(*rows_by_axis):
+        labels = {axis: row.label for axis, row in zip(axes, rows, strict=True)}
+        yield labels, merge(table | {"matrix": {}}, *(row.layer for row in rows))
 
 
-def _row(axis: str, value: Scalar | Layer, templates: Mapping[str, Layer]) -> tuple[str, Layer]:
-    """The label of one value of an axis, and the keys that it sets. Only a table sets any."""
+def _row(axis: str, value: Scalar | Layer, templates: Mapping[str, Layer]) -> _Row:
     if not isinstance(value, dict):
-        return as_text(value), {}
+        return _Row(as_text(value), {})
     with within(f"matrix.{axis}"):
         if not isinstance(value.get("id"), Scalar):
             raise HarnessError('every row needs an id, such as { id = "plain" }')
@@ -62,4 +72,4 @@ def _row(axis: str, value: Scalar | Layer, templates: Mapping[str, Layer]) -> tu
         layer = extended(layer, templates)
         if reserved := {"name", "matrix"} & layer.keys():
             raise HarnessError(f"a row cannot set `{min(reserved)}`; set it on the case")
-    return as_text(value["id"]), layer
+    return _Row(as_text(value["id"]), layer)

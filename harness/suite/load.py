@@ -19,7 +19,7 @@ from harness.suite.validation import validate_case, validated_build
 
 _CASE_HEADER = re.compile(r"\s*\[\[\s*case\s*\]\]")
 _NAME_KEY = re.compile(r"""\bname\s*=\s*(["'])(.*?)\1""")
-_BUILD_MARK = "\ue000"  # is put around a build's name in place of its output, to see which builds a case uses
+_BUILD_MARK = "\ue000"  # a private-use character, which no suite holds
 
 
 def load_suites(names: Sequence[str], overrides: Mapping[str, str]) -> list[Case]:
@@ -43,6 +43,7 @@ def load_suites(names: Sequence[str], overrides: Mapping[str, str]) -> list[Case
 
 
 def _read(file: Path) -> tuple[SuiteSpec, str]:
+    """Returns the top-level tables of a `suite.toml`, and its text."""
     try:
         text = file.read_text(encoding="utf-8-sig")
         return convert(tomllib.loads(text), SuiteSpec), text
@@ -72,7 +73,9 @@ def _suite(spec: SuiteSpec, folder: Path, overrides: Mapping[str, str]) -> Suite
     for name, table in spec.build.items():
         with within(f"build.{name}"):
             builds[name] = validated_build(table, values)
-    golden_dir = folder / fill_text(spec.golden_dir, values) if spec.golden_dir else default_golden_dir(folder)
+    golden_dir = default_golden_dir(folder)
+    if spec.golden_dir:
+        golden_dir = folder / fill_text(spec.golden_dir, values)
     return Suite(folder.name, str(folder), str(golden_dir), builds, values)
 
 
@@ -88,7 +91,8 @@ def _cases(suite: Suite, spec: SuiteSpec, lines: Sequence[int]) -> list[Case]:
 
     cases: dict[str, Case] = {}
     for number, table in enumerate(spec.case, 1):
-        with within(f"case '{table['name']}'" if table.get("name") else f"case {number}"):
+        place = f"case '{table['name']}'" if table.get("name") else f"case {number}"
+        with within(place):
             for case in _expand(suite, spec, table, lines[number - 1]):
                 other = cases.setdefault(case.slug, case)
                 if other is not case:
@@ -113,20 +117,25 @@ def _expand(suite: Suite, suite_spec: SuiteSpec, table: Layer, line: int) -> Ite
 
 
 def _case(suite: Suite, spec: CaseSpec, labels: dict[str, str], line: int) -> Case:
-    own = {
-        name: variables.absolute_if_relative(as_text(value), Path(suite.folder)) for name, value in spec.vars.items()
-    }
-    for name in (*own, *labels):
-        variables.require_free(name)
-    values = spec.own_placeholders() | suite.variables | own | labels
+    """The validated case for one cell of a matrix. `labels` has the cell's value on each axis."""
+    case_variables = {}
+    for name, value in spec.vars.items():
+        case_variables[name] = variables.absolute_if_relative(as_text(value), Path(suite.folder))
+    for name in (*case_variables, *labels):
+        variables.require_not_built_in(name)
+    values = spec.own_placeholders() | suite.variables | case_variables | labels
 
+    # Each {build.NAME} is filled with a mark. The marks that then appear in the case show which builds it uses.
     marks = {name: f"{_BUILD_MARK}{name}{_BUILD_MARK}" for name in suite.builds}
-    filled = fill(spec, values | {f"build.{name}": mark for name, mark in marks.items()} | {"work": "work"})
+    build_values = {f"build.{name}": mark for name, mark in marks.items()}
+    filled = fill(spec, values | build_values | {"work": "work"})
     validate_case(filled)
-    all_text = repr(filled).replace(repr(_BUILD_MARK).strip("'"), _BUILD_MARK)
+    escaped_mark = repr(_BUILD_MARK).strip("'")
+    all_text = repr(filled).replace(escaped_mark, _BUILD_MARK)
     builds = tuple(sorted(name for name, mark in marks.items() if mark in all_text))
 
     name = spec.name
     if labels:
-        name += "[" + ",".join(f"{axis}={label}" for axis, label in labels.items()) + "]"
+        cell = ",".join(f"{axis}={label}" for axis, label in labels.items())
+        name = f"{name}[{cell}]"
     return Case(suite, name, spec, values, builds, line)

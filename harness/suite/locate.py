@@ -8,18 +8,18 @@ from harness.core.files import PACKAGE
 from harness.core.text import suggest
 
 SUITE_FILE = "suite.toml"
-INSTALLED = PACKAGE / "_bundled"
-BUNDLED = INSTALLED if INSTALLED.is_dir() else PACKAGE.parent
+INSTALLED = PACKAGE / "_bundled"  # where a wheel has the bundled suites and their goldens
+BUNDLED = INSTALLED if INSTALLED.is_dir() else PACKAGE.parent  # a checkout has them at its top
 
 
 def named_suites() -> dict[str, Path]:
-    """Those under ./suites go before the bundled ones."""
+    """The folders of the suites that have a name. One under ./suites hides a bundled one of the same name."""
     files = [*BUNDLED.glob(f"suites/*/{SUITE_FILE}"), *Path.cwd().glob(f"suites/*/{SUITE_FILE}")]
     return dict(sorted({file.parent.name: file.parent for file in files}.items()))
 
 
 def locate(name_or_path: str) -> Path:
-    """The suite's folder."""
+    """The folder of a suite, given that folder, its `suite.toml` or its name. Raises HarnessError if there is none."""
     path = Path(os.path.normpath(Path(name_or_path).absolute()))
     if (path / SUITE_FILE).is_file():
         return path
@@ -34,5 +34,8 @@ def locate(name_or_path: str) -> Path:
 
 
 def default_golden_dir(folder: Path) -> Path:
+    """Where the suite in this folder keeps its goldens, unless it sets `golden_dir`."""
     is_bundled = folder.resolve().parent == BUNDLED / "suites"
-    return BUNDLED / "golden" / folder.name if is_bundled else folder / "golden"
+    if is_bundled:
+        return BUNDLED / "golden" / folder.name
+    return folder / "golden"

@@ -13,7 +13,7 @@ from harness.core.text import suggest
 
 NAME = r"[A-Za-z_][\w-]*"
 _PLACEHOLDER = re.compile(rf"\{{\{{|\}}\}}|(?<!\$)\{{({NAME}(?:\.{NAME})?)\}}")
-_LITERAL_KEYS = ("name", "extends", "matrix", "vars", "tags")
+_LITERAL_KEYS = ("name", "extends", "matrix", "vars", "tags")  # keys of a case that hold no placeholders
 
 Value = TypeVar("Value")
 
@@ -46,7 +46,8 @@ def fill(value: Value, values: Mapping[str, str], key: str = "") -> Value:
     if isinstance(value, str):
         if "\0" in value:
             raise HarnessError(f"`{key}` holds a NUL character; remove it")
-        filled = fill_text(value, values, _escape_for(key)) if "{" in value else value
+        if "{" in value:
+            filled = fill_text(value, values, _escape_for(key))
     elif isinstance(value, tuple):
         filled = tuple(fill(item, values, key) for item in value)
     elif isinstance(value, dict):
@@ -69,9 +70,12 @@ def _fill_table(table: Struct, values: Mapping[str, str]) -> Struct:
 
 
 def _escape_for(key: str) -> Callable[[str], str]:
+    """The function that escapes a placeholder's value for this key: for SQL, for a regex, or not at all."""
     if key == "query":
         return lambda text: text.replace("'", "''")
-    return re.escape if key.endswith("regex") else str
+    if key.endswith("regex"):
+        return re.escape
+    return str
 
 
 def as_text(value: object) -> str:

@@ -14,6 +14,7 @@ from harness.suite.case_tables import spec_types
 
 
 def render() -> bytes:
+    """The schema as JSON."""
     # SuiteSpec leaves these tables untyped until their layers have been merged.
     case = _case_with_all_keys()
     tables = {

@@ -8,32 +8,45 @@ from harness.core.text import matches
 
 
 def select(cases: Sequence[Case], globs: Sequence[str], tags: Sequence[str], exclude_tags: Sequence[str]) -> list[Case]:
-    """A case is kept if it matches any glob, has any of `tags` and has none of `exclude_tags`."""
+    """The cases that match any glob, have any of `tags` and have none of `exclude_tags`. An empty list keeps all."""
+    selected = list(cases)
+    if globs:
+        selected = _matching(selected, globs)
+    if tags:
+        selected = [case for case in selected if _has_any_tag(case, tags)]
+    return [case for case in selected if not _has_any_tag(case, exclude_tags)]
+
+
+def _matching(cases: Sequence[Case], globs: Sequence[str]) -> list[Case]:
+    """The cases whose name matches a glob, with or without the suite in front and the matrix cell behind."""
     globs = [glob.removesuffix(REPLAY_LABEL) for glob in globs]
-    # A case's own name means that case alone, even if it holds a `*`.
-    exact = set(globs) & {case.name for case in cases if case.name != case.spec.name}
-    loose = [glob for glob in globs if glob not in exact]
+    # The full name of a matrix cell selects that cell alone, even if one of its values holds a `*`.
+    names_of_cells = {case.name for case in cases if case.name != case.spec.name}
+    exact_names = names_of_cells.intersection(globs)
+    other_globs = [glob for glob in globs if glob not in exact_names]
 
-    def is_named(case: Case) -> bool:
-        names = (case.name, case.spec.name)
-        full_names = (f"{case.suite.name}/{name}" for name in names)
-        return case.name in exact or any(matches(name, loose) for name in (*names, *full_names))
+    matching = []
+    for case in cases:
+        suite = case.suite.name
+        names = (case.name, case.spec.name, f"{suite}/{case.name}", f"{suite}/{case.spec.name}")
+        if case.name in exact_names or any(matches(name, other_globs) for name in names):
+            matching.append(case)
+    return matching
 
-    return [
-        case
-        for case in cases
-        if (not globs or is_named(case))
-        and (not tags or set(tags) & set(case.spec.tags))
-        and not set(exclude_tags) & set(case.spec.tags)
-    ]
+
+def _has_any_tag(case: Case, tags: Sequence[str]) -> bool:
+    return any(tag in case.spec.tags for tag in tags)
 
 
 def take_shard(cases: Sequence[Case], shard: Shard) -> tuple[list[Case], Shard]:
-    """Dealt out in the order of their names, so every machine splits alike. The shard learns what was split."""
-    names = sorted((case.suite.name, case.name) for case in cases)
-    own = set(names[shard.index - 1 :: shard.count])
-    suites = ", ".join(dict.fromkeys(suite for suite, _ in names))
-    selection = f"{suites} ({hashlib.sha256(ascii(names).encode()).hexdigest()[:8]})"
-    return [case for case in cases if (case.suite.name, case.name) in own], Shard(
-        shard.index, shard.count, selection, len(own)
-    )
+    """Returns the cases of one shard, and a copy of the shard with its `selection` and `size` filled in.
+
+    Shard I of N gets every Nth case in the order of their names, so every machine splits them alike.
+    """
+    all_names = sorted((case.suite.name, case.name) for case in cases)
+    own_names = set(all_names[shard.index - 1 :: shard.count])
+    own_cases = [case for case in cases if (case.suite.name, case.name) in own_names]
+
+    suites = ", ".join(sorted({case.suite.name for case in cases}))
+    digest = hashlib.sha256(ascii(all_names).encode()).hexdigest()[:8]
+    return own_cases, Shard(shard.index, shard.count, f"{suites} ({digest})", len(own_names))

@@ -45,6 +45,7 @@ def validate_case(spec: CaseSpec) -> None:
 
 
 def _refuse_beside(present: str, table: Layer, *keys: str) -> None:
+    """Raises HarnessError if the table has one of `keys`, which mean nothing together with the key `present`."""
     for key in keys:
         if key in table:
             raise HarnessError(f"`{key}` has no effect beside `{present}`; remove it")
@@ -55,7 +56,8 @@ def _regexes(table: Struct, path: str = "") -> Iterator[tuple[str, str]]:
     for key, value in structs.asdict(table).items():
         if not value:
             continue
-        for item in value if isinstance(value, tuple) else [value]:
+        items = value if isinstance(value, tuple) else [value]
+        for item in items:
             if isinstance(item, Struct):
                 yield from _regexes(item, f"{path}{key}.")
             elif key.endswith("regex"):
