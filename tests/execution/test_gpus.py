@@ -89,3 +89,22 @@ def test_a_lost_device_is_blamed_on_the_first_fault(machine, removes, later):
     assert machine.verdicts == {"culprit": "failed", "victim": later, "host": "passed"}
     if later == "error":
         assert "gone since s/culprit printed: HW Exception" in cause(machine.results["victim"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "on_real_gpus"),
+    [((), {"any", "gfx942"}), (("--device", "gpu-sim"), set())],
+)
+def test_gpu_sim_serves_only_the_kernels_that_no_gpu_can(machine, flags, on_real_gpus):
+    machine.suite("""
+        defaults.run = ["true"]
+        case = [
+            { name = "any", requires.kernels = true },
+            { name = "gfx942", requires = { kernels = true, arch = "gfx942" } },
+            { name = "gfx900", requires = { kernels = true, arch = "gfx900" } },
+        ]
+    """)
+    assert machine.regress(*flags).code == 0
+    devices = {name: result["platform"]["device"] for name, result in machine.results.items()}
+    assert {name for name, device in devices.items() if device == "gpu"} == on_real_gpus
+    assert {name for name, device in devices.items() if device == "gpu-sim"} == {"any", "gfx900"} - on_real_gpus
