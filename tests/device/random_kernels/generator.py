@@ -79,7 +79,7 @@ class Generator:
 
         variables = [Variable(f"v{number}", name) for number, name in enumerate([*self.types, *self.types[:2], "u32"])]
         variables += [Variable(f"s{number}", name, is_uniform=True) for number, name in enumerate(self.types)]
-        variables.append(Variable("array", self.rng.choice(self.types), length=self.rng.choice([3, 4, 8, 20])))
+        variables.append(self.array())
         scope = Scope(tuple(variables), AREAS)
         body = [*PROLOGUE, *map(self.declaration, variables), *self.body(scope, STATEMENTS), *self.epilogue(scope)]
         lines.append(f"KERNEL void {self.kernel.name}(const Input* __restrict__ input, Output* output) {{")
@@ -94,6 +94,12 @@ class Generator:
         self.functions.append(name)
         head = f"FUNCTION {result} {name}(const Input* input, u32 item, Area* area, {first} a, {second} b) {{"
         return [head, *indented(body), "}"]
+
+    def array(self):
+        name = self.rng.choice(self.types)
+        # clang 15 keeps up to 8 bytes in registers, where a store to one of them also changes the next.
+        lengths = [20] if width(name) == 8 else [3, 4, 8, 20]
+        return Variable("array", name, length=self.rng.choice(lengths))
 
     def declaration(self, variable):
         if variable.length:

@@ -86,7 +86,7 @@ INLINE u32 wave_start() { return threadIdx.x - own_lane(); }
 template <class T> INLINE T read_lane(T value, u32 lane) { return T(gather(value)[wave_start() + lane]); }
 
 template <class T> INLINE T __shfl(T value, u32 lane, u32 width) {
-  return read_lane(value, own_lane() / width * width + lane % width);
+  return read_lane(value, own_lane() / width * width + lane);
 }
 template <class T> INLINE T __shfl_up(T value, u32 distance, u32 width) {
   return read_lane(value, own_lane() % width >= distance ? own_lane() - distance : own_lane());

@@ -116,8 +116,11 @@ ARITHMETIC = _by_type(
         *_for_types(["f32", "f64"], "$T / $T"),
         *_for_types(["f16", "f32"], *(f"__builtin_{name}f($T)" for name in ("fabs", "floor", "ceil", "trunc", "rint"))),
         *_for_types(["f64"], *(f"__builtin_{name}($T)" for name in ("fabs", "floor", "ceil", "trunc", "rint"))),
-        *_for_types(["f32"], "__builtin_copysignf($T, without_nan($T))", "ldexpf($T, $i8)", "roundf($T)"),
-        *_for_types(["f64"], "__builtin_copysign($T, without_nan($T))", "ldexp($T, $i16 / 16)", "round($T)"),
+        *_for_types(["f32"], "__builtin_copysignf($T, without_nan($T))", "ldexpf($T, $i8)"),
+        *_for_types(["f64"], "__builtin_copysign($T, without_nan($T))", "ldexp($T, $i16 / 16)"),
+        # Adding 0 hides that clang 15 rounds -0.25 to +0.
+        *_for_types(["f32"], "roundf($T) + 0"),
+        *_for_types(["f64"], "round($T) + 0"),
         *_for_types(
             ["u16x2"],
             "$T + $T",
@@ -150,7 +153,8 @@ CONDITIONS = (
 ACROSS_LANES = [
     *_for_types(
         ["i32", "u32", "u64"],
-        "__shfl($T, $u32 % 64, 2 << $6)",
+        "__shfl($T, $u32 % 64, 64)",
+        "__shfl($T, $u32 % 8, 8 << $3)",
         "__shfl_up($T, $20, 2 << $6)",
         "__shfl_down($T, $20, 2 << $6)",
         "__shfl_xor($T, $64)",
