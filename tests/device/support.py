@@ -35,11 +35,17 @@ def hipcc(source, program, *flags):
     return program
 
 
-def start(*command, memory_check=True, env=None):
+def environment(memory_check=True):
+    """This process's variables, and those that put a program on gpu-sim."""
     simulator()
-    full_env = os.environ | simulator_env(memory_check) | (env or {})
+    env = os.environ | simulator_env(memory_check)
     if inherited := os.environ.get("LD_LIBRARY_PATH"):
-        full_env["LD_LIBRARY_PATH"] += f":{inherited}"
+        env["LD_LIBRARY_PATH"] += f":{inherited}"
+    return env
+
+
+def start(*command, memory_check=True, env=None):
+    full_env = environment(memory_check) | (env or {})
     process = subprocess.Popen(command, env=full_env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
     return process

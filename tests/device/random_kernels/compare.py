@@ -5,8 +5,10 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from harness.device.gpu_sim import ARCH
 from tests.device.random_kernels import layout
 from tests.device.random_kernels.generator import generate
+from tests.device.support import environment
 
 HERE = Path(__file__).parent
 LEVELS = ("-O0", "-O1", "-O2", "-O3")
@@ -17,13 +19,17 @@ SANITIZERS = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-
 TIMEOUT = 600
 
 
-class Comparison:
-    """Works in `folder`, and runs the device's side with the environment `device_env`."""
+class BuildFailed(Exception):
+    pass
 
-    def __init__(self, folder, arch, device_env):
+
+class Comparison:
+    """Keeps its sources and programs in `folder`."""
+
+    def __init__(self, folder):
         self.folder = folder
-        self.hipcc = [os.environ.get("HIPCC", "hipcc"), f"--offload-arch={arch}", *FLAGS]
-        self.device_env = os.environ | device_env
+        self.hipcc = [os.environ.get("HIPCC", "hipcc"), f"--offload-arch={ARCH}", "-fno-crash-diagnostics", *FLAGS]
+        self.device_env = environment()
         self.input = layout.make_input()
         self.launcher = folder / "run_on_device"
         build(*self.hipcc, "--cuda-host-only", HERE / "run_on_device.cpp", "-o", self.launcher)
@@ -53,7 +59,11 @@ class Comparison:
 
     def check_on_device(self, source, level, kernels, expected):
         code = source.with_suffix(f".{level[1:]}.co")
-        build(*self.hipcc, "--genco", level, "-include", "device.h", source, "-o", code)
+        try:
+            build(*self.hipcc, "--genco", level, "-include", "device.h", source, "-o", code)
+        except BuildFailed as failure:
+            yield str(failure)
+            return
         while kernels:
             command = [self.launcher, code, *(kernel.name for kernel in kernels)]
             done = subprocess.run(command, input=self.input, env=self.device_env, capture_output=True, timeout=TIMEOUT)
@@ -72,7 +82,9 @@ class Comparison:
 
 def build(*command):
     # hipcc would build for NVIDIA on a machine that has CUDA.
-    subprocess.run(command, env=os.environ | {"HIP_PLATFORM": "amd"}, check=True)
+    done = subprocess.run(command, env=os.environ | {"HIP_PLATFORM": "amd"}, stderr=subprocess.PIPE, text=True)
+    if done.returncode:
+        raise BuildFailed(f"{command[0]} failed:\n{done.stderr}")
 
 
 def split_outputs(data):

@@ -29,6 +29,12 @@ template <class T> INLINE T atomic_max(T* target, T value) {
   return __atomic_fetch_max(target, value, __ATOMIC_RELAXED);
 }
 
+// Hides from the compiler where a value came from.
+template <class T> INLINE T opaque(T value) {
+  asm("" : "+v"(value));
+  return value;
+}
+
 INLINE u32 read_lane(u32 value, u32 lane) { return __builtin_amdgcn_readlane(value, lane); }
 INLINE u32 send_to_lane(u32 value, u32 lane) { return __builtin_amdgcn_ds_permute(lane * 4, value); }
 

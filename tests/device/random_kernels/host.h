@@ -60,6 +60,8 @@ template <class T> INLINE T reverse_bits(T a) {
   return result;
 }
 
+template <class T> INLINE T opaque(T value) { return value; }
+
 // Atomics. Only one coroutine runs at a time.
 
 template <class T> INLINE T replace(T* target, T value) {

@@ -64,9 +64,6 @@ ARITHMETIC = _by_type(
             "{U}($T) + {U}($T) + {U}($bool)",
             "{U}($T) - {U}($bool)",
             "-{U}($T)",
-            "$T / divisor($T)",
-            "$T % divisor($T)",
-            "$T / {T}($100 + 1)",
             "$T & $T",
             "$T | $T",
             "$T ^ $T",
@@ -86,6 +83,11 @@ ARITHMETIC = _by_type(
             "maximum(maximum($T, $T), $T)",
             "minimum(maximum($T, {T}($20)), {T}($100 + 20))",
             "select_bits($T, $T, $T)",
+        ),
+        *_for_types([*SIGNED, "u8", "u16"], "$T / divisor($T)", "$T % divisor($T)", "$T / {T}($100 + 1)"),
+        # Opaque, since clang 15 divides in too few bits if it sees that the number came from a small signed one.
+        *_for_types(
+            ["u32", "u64"], "opaque($T) / divisor($T)", "opaque($T) % divisor($T)", "opaque($T) / {T}($100 + 1)"
         ),
         *_for_types(
             UNSIGNED, "add_saturated($T, $T)", "subtract_saturated($T, $T)", "distance($T, $T)", "rotate($T, $u32)"
@@ -150,6 +152,7 @@ CONDITIONS = (
 )
 
 # Every work-item of the workgroup must reach these. `$uniform` is a u32 that is the same in all of them.
+# Votes are opaque, since clang 15 crashes on a vote that it sees to be a test for NaN.
 ACROSS_LANES = [
     *_for_types(
         ["i32", "u32", "u64"],
@@ -159,12 +162,12 @@ ACROSS_LANES = [
         "__shfl_down($T, $20, 2 << $6)",
         "__shfl_xor($T, $64)",
     ),
-    *_for_types(["u64"], "__ballot($bool)"),
+    *_for_types(["u64"], "__ballot(opaque<u32>($bool))"),
     *_for_types(
         ["u32"],
-        "__any($bool)",
-        "__all($bool)",
-        "count_lower_lanes(__ballot($bool))",
+        "__any(opaque<u32>($bool))",
+        "__all(opaque<u32>($bool))",
+        "count_lower_lanes(__ballot(opaque<u32>($bool)))",
         "read_lane($T, $uniform % 64)",
         "first_active($T, $bool)",
         "send_to_lane($T, (item * (2 * $32 + 1) + $64) % 64)",
