@@ -1,1 +1,1 @@
-"""Builds, supervision and scheduling. Only this package owns a case's processes and signals."""
+"""Starts and supervises processes. No other package starts or signals a process of a case."""

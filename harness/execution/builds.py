@@ -36,6 +36,7 @@ class _CommandFailed(Exception):
 
 
 def make(link: Link, build: Build) -> Built:
+    """Runs the build's commands, unless its output is up to date. A failure is returned as a finding."""
     folder = Path(build.folder)
     folder.mkdir(parents=True, exist_ok=True)
     stamp = folder / ".stamp"
@@ -65,7 +66,7 @@ def make(link: Link, build: Build) -> Built:
 
 
 def _run(link: Link, build: Build, command: Sequence[str]) -> str:
-    """Returns its stdout. A build gets the user's whole environment, as it would at their prompt."""
+    """Runs one command with the user's whole environment, and returns its stdout. Raises _CommandFailed."""
     folder, cwd = Path(build.folder), Path(build.cwd or build.folder)
     spec = Supervision(timeout=build.timeout, abort_patterns=False)
     env = os.environ | {"TERM": "dumb", "PWD": str(cwd)} | build.env

@@ -1,4 +1,7 @@
-"""What a case inherits. Profilers copy the environment into files that CI publishes, so it is an allow-list."""
+"""The environment variables of a case.
+
+A case inherits only those on an allow-list, because profilers copy the environment into files that CI publishes.
+"""
 
 import fnmatch
 import functools
@@ -33,7 +36,7 @@ def _select(globs: Iterable[str]) -> dict[str, str]:
 def _inherited() -> dict[str, str]:
     withheld = _select(WITHHELD)
     allowed = {name: value for name, value in _select(ALLOWED).items() if name not in withheld}
-    return allowed | {"TERM": "dumb"}  # its stdout is a terminal, but one that nobody looks at
+    return allowed | {"TERM": "dumb"}  # a case's stdout is a pseudo-terminal, but it should print no colours
 
 
 def passed_on(globs: Words) -> dict[str, str]:
@@ -45,19 +48,25 @@ def for_case(spec: CaseSpec, cwd: Path) -> dict[str, str]:
 
 
 def layered(env: Mapping[str, str], *layers: Mapping[str, str]) -> dict[str, str]:
-    """Each layer's values replace the earlier ones, except that libraries go in front of them."""
+    """Merges environments. A later value replaces an earlier one, but a list of libraries is put in front of it."""
     merged = dict(env)
     for layer in layers:
         for name, value in layer.items():
-            earlier = merged.get(name, "") if name in _SEARCH_PATHS else ""
-            merged[name] = f"{value}:{earlier}" if earlier else value
+            if name in _SEARCH_PATHS and merged.get(name):
+                merged[name] = f"{value}:{merged[name]}"
+            else:
+                merged[name] = value
     return merged
 
 
 def launch(
     launcher: Words, command: Words, env: dict[str, str], for_app: Mapping[str, str]
 ) -> tuple[Words, dict[str, str]]:
-    """A launcher must not be traced itself, and may start the app on another host, so a shell sets `for_app` there."""
+    """Returns the command line and the environment that run `command` under `launcher`, which may be empty.
+
+    Only the app gets the variables in `for_app`. A launcher must not be traced itself, and it may start the app on
+    another host, so a shell between the two sets them.
+    """
     full = layered(env, for_app)
     if not launcher or not for_app:
         return (*launcher, *command), full

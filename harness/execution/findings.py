@@ -1,4 +1,4 @@
-"""Says what was wrong with the way a command ended. The first finding is the first cause."""
+"""Turns the outcomes of steps into findings. The first finding is the cause."""
 
 import re
 import signal
@@ -13,24 +13,25 @@ from harness.execution.patterns import CANNOT_SIMULATE, names_a_cause
 _WAVES = re.compile(r"gpu-sim: waves: (.*)")  # its answer to SIGTERM
 
 
-def findings_for(spec: Supervision, runs: Sequence[tuple[Step, Outcome]]) -> list[Finding]:
-    """A run that names its fault goes before one that only shows a wrong result."""
+def findings_for(spec: Supervision, steps: Sequence[tuple[Step, Outcome]]) -> list[Finding]:
+    """The findings of all the steps. Those of a step whose output names a fault come first."""
     findings = []
-    for run, outcome in sorted(runs, key=lambda ran: shows_only_symptoms(ran[1])):
-        for found in (*_causes(spec, run, outcome), *_remarks(outcome)):
+    for step, outcome in sorted(steps, key=lambda pair: shows_only_symptoms(pair[1])):
+        for found in (*_causes(spec, step, outcome), *_remarks(outcome)):
             # A case whose set-up failed was never tried, so that is neither its known bug nor its expected failure.
-            if found.level == "failure" and (run.is_setup or outcome.was_building):
-                stage = "before the app started: " * (not run.is_setup)
+            if found.level == "failure" and (step.is_setup or outcome.was_building):
+                stage = "" if step.is_setup else "before the app started: "
                 found = replace(found, message=stage + found.message, level="error")
-            findings.append(found.of_step(run.name))
+            findings.append(found.of_step(step.name))
     return findings
 
 
 def shows_only_symptoms(outcome: Outcome) -> bool:
+    """Whether the output has no line that says what went wrong. A wrong result or a failed `make` does not say."""
     return not (outcome.fault and names_a_cause(outcome.fault.pattern))
 
 
-def _causes(spec: Supervision, run: Step, outcome: Outcome) -> Iterator[Finding]:
+def _causes(spec: Supervision, step: Step, outcome: Outcome) -> Iterator[Finding]:
     if outcome.trouble:
         yield Finding("setup", outcome.trouble, level="error")
         return
@@ -38,16 +39,19 @@ def _causes(spec: Supervision, run: Step, outcome: Outcome) -> Iterator[Finding]
         yield Finding("unsupported", _quote(outcome.fault), f"So {CANNOT_SIMULATE.meaning}.", "error")
         return
     if outcome.fault:
-        stopped = "It did not end by itself after that, and was stopped." if outcome.stopped_by == "fault" else ""
-        meaning = outcome.fault.meaning and f"This usually means that {outcome.fault.meaning}."
-        yield Finding("abort", _quote(outcome.fault), "\n".join(filter(None, [meaning, stopped])))
+        detail = []
+        if outcome.fault.meaning:
+            detail.append(f"This usually means that {outcome.fault.meaning}.")
+        if outcome.stopped_by == "fault":
+            detail.append("It did not end by itself after that, and was stopped.")
+        yield Finding("abort", _quote(outcome.fault), "\n".join(detail))
 
     code = outcome.exit_code or 0
-    expected = 0 if run.is_setup else spec.exit_code
+    expected = 0 if step.is_setup else spec.exit_code
     running = "\n".join(["Still running then:", *outcome.running]) if outcome.running else ""
-    if outcome.stopped_by == "timeout" and run.build and outcome.was_building:
-        yield Finding("timeout", f"build timeout: still building after {run.build.timeout:g} s", running)
-    elif outcome.stopped_by == "timeout" and run.recording:
+    if outcome.stopped_by == "timeout" and step.build and outcome.was_building:
+        yield Finding("timeout", f"build timeout: still building after {step.build.timeout:g} s", running)
+    elif outcome.stopped_by == "timeout" and step.recording:
         yield Finding("timeout", "timeout: the recorded run had to be stopped")
     elif outcome.stopped_by == "timeout":
         yield Finding("timeout", f"timeout: still running after {spec.timeout:g} s{_waves(outcome)}", running)
@@ -64,7 +68,7 @@ def _causes(spec: Supervision, run: Step, outcome: Outcome) -> Iterator[Finding]
     elif code != expected:
         relayed = f" (a shell's way to report {_signal_name(code - 128)})" if 128 < code < 160 else ""
         yield Finding("exit", f"exit code {code}{relayed}, expected {expected}")
-    elif not run.is_setup:
+    elif not step.is_setup:
         for regex in outcome.unmatched:
             yield Finding("output", f"pass_regex '{regex}' matches no line of the output")
 

@@ -1,4 +1,4 @@
-"""Runs a case's commands in its folder, and saves there all that judging needs."""
+"""Runs the steps of one attempt in its folder, and saves there all that judging needs."""
 
 import contextlib
 import os
@@ -21,12 +21,12 @@ from harness.execution.supervise import supervise
 from harness.machine.gpus import VISIBILITY_VARIABLES, Gpu
 from harness.traces import TRACE_FOLDER
 
-_PROBE = Supervision(timeout=10, grace=0, abort_patterns=False)
+_GPU_LISTING = Supervision(timeout=10, grace=0, abort_patterns=False)
 _REPLAY_SECONDS = 600
 
 
 class Job(Data, frozen=True):
-    """One attempt at a case, with every placeholder filled in."""
+    """All that a worker needs for one attempt at a case, with every placeholder filled in."""
 
     case: Case
     folder: str
@@ -40,25 +40,33 @@ class Job(Data, frozen=True):
 
 
 def run_job(link: Link, job: Job) -> None:
+    """Waits for the job's locks, runs its steps and writes `run.json`."""
     folder = Path(job.folder)
     (folder / WORK_FOLDER).mkdir(parents=True)
-    spec, uses_gpu = job.case.spec, job.platform.device == "gpu"
-    outcomes: list[tuple[Step, Outcome]] = []
-    lost = _lost_gpu(job)
-    if not lost:
-        with (
-            locked(link, Path(job.shared_folder)) if job.shared_folder else contextlib.nullcontext(),
-            lease(link, job.gpus if uses_gpu else (), spec.gpus if uses_gpu else 0, spec.exclusive) as gpus,
-        ):
-            if not (lost := _lost_gpu(job)):
-                outcomes = list(_run_all(link, job, gpus))
-                is_culprit = _probe_after_fault(link, job, [outcome for _, outcome in outcomes])
-                if not is_culprit and any(outcome.exit_code != spec.exit_code for _, outcome in outcomes[-1:]):
-                    lost = _lost_gpu(job)  # it went down with another case's fault
-    save_attempt(folder, SavedAttempt(job.platform, tuple(outcomes), spec, lost))
+    save_attempt(folder, _run_with_locks(link, job))
 
 
-def _run_all(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step, Outcome]]:
+def _run_with_locks(link: Link, job: Job) -> SavedAttempt:
+    spec = job.case.spec
+    if lost := _lost_gpu(job):
+        return SavedAttempt(job.platform, (), spec, lost)
+    with contextlib.ExitStack() as held:
+        if job.shared_folder:
+            held.enter_context(locked(link, Path(job.shared_folder)))
+        usable, wanted = (job.gpus, spec.gpus) if job.platform.device == "gpu" else ((), 0)
+        gpus = held.enter_context(lease(link, usable, wanted, spec.exclusive))
+        if lost := _lost_gpu(job):  # while this job waited
+            return SavedAttempt(job.platform, (), spec, lost)
+        steps = tuple(_run_steps(link, job, gpus))
+        outcomes = [outcome for _, outcome in steps]
+        has_lost_it = _record_lost_gpus(link, job, outcomes)
+        if not has_lost_it and outcomes and outcomes[-1].exit_code != spec.exit_code:
+            lost = _lost_gpu(job)  # another case's fault may be why this one failed
+        return SavedAttempt(job.platform, steps, spec, lost)
+
+
+def _run_steps(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step, Outcome]]:
+    """Writes `repro.sh`, and then runs the steps in order, for as long as the next one makes sense."""
     folder, spec = Path(job.folder), job.case.spec
     private = environment.passed_on(spec.pass_env)
     cwd = job.case.working_folder(folder)
@@ -68,46 +76,57 @@ def _run_all(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step, 
         env["ROCR_VISIBLE_DEVICES"] = ",".join(str(gpu.index) for gpu in gpus)
 
     invocations = []
-    for run in job.steps:
-        launcher = () if run.is_setup or run.recording else spec.launcher
-        command, full_env = environment.launch(launcher, run.command, env, environment.layered(job.env, run.env))
+    for step in job.steps:
+        launcher = () if step.is_setup or step.recording else spec.launcher
+        command, full_env = environment.launch(launcher, step.command, env, environment.layered(job.env, step.env))
         invocations.append(Invocation(command, full_env, cwd))
-    traces = [folder / run.name / TRACE_FOLDER for run in job.steps if run.deliverables]
-    unsaved = private.keys() - spec.env.keys() - job.env.keys() - {name for run in job.steps for name in run.env}
-    logs = [folder / run.name for run in job.steps if run.logs]
+    traces = [folder / step.name / TRACE_FOLDER for step in job.steps if step.deliverables]
+    unsaved = private.keys() - spec.env.keys() - job.env.keys() - {name for step in job.steps for name in step.env}
+    logs = [folder / step.name for step in job.steps if step.logs]
     write_repro(folder, invocations, [folder / WORK_FOLDER, *traces, *logs], unsaved)
-    for made in (*traces, *(folder / run.name for run in job.steps)):
+    for made in (*traces, *(folder / step.name for step in job.steps)):
         made.mkdir(parents=True, exist_ok=True)
 
-    for run, (command_, env_, _) in zip(job.steps, invocations, strict=True):
-        # A recording is played to its end, however tight the limits of the live run are.
-        limits = {"timeout": _REPLAY_SECONDS, "idle_timeout": None, "grace": _REPLAY_SECONDS} if run.recording else {}
-        watched = replace(spec, watch=(*spec.watch, *run.logs), **limits)
-        outcome = supervise(link, command_, watched, cwd=cwd, env=env_, folder=folder / run.name, build=run.build)
-        _collect_waveforms(run, folder)
-        yield run, _as_recorded(outcome, run.recording) if run.recording else outcome
-        is_bad_setup = run.is_setup and (outcome.exit_code != 0 or outcome.fault or outcome.skip or outcome.stopped_by)
-        is_bad_repetition = run.is_repetition and (
-            outcome.exit_code != spec.exit_code or outcome.fault or outcome.stopped_by
+    for step, call in zip(job.steps, invocations, strict=True):
+        limits = replace(spec, watch=(*spec.watch, *step.logs))
+        if step.recording:  # it is played to its end, however tight the case's limits are
+            limits = replace(limits, timeout=_REPLAY_SECONDS, idle_timeout=None, grace=_REPLAY_SECONDS)
+        outcome = supervise(
+            link, call.command, limits, cwd=cwd, env=call.env, folder=folder / step.name, build=step.build
         )
-        if is_bad_setup or is_bad_repetition or outcome.trouble or outcome.stopped_by == "cancel":
+        _collect_waveforms(step, folder)
+        yield step, _as_recorded(outcome, step.recording) if step.recording else outcome
+        if _ends_the_attempt(step, outcome, spec):
             return
 
 
-def _collect_waveforms(run: Step, folder: Path) -> None:
-    """A script that is stopped leaves its waveform in the user's tree. One from before this case is theirs."""
-    for waveform in map(Path, run.waveforms):
+def _ends_the_attempt(step: Step, outcome: Outcome, spec: Supervision) -> bool:
+    """Whether the steps after this one are left out."""
+    if outcome.trouble or outcome.stopped_by == "cancel":
+        return True
+    was_aborted = bool(outcome.fault or outcome.stopped_by)
+    if step.is_setup:
+        return was_aborted or outcome.exit_code != 0 or outcome.skip is not None
+    if step.is_repetition:
+        return was_aborted or outcome.exit_code != spec.exit_code
+    return False
+
+
+def _collect_waveforms(step: Step, folder: Path) -> None:
+    """Moves the waveforms that the step has written into its folder. Older ones are the user's, and stay."""
+    for waveform in map(Path, step.waveforms):
         if waveform.is_file() and waveform.stat().st_mtime_ns >= (folder / "repro.sh").stat().st_mtime_ns:
-            shutil.move(waveform, folder / run.name / waveform.name)
+            shutil.move(waveform, folder / step.name / waveform.name)
 
 
 def discard_waveforms(job: Job) -> None:
-    for run in job.steps:
-        for waveform in run.waveforms:
-            Path(job.folder, run.name, Path(waveform).name).unlink(missing_ok=True)
+    for step in job.steps:
+        for waveform in step.waveforms:
+            Path(job.folder, step.name, Path(waveform).name).unlink(missing_ok=True)
 
 
 def _as_recorded(outcome: Outcome, recording: Recording) -> Outcome:
+    """The outcome of a replay, changed to end as the recorded step did."""
     if outcome.trouble or outcome.stopped_by == "cancel":
         return outcome
     if outcome.exit_code:
@@ -115,17 +134,17 @@ def _as_recorded(outcome: Outcome, recording: Recording) -> Outcome:
     return replace(outcome, exit_code=recording.exit_code, stopped_by="timeout" if recording.timed_out else "")
 
 
-def _probe_after_fault(link: Link, job: Job, outcomes: Sequence[Outcome]) -> bool:
-    """Whether this case is the first to have taken a GPU down."""
+def _record_lost_gpus(link: Link, job: Job, outcomes: Sequence[Outcome]) -> bool:
+    """After a GPU fault, lists the GPUs and records any that is gone. Returns whether this job is the first to."""
     faults = [outcome.fault for outcome in outcomes if outcome.fault and is_gpu_fault(outcome.fault.pattern)]
     if not faults or not job.gpus:
         return False
     folder = Path(job.folder, "gpu-probe")
     folder.mkdir()
     command = module_command("harness.machine.gpus")
-    probe = supervise(link, command, _PROBE, cwd=Path.cwd(), env=os.environ, folder=folder)
-    gone = [gpu.render_node for gpu in job.gpus if gpu.render_node not in probe.last_output.splitlines()]
-    if gone and probe.stopped_by != "cancel":
+    listing = supervise(link, command, _GPU_LISTING, cwd=Path.cwd(), env=os.environ, folder=folder)
+    gone = [gpu.render_node for gpu in job.gpus if gpu.render_node not in listing.last_output.splitlines()]
+    if gone and listing.stopped_by != "cancel":
         text = f"{', '.join(gone)} is gone since {job.case.suite.name}/{job.case.name} printed: {faults[0].text}"
         with contextlib.suppress(FileExistsError), Path(job.lost_gpu_file).open("x", encoding="utf-8") as file:
             file.write(text)
@@ -134,5 +153,8 @@ def _probe_after_fault(link: Link, job: Job, outcomes: Sequence[Outcome]) -> boo
 
 
 def _lost_gpu(job: Job) -> str:
+    """Which GPU this run has lost, and after which fault. Empty if none is lost, or if the job needs none."""
     lost_gpu_file = Path(job.lost_gpu_file)
-    return lost_gpu_file.read_text(encoding="utf-8") if job.platform.device == "gpu" and lost_gpu_file.exists() else ""
+    if job.platform.device == "gpu" and lost_gpu_file.exists():
+        return lost_gpu_file.read_text(encoding="utf-8")
+    return ""

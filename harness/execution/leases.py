@@ -15,14 +15,17 @@ from harness.machine.gpus import Gpu, system_root
 
 @contextlib.contextmanager
 def lease(link: Link, gpus: Sequence[Gpu], count: int, exclusive: bool) -> Iterator[list[Gpu]]:
-    """Waits for `count` GPUs of the case's own or, with a count of 0, for a share in all of them."""
+    """Waits until it has locked `count` of the GPUs, and yields them. A count of 0 takes a shared lock on all.
+
+    With `exclusive`, it also waits until no other case runs on the machine. Raises Cancelled if the run is stopped.
+    """
+    wanted = count or len(gpus)
     while True:
-        with contextlib.ExitStack() as held:  # all or nothing, so that two cases never wait for each other
-            if _try_lock(held, system_root() / "dev", alone=exclusive):
+        with contextlib.ExitStack() as held:  # all locks or none, so that two cases cannot deadlock
+            if _try_lock(held, system_root() / "dev", exclusive=exclusive):
                 taken: list[Gpu] = []
-                wanted = count or len(gpus)
                 for gpu in gpus:
-                    if len(taken) < wanted and _try_lock(held, Path(gpu.render_node), alone=count > 0):
+                    if len(taken) < wanted and _try_lock(held, Path(gpu.render_node), exclusive=count > 0):
                         taken.append(gpu)
                 if len(taken) == wanted:
                     yield taken
@@ -32,19 +35,21 @@ def lease(link: Link, gpus: Sequence[Gpu], count: int, exclusive: bool) -> Itera
 
 @contextlib.contextmanager
 def locked(link: Link, folder: Path) -> Iterator[None]:
+    """Waits for an exclusive lock on the folder, and holds it. Raises Cancelled if the run is stopped."""
     while True:
         with contextlib.ExitStack() as held:
-            if _try_lock(held, folder, alone=True):
+            if _try_lock(held, folder, exclusive=True):
                 yield
                 return
         link.pause()
 
 
-def _try_lock(held: contextlib.ExitStack, path: Path, alone: bool) -> bool:
+def _try_lock(held: contextlib.ExitStack, path: Path, exclusive: bool) -> bool:
+    """Locks the file until `held` is closed. Returns False if another process has a lock that conflicts."""
     descriptor = os.open(path, os.O_RDONLY)
     held.callback(os.close, descriptor)
     try:
-        fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

@@ -1,4 +1,4 @@
-"""A worker's view of its coordinator, and the messages that it sends there."""
+"""A worker's connection to the coordinator, and the messages that it sends."""
 
 import contextlib
 import json
@@ -13,24 +13,24 @@ from harness.core.model import Data
 
 
 class Deadline(Data, frozen=True):
-    """The worker will be heard from within `seconds`, or within `to_stop` of being told to stop."""
+    """The worker's next message is due in `seconds`. If it is told to stop, it needs `seconds_to_stop` to do so."""
 
     seconds: float
-    to_stop: float
+    seconds_to_stop: float
 
 
 class NoResult(Data, frozen=True):
-    """Stands in for the answer of a task that gave none."""
+    """The answer of a task that was stopped, raised an exception or lost its worker."""
 
     reason: str
 
 
 class Cancelled(Exception):
-    pass
+    """The run was stopped while a task was waiting."""
 
 
 class CleanupCommand:
-    """A command for a worker's keeper to run if the worker is killed, to end what is no descendant of theirs."""
+    """A command that the keeper runs if its worker is killed. It ends work that is no child process: a Slurm job."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
@@ -44,21 +44,25 @@ class CleanupCommand:
 
 
 class Link:
+    """What a task uses to talk to the coordinator. `child_ended` is a pipe that becomes readable on SIGCHLD."""
+
     def __init__(self, connection: Connection, cleanup_command: CleanupCommand) -> None:
         self._connection, self.cleanup_command = connection, cleanup_command
         self.child_ended, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
-    def extend_deadline(self, seconds: float, to_stop: float = 0) -> None:
-        self._connection.send(Deadline(seconds, to_stop))
+    def extend_deadline(self, seconds: float, seconds_to_stop: float = 0) -> None:
+        """Tells the coordinator when the next message is due. It kills a worker that is much later than that."""
+        self._connection.send(Deadline(seconds, seconds_to_stop))
 
     def is_cancelled(self, wait: float = 0) -> bool:
-        """While a task runs, the only thing that can arrive is the word to stop."""
+        """Whether the coordinator has asked the task to stop, waiting up to `wait` seconds for that."""
+        # It sends no other message while a task runs.
         return bool(select.select([self._connection], [], [], wait)[0])
 
     def pause(self) -> None:
-        """One turn of waiting for something that another process holds."""
+        """Sleeps briefly between two tries at a lock. Raises Cancelled if the run is stopped."""
         self.extend_deadline(1)
         if self.is_cancelled(wait=0.02):
             raise Cancelled

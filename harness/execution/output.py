@@ -1,4 +1,4 @@
-"""Where a run's output comes from and where it is kept."""
+"""Reads a step's output from its console and its watched files, and saves the console in logs of limited size."""
 
 import errno
 import os
@@ -9,7 +9,7 @@ _BATCH = 1 << 18
 
 
 class CappedLog:
-    """Saves the head as it comes, and the tail when it is closed."""
+    """A log file that keeps the first and the last `limit / 2` bytes. The last ones are written when it is closed."""
 
     def __init__(self, path: Path, limit: int) -> None:
         self.path = path
@@ -51,7 +51,7 @@ class CappedLog:
 
 
 class Console:
-    """The reading end of a pipe or a pseudo-terminal."""
+    """A step's stdout or stderr: the reading end of a pseudo-terminal or a pipe. All that is read goes to `log`."""
 
     def __init__(self, name: str, fd: int, log: CappedLog) -> None:
         self.name, self.fd, self.log = name, fd, log
@@ -59,7 +59,8 @@ class Console:
         os.set_blocking(fd, False)
 
     def read(self) -> bytes:
-        """A terminal gives 4 KiB at a time, which is too little to search efficiently."""
+        """Returns the output that is waiting, without blocking."""
+        # A terminal gives 4 KiB at a time, which is too little to search efficiently.
         data = bytearray()
         while self.is_open and len(data) < _BATCH:
             try:
@@ -77,8 +78,8 @@ class Console:
         return batch
 
 
-class GrowingFile:
-    """A log that may appear late, or be replaced or emptied. What it held before the run is not the run's."""
+class WatchedFile:
+    """A log that a step writes. It may appear late, or be replaced or emptied. Older content is skipped."""
 
     def __init__(self, name: str, path: Path) -> None:
         self.name, self.path = name, path
@@ -89,6 +90,7 @@ class GrowingFile:
             self.read()
 
     def read(self) -> bytes:
+        """Returns the next bytes that were added. If the file was replaced or rewritten, it starts from the top."""
         if not self.path.is_file():
             return b""
         try:

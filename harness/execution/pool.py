@@ -18,18 +18,18 @@ from harness.execution.stop import StopRequest
 Key = TypeVar("Key")
 
 _TICK = 0.1
-_MARGIN_SECONDS = 60  # on top of a worker's promise, for a machine under load
+_MARGIN_SECONDS = 60  # added to a worker's deadline, for a machine under load
 _STOP_MARGIN_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Task(Generic[Key]):
-    """A worker calls `function(link)`. The key stays with the coordinator."""
+    """Work for a worker, which calls `function(link)`. The key is not sent, and comes back with the answer."""
 
     key: Key
     label: str
     function: Callable[[Link], Any]  # it is pickled
-    resource: str = ""  # tasks with the same one take turns, and leave the other slots to other tasks
+    resource: str = ""  # tasks that name the same resource run one at a time
 
 
 class _Worker:
@@ -46,10 +46,15 @@ class _Worker:
                 start_new_session=True,
             )
         self.connection = Connection(ours.detach())
-        self.deadline = self.to_stop = 0.0
+        self.deadline = 0.0
+        self.seconds_to_stop = 0.0
+
+    def set_deadline(self, deadline: Deadline) -> None:
+        self.deadline = time.monotonic() + deadline.seconds + _MARGIN_SECONDS
+        self.seconds_to_stop = deadline.seconds_to_stop
 
     def send(self, message: object) -> None:
-        with contextlib.suppress(ConnectionError):  # a dead worker shows itself when we next read from it
+        with contextlib.suppress(ConnectionError):  # a dead worker is noticed at the next read
             self.connection.send(message)
 
 
@@ -76,7 +81,7 @@ class Pool:
 
     @property
     def stop_reason(self) -> str:
-        """Why no further task starts, or nothing if they still do."""
+        """Why the run is stopping, or an empty string if it is not."""
         if self._stop_request.reason:
             return self._stop_request.reason
         if self._max_time and time.monotonic() > self._started + self._max_time:
@@ -84,7 +89,10 @@ class Pool:
         return ""
 
     def run(self, queue: deque[Task[Key]], tick: Callable[[list[str]], None]) -> Iterator[tuple[Key, Any]]:
-        """Yields each answer, or NoResult. The caller may change the queue meanwhile; `tick` hears what is running."""
+        """Runs the tasks, and yields each one's key with its answer or a NoResult.
+
+        The caller may change the queue between answers. `tick` is called often, with the labels of the running tasks.
+        """
         while True:
             if self.stop_reason:
                 self._stop()
@@ -95,23 +103,31 @@ class Pool:
             tick([task.label for task in self._busy.values()])
             ready = wait([worker.connection for worker in self._busy], _TICK)
             for worker in list(self._busy):
-                answer = self._hear(worker) if worker.connection in ready else self._check_deadline(worker)
+                answer = self._receive(worker) if worker.connection in ready else self._check_deadline(worker)
                 if answer is not None:
                     yield self._busy.pop(worker).key, answer
 
     def _hand_out(self, queue: deque[Task[Key]]) -> None:
         while queue and len(self._busy) < self._size:
-            taken = {task.resource for task in self._busy.values()} - {""}
-            if (position := next((at for at, task in enumerate(queue) if task.resource not in taken), None)) is None:
+            task = self._take_next(queue)
+            if task is None:
                 return
             if not self._idle:
                 self._all.append(_Worker())
                 self._idle.append(self._all[-1])
-            worker, task = self._idle.pop(), queue[position]
-            del queue[position]
-            worker.deadline, worker.to_stop = time.monotonic() + _MARGIN_SECONDS, 0
+            worker = self._idle.pop()
+            worker.set_deadline(Deadline(0, 0))
             worker.send(task.function)
             self._busy[worker] = task
+
+    def _take_next(self, queue: deque[Task[Key]]) -> Task[Key] | None:
+        """Removes and returns the first task whose resource is free."""
+        in_use = {task.resource for task in self._busy.values() if task.resource}
+        for position, task in enumerate(queue):
+            if task.resource not in in_use:
+                del queue[position]
+                return task
+        return None
 
     def _stop(self) -> None:
         if self._stopped is None:
@@ -119,31 +135,32 @@ class Pool:
             for worker in self._busy:
                 worker.send(None)
 
-    def _hear(self, worker: _Worker) -> object | None:
+    def _receive(self, worker: _Worker) -> object | None:
+        """Reads the worker's message. Returns the task's answer, or None if it is still running."""
         try:
             message = worker.connection.recv()
         except (EOFError, OSError):
-            return self._dismiss(worker, "its worker process died, perhaps killed for lack of memory")
+            return self._kill(worker, "its worker process died, perhaps killed for lack of memory")
         if isinstance(message, Deadline):
-            worker.deadline, worker.to_stop = time.monotonic() + message.seconds + _MARGIN_SECONDS, message.to_stop
+            worker.set_deadline(message)
             return None
-        answer, is_spent = message
-        if is_spent:
+        answer, has_survivors = message
+        if has_survivors:
             worker.connection.close()
         else:
             self._idle.append(worker)
         return answer  # type: ignore[no-any-return]
 
     def _check_deadline(self, worker: _Worker) -> NoResult | None:
+        """Kills the worker if it is late, and then says why. Otherwise returns None."""
         now = time.monotonic()
-        if self._stop_request.is_forced or (
-            self._stopped and now > self._stopped + worker.to_stop + _STOP_MARGIN_SECONDS
-        ):
-            return self._dismiss(worker, "it was killed")
+        is_slow_to_stop = self._stopped and now > self._stopped + worker.seconds_to_stop + _STOP_MARGIN_SECONDS
+        if self._stop_request.is_forced or is_slow_to_stop:
+            return self._kill(worker, "it was killed")
         if now > worker.deadline:
-            return self._dismiss(worker, "its worker stopped answering and was killed; a check may be too slow")
+            return self._kill(worker, "its worker stopped answering and was killed; a check may be too slow")
         return None
 
-    def _dismiss(self, worker: _Worker, reason: str) -> NoResult:
-        worker.connection.close()
+    def _kill(self, worker: _Worker, reason: str) -> NoResult:
+        worker.connection.close()  # its keeper then kills the worker and all that it has started
         return NoResult(reason)

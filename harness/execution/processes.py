@@ -18,7 +18,7 @@ _MOST_DESCRIBED = 20
 
 
 def adopt_orphans() -> None:
-    """From now on a descendant stays one, even if it calls setsid or its parent ends."""
+    """Makes this process a child subreaper: it becomes the parent of any descendant whose own parent ends."""
     if ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         raise OSError(ctypes.get_errno(), "cannot become a child subreaper")
 
@@ -32,6 +32,7 @@ class Reaper:
         self.peak_memory_bytes = 0
 
     def any_left(self) -> bool:
+        """Collects the children that have ended, and says whether any is still running."""
         while True:
             try:
                 pid, status, usage = os.wait4(-1, os.WNOHANG)
@@ -44,7 +45,7 @@ class Reaper:
             self.peak_memory_bytes = max(self.peak_memory_bytes, usage.ru_maxrss * 1024)
 
     def kill_all(self) -> tuple[str, ...]:
-        """Returns those that would not die. It takes several rounds when they fork meanwhile."""
+        """Sends SIGKILL to all descendants until none is left. Returns the names of any that survive it."""
         deadline = time.monotonic() + KILL_SECONDS
         while self.any_left():
             if time.monotonic() > deadline:
@@ -55,7 +56,7 @@ class Reaper:
 
 
 def signal_all(*signals: signal.Signals) -> None:
-    """psutil checks that a process id has not been reused."""
+    """Sends the signals to every descendant. psutil makes sure that a process id has not been reused."""
     for process in _descendants():
         with contextlib.suppress(psutil.Error):
             for number in signals:
@@ -63,6 +64,7 @@ def signal_all(*signals: signal.Signals) -> None:
 
 
 def name_all() -> tuple[str, ...]:
+    """The process id and command line of each descendant."""
     names = []
     for process in _descendants()[:_MOST_DESCRIBED]:
         with contextlib.suppress(psutil.Error):
@@ -71,7 +73,7 @@ def name_all() -> tuple[str, ...]:
 
 
 def describe_all() -> tuple[str, ...]:
-    """Samples CPU use for a moment, to tell a spin from a wait."""
+    """A line for each descendant, which says whether it is spinning or blocked. Takes a moment to sample CPU use."""
     processes = _descendants()[:_MOST_DESCRIBED]
     for process in processes:
         with contextlib.suppress(psutil.Error):

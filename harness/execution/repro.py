@@ -17,15 +17,22 @@ class Invocation(NamedTuple):
 def write_repro(
     folder: Path, invocations: Sequence[Invocation], folders: Sequence[Path], private: Collection[str]
 ) -> None:
-    """It works in a new folder, so the evidence in this one stays. Values of `private` variables are not saved."""
+    """Writes `repro.sh` in the case's folder. The script makes `folders` and runs the commands in a new folder.
+
+    The values of `private` variables are not saved. The script takes them from the shell that runs it.
+    """
 
     def quote(word: object) -> str:
-        return '"$out"'.join(shlex.quote(piece) if piece else "" for piece in str(word).split(str(folder))) or "''"
+        """The word for the shell, with `$out` in place of the case's folder."""
+        pieces = [shlex.quote(piece) if piece else "" for piece in str(word).split(str(folder))]
+        return '"$out"'.join(pieces) or "''"
 
     def assignment(name: str, value: str) -> str:
-        if name in private:
-            return f'${{{name}+"{name}=${name}"}}' if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else ""
-        return quote(f"{name}={value}")
+        if name not in private:
+            return quote(f"{name}={value}")
+        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            return f'${{{name}+"{name}=${name}"}}'
+        return ""  # a shell cannot read a variable with such a name
 
     lines = [
         "#!/bin/sh",

@@ -24,18 +24,22 @@ _BUILT_IN = (*abort_patterns(), *WARNINGS)
 
 
 class SlowPattern(Exception):
-    pass
+    """A regular expression took too long on one block of output."""
 
 
 @dataclass
 class _Stream:
+    """How far one console or file has been searched."""
+
     line: int = 1
-    unfinished: bytes = b""
-    is_peeked: bool = True
-    suspect: Hit | None = None  # a fault in the unfinished line, which the rest of that line may yet clear
+    unfinished: bytes = b""  # the last line, if it has no line end yet
+    is_unfinished_searched: bool = True
+    unconfirmed_fault: Hit | None = None  # in the unfinished line, whose rest may yet match an `ignore_regex`
 
 
 class Scanner:
+    """Searches the output that it is fed for the patterns of one step. Its methods may raise SlowPattern."""
+
     def __init__(self, spec: Supervision) -> None:
         self.skip: Hit | None = None
         self.unmatched = list(spec.pass_regex)
@@ -46,14 +50,21 @@ class Scanner:
         self._is_closed = False
         self._warnings: Counter[Pattern] = Counter()
         self._exempted = 0
-        signal.signal(signal.SIGVTALRM, _give_up)
+        signal.signal(signal.SIGVTALRM, _raise_slow_pattern)
 
     @property
     def fault(self) -> Hit | None:
-        return self._fault or next((stream.suspect for stream in self._streams.values() if stream.suspect), None)
+        """The first line that matched an abort pattern or a `fail_regex`, even if that line is unfinished."""
+        if self._fault:
+            return self._fault
+        for stream in self._streams.values():
+            if stream.unconfirmed_fault:
+                return stream.unconfirmed_fault
+        return None
 
     @property
-    def is_certain(self) -> bool:
+    def is_fault_confirmed(self) -> bool:
+        """Whether `fault` is in a finished line, so that no later output can withdraw it."""
         return self._fault is not None
 
     @property
@@ -68,11 +79,12 @@ class Scanner:
         return tuple(remarks)
 
     def feed(self, source: str, data: bytes) -> None:
+        """Searches the lines that `data` completes. `source` names the console or file that it came from."""
         if self._is_closed:
             return
         stream = self._streams.setdefault(source, _Stream())
         lines, newline, stream.unfinished = (stream.unfinished + data).rpartition(b"\n")
-        stream.is_peeked = False
+        stream.is_unfinished_searched = False
         if newline:
             self._search(source, stream, lines)
             stream.line += lines.count(b"\n") + 1
@@ -80,16 +92,18 @@ class Scanner:
             self._search(source, stream, stream.unfinished)
             stream.unfinished = stream.unfinished[-_OVERLAP:]
 
-    def peek(self) -> None:
-        """A dying program may never finish its last line."""
+    def search_unfinished_lines(self) -> None:
+        """Looks for a fault in each source's last line, which a program that hangs may never finish."""
+        if self._fault or self._is_closed:
+            return
         for source, stream in self._streams.items():
-            if stream.unfinished and not stream.is_peeked and not self._fault and not self._is_closed:
+            if stream.unfinished and not stream.is_unfinished_searched:
                 block = _Block(source, stream.line, stream.unfinished)
-                stream.suspect, _ = self._first_fault(block, self._candidates(block))
-                stream.is_peeked = True
+                stream.unconfirmed_fault, _ = self._first_fault(block, self._candidates(block))
+                stream.is_unfinished_searched = True
 
     def close(self) -> None:
-        """Later output is not searched."""
+        """Searches the unfinished lines as if they were whole. Output that is fed later is ignored."""
         for source, stream in self._streams.items():
             if stream.unfinished and not self._is_closed:
                 self._search(source, stream, stream.unfinished)
@@ -101,9 +115,12 @@ class Scanner:
         try:
             if not self._fault:
                 fault, exempted = self._first_fault(block, candidates)
-                self._fault = (self._earlier_suspect(stream) or fault) if fault else None
                 self._exempted += exempted
-            stream.suspect = None
+                if fault and stream.unconfirmed_fault:
+                    self._fault = fault
+                elif fault:
+                    self._fault = self.fault or fault  # one in another source's unfinished line came first
+            stream.unconfirmed_fault = None
             for pattern in WARNINGS:
                 if pattern in candidates and (found := block.matching(pattern.regex)):
                     self._warnings[pattern] += len(found)
@@ -115,11 +132,8 @@ class Scanner:
             self._is_closed = True
             raise
 
-    def _earlier_suspect(self, stream: _Stream) -> Hit | None:
-        return None if stream.suspect else self.fault
-
     def _candidates(self, block: "_Block") -> list[Pattern]:
-        """One fast pass tells which of the built-in patterns are worth a search line by line."""
+        """The built-in patterns that match somewhere in the block. Hyperscan finds them all in one fast pass."""
         if not self._spec.abort_patterns:
             return [CANNOT_SIMULATE] if CANNOT_SIMULATE.regex.encode() in block.data else []
         ids: list[int] = []
@@ -127,18 +141,21 @@ class Scanner:
         return [_BUILT_IN[id_] for id_ in sorted(ids)]
 
     def _first_fault(self, block: "_Block", candidates: list[Pattern]) -> tuple[Hit | None, int]:
-        """Also says how many lines were exempted."""
+        """The block's first fault, if it has one, and the number of fault lines that `ignore_regex` exempted."""
         patterns = [*(pattern for pattern in candidates if pattern not in WARNINGS), *self._fail_patterns]
         faults = {line: pattern for pattern in reversed(patterns) for line in block.matching(pattern.regex)}
         if not faults:
             return None, 0
         exempt = {line for regex in self._spec.ignore_regex for line in block.matching(regex, list(faults))}
-        first = next((line for line in block.lines if line in faults and line not in exempt), None)
-        return None if first is None else block.hit(faults[first], first), sum(map(exempt.__contains__, block.lines))
+        exempted = sum(line in exempt for line in block.lines)
+        for line in block.lines:
+            if line in faults and line not in exempt:
+                return block.hit(faults[line], line), exempted
+        return None, exempted
 
 
 def scan_files(spec: Supervision, logs: Iterable[Path]) -> Outcome:
-    """What watching would have found in the logs of a run that is over."""
+    """Searches finished logs for the patterns in `spec`. The outcome holds only what the search has found."""
     scanner = Scanner(spec)
     for log in logs:
         with open_bytes(log) as file:
@@ -160,6 +177,7 @@ class _Block:
         return self.data.decode(errors="replace").replace("\r\n", "\n").removesuffix("\r").split("\n")
 
     def matching(self, regex: str, lines: list[str] | None = None) -> list[str]:
+        """The lines that match, among `lines` or else among all. Raises SlowPattern."""
         signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS_PER_SEARCH)
         try:
             return list(filter(re.compile(regex).search, lines or self.lines))
@@ -178,7 +196,7 @@ class _Block:
         return Hit(pattern.name, self.source, number, shorten(around.strip(), 2 * pattern.quoted), pattern.meaning)
 
 
-def _give_up(*_: object) -> None:
+def _raise_slow_pattern(*_: object) -> None:
     raise SlowPattern
 
 

@@ -1,4 +1,4 @@
-"""Runs one command in a worker, watches it, and sees to it that nothing it started outlives it."""
+"""Runs one command in a worker, watches its output and its limits, and ends every process that it started."""
 
 import contextlib
 import math
@@ -18,11 +18,11 @@ from harness.core.model import BuildPhase, Outcome, StopReason
 from harness.core.spec import Supervision
 from harness.execution import processes
 from harness.execution.link import Link
-from harness.execution.output import CappedLog, Console, GrowingFile
+from harness.execution.output import CappedLog, Console, WatchedFile
 from harness.execution.scanner import Scanner, SlowPattern
 
 _TICK = 0.05
-_SETTLE_SECONDS = 0.25  # for helpers that end just after their parent
+_SETTLE_SECONDS = 0.25  # for child processes that end just after their parent
 _LAST_OUTPUT_BYTES = 16 << 10
 
 
@@ -36,9 +36,16 @@ def supervise(
     folder: Path,
     build: BuildPhase | None = None,
 ) -> Outcome:
-    """Takes limits, patterns and watched files from `spec`, and saves the console in `folder`."""
-    stopping = spec.grace + processes.KILL_SECONDS
-    link.extend_deadline((build.timeout if build else 0) + spec.timeout + spec.grace + stopping, to_stop=stopping)
+    """Runs the command to its end, and returns how it ended. Its stdout and stderr are saved in `folder`.
+
+    `spec` has the limits, patterns and watched files. If the command cannot be started or watched, the outcome's
+    `trouble` says why.
+    """
+    seconds_to_stop = spec.grace + processes.KILL_SECONDS
+    seconds_to_run = spec.timeout + spec.grace
+    if build:
+        seconds_to_run += build.timeout
+    link.extend_deadline(seconds_to_run + seconds_to_stop, seconds_to_stop)
     try:
         with contextlib.ExitStack() as cleanup:
             supervisor = _Supervisor(link, spec, cwd, cleanup, build)
@@ -52,22 +59,22 @@ class _Supervisor:
         self, link: Link, spec: Supervision, cwd: Path, cleanup: contextlib.ExitStack, build: BuildPhase | None
     ) -> None:
         self.link, self.spec, self.cwd, self.cleanup = link, spec, cwd, cleanup
-        self.build = build  # for as long as it lasts
+        self.build = build  # None once the build phase is over
         self.build_seconds = 0.0
         self.scanner = Scanner(spec)
         self.reaper = processes.Reaper()
         self.consoles: list[Console] = []
-        self.files = [GrowingFile(Path(name).name, cwd / name) for name in spec.watch]
+        self.files = [WatchedFile(Path(name).name, cwd / name) for name in spec.watch]
         self.last_output = b""
-        self.started = self.heard = self.peeked = time.monotonic()
-        self.faulted = math.inf
+        self.start_time = self.output_time = self.search_time = time.monotonic()
+        self.fault_time = math.inf
 
     def run(self, command: Sequence[str], env: Mapping[str, str], folder: Path) -> Outcome:
         pid = self._start(command, env, folder)
         stopped_by = self._watch(pid)
-        wall_seconds = time.monotonic() - self.started
+        wall_seconds = time.monotonic() - self.start_time
         running = processes.describe_all() if stopped_by in ("timeout", "idle_timeout") else ()
-        leaked = () if stopped_by else self._settle()
+        leaked = () if stopped_by else self._find_leaked()
         self._drain()
         self.scanner.close()  # what comes in answer to our own signal is no crash
         unkillable = self._stop()
@@ -92,13 +99,14 @@ class _Supervisor:
         )
 
     def _start(self, command: Sequence[str], env: Mapping[str, str], folder: Path) -> int:
+        """Starts the command, and returns its process id."""
         with contextlib.ExitStack() as childs_ends:
             # On a terminal, C's stdout is line-buffered, so a fatal line comes out even if nobody flushes it.
             stdout = self._console(os.openpty(), folder / "stdout.log", childs_ends)
             tty.setraw(stdout, termios.TCSANOW)
             stderr = self._console(os.pipe(), folder / "stderr.log", childs_ends)
             self.cleanup.callback(self.reaper.kill_all)
-            self.started = self.heard = time.monotonic()
+            self.start_time = self.output_time = time.monotonic()
             try:
                 child = subprocess.Popen(
                     command,
@@ -115,6 +123,7 @@ class _Supervisor:
         return child.pid
 
     def _console(self, ends: tuple[int, int], path: Path, childs_ends: contextlib.ExitStack) -> int:
+        """Reads from the first end of a pipe or terminal into the log at `path`. Returns the end for the child."""
         ours, theirs = ends
         self.cleanup.callback(os.close, ours)
         childs_ends.callback(os.close, theirs)
@@ -123,33 +132,43 @@ class _Supervisor:
         return theirs
 
     def _watch(self, pid: int) -> StopReason:
-        """Until the command ends, or there is a reason to stop it."""
+        """Reads output until the command must be stopped, and returns why. Returns "" if it ends by itself."""
         while self.reaper.any_left() and pid not in self.reaper.exit_codes:
             now = time.monotonic()
             if self.link.is_cancelled():
                 return "cancel"
             if self.scanner.fault:
-                if now >= self.faulted + max(self.spec.grace, 0 if self.scanner.is_certain else _TICK):
+                grace = self.spec.grace
+                if not self.scanner.is_fault_confirmed:
+                    grace = max(grace, _TICK)  # the rest of the line may be on its way
+                if now >= self.fault_time + grace:
                     return "fault"
             elif self.build:
-                if now >= self.started + self.build.timeout:
+                if now >= self.start_time + self.build.timeout:
                     return "timeout"
-            elif now >= self.started + self.build_seconds + self.spec.timeout:
+            elif now >= self.start_time + self.build_seconds + self.spec.timeout:
                 return "timeout"
-            elif now >= self.heard + (self.spec.idle_timeout or math.inf):
+            elif self.spec.idle_timeout and now >= self.output_time + self.spec.idle_timeout:
                 return "idle_timeout"
-            self._listen()
+            self._wait_for_output()
         return ""
 
-    def _settle(self) -> tuple[str, ...]:
-        """Names what the command left running."""
+    def _find_leaked(self) -> tuple[str, ...]:
+        """Gives the processes that the command left running a moment to end, and names those that do not."""
         settled = time.monotonic() + _SETTLE_SECONDS
-        self._wait_for_all(lambda: max(settled, self.faulted + self.spec.grace if self.scanner.fault else 0))
+
+        def deadline() -> float:
+            if self.scanner.fault:
+                return max(settled, self.fault_time + self.spec.grace)
+            return settled
+
+        self._wait_for_all(deadline)
         return processes.name_all() if self.reaper.any_left() else ()
 
     def _stop(self) -> tuple[str, ...]:
-        """Every process gets the signal, because profilers wait for the app's children before they write."""
+        """Sends SIGTERM, and SIGKILL after the grace time. Returns the names of the processes that survive both."""
         if self.reaper.any_left():
+            # Every process gets the signal, because profilers wait for the app's children before they write.
             processes.signal_all(signal.SIGTERM, signal.SIGCONT)
             deadline = time.monotonic() + self.spec.grace
             self._wait_for_all(lambda: deadline)
@@ -157,39 +176,46 @@ class _Supervisor:
 
     def _wait_for_all(self, deadline: Callable[[], float]) -> None:
         while self.reaper.any_left() and time.monotonic() < deadline():
-            self._listen()
+            self._wait_for_output()
 
-    def _listen(self) -> None:
+    def _wait_for_output(self) -> None:
+        """Waits one tick at most, for output or for a child to end, and searches what has come."""
         if not self._read():
             consoles = [console.fd for console in self.consoles if console.is_open]
             select.select([*consoles, self.link.child_ended], [], [], _TICK)
             self.link.clear_child_ended()
             self._read()
         now = time.monotonic()
-        if now >= self.peeked + _TICK:
-            self.scanner.peek()
-            self.peeked = now
-        self.faulted = min(self.faulted, now) if self.scanner.fault else math.inf
+        if now >= self.search_time + _TICK:
+            self.scanner.search_unfinished_lines()
+            self.search_time = now
+        self.fault_time = min(self.fault_time, now) if self.scanner.fault else math.inf
 
     def _read(self) -> bool:
-        sources: list[Console | GrowingFile] = [*self.consoles, *self.files]
-        heard_any = False
+        """Reads once from each console and watched file. Returns whether any had output."""
+        sources: list[Console | WatchedFile] = [*self.consoles, *self.files]
+        has_output = False
         for source in sources:
             if data := source.read():
                 self._notice_end_of_build(data)
                 self.last_output = (self.last_output + data[-_LAST_OUTPUT_BYTES:])[-_LAST_OUTPUT_BYTES:]
                 self.scanner.feed(source.name, data)
-                self.heard, heard_any = time.monotonic(), True
-        return heard_any
+                self.output_time = time.monotonic()
+                has_output = True
+        return has_output
 
     def _notice_end_of_build(self, data: bytes) -> None:
-        """After a fault it never ends, since a script that goes on regardless runs a stale simulator."""
-        is_open = self.build and self.build.ends_at and not self.scanner.fault
-        if self.build and is_open and re.search(self.build.ends_at.encode(), self.last_output + data):
-            self.build, self.build_seconds = None, time.monotonic() - self.started
+        """Ends the build phase if the output matches its `ends_at`."""
+        if not self.build or not self.build.ends_at:
+            return
+        if self.scanner.fault:
+            return  # the build has failed, and a script that goes on regardless runs a stale simulator
+        if re.search(self.build.ends_at.encode(), self.last_output + data):
+            self.build = None
+            self.build_seconds = time.monotonic() - self.start_time
 
     def _drain(self) -> None:
-        """Reads all that has been written. A writer that is still alive may never let that end."""
+        """Reads all the output that is waiting. If a process is still writing, it gives up after a moment."""
         deadline = time.monotonic() + (_SETTLE_SECONDS if self.reaper.any_left() else math.inf)
         while self._read() and time.monotonic() < deadline:
             pass

@@ -1,4 +1,7 @@
-"""A job slot. It is two processes: one does the tasks, and its keeper cleans up, however stuck the first one is."""
+"""The program of one job slot. It forks into a worker, which does the tasks, and its parent, the keeper.
+
+The keeper waits until the worker dies or the coordinator closes the socket, and then kills all its descendants.
+"""
 
 import contextlib
 import os
@@ -17,11 +20,12 @@ from harness.execution.processes import KILL_SECONDS, Reaper, adopt_orphans
 def main(descriptor: str) -> None:
     connection = Connection(int(descriptor))
     os.set_inheritable(connection.fileno(), False)
-    # A signal to every process of a CI job is the coordinator's to act on. Handlers, unlike SIG_IGN, end at exec.
+    # A CI service may signal every process of a job, but only the coordinator must act on that.
+    # An empty handler is used because a case would inherit SIG_IGN.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     adopt_orphans()
-    while_alive, held_by_child = os.pipe()
+    worker_ended, held_by_worker = os.pipe()
     cleanup_command = CleanupCommand()
     if os.fork() == 0:
         try:
@@ -29,10 +33,10 @@ def main(descriptor: str) -> None:
         except Exception:
             sys.excepthook(*sys.exc_info())
     else:
-        os.close(held_by_child)
+        os.close(held_by_worker)
         watch = select.poll()
         watch.register(connection, select.POLLHUP)
-        watch.register(while_alive, select.POLLHUP)
+        watch.register(worker_ended, select.POLLHUP)
         watch.poll()
     Reaper().kill_all()
     if command := cleanup_command.read():
@@ -42,6 +46,7 @@ def main(descriptor: str) -> None:
 
 
 def _serve(connection: Connection, cleanup_command: CleanupCommand) -> None:
+    """Does the tasks that arrive, and sends back each answer, until the coordinator says to stop."""
     adopt_orphans()
     link = Link(connection, cleanup_command)
     with contextlib.suppress(EOFError, ConnectionError):
@@ -55,6 +60,6 @@ def _serve(connection: Connection, cleanup_command: CleanupCommand) -> None:
             except Exception as error:
                 place = traceback.extract_tb(error.__traceback__)[-1]
                 answer = NoResult(f"a bug in gpu-harness, at {place.filename}:{place.lineno}: {error!r}")
-            # A process that would not die must not be counted as the next case's.
-            is_spent = Reaper().any_left()
-            connection.send((answer, is_spent))
+            # A worker with a process that survived SIGKILL is not used again, or the next case would be blamed for it.
+            has_survivors = Reaper().any_left()
+            connection.send((answer, has_survivors))

@@ -113,7 +113,7 @@ def scan(*pieces, **keys):
     scanner = Scanner(CaseSpec(**keys))
     for piece in pieces:
         scanner.feed("log", piece.encode())
-        scanner.peek()
+        scanner.search_unfinished_lines()
     scanner.close()
     return scanner
 
