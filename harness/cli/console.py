@@ -86,14 +86,18 @@ class Console(Listener):
     def _result_line(self, result: Result, label: str = "") -> None:
         usual, style = _LABELS[result.verdict]
         is_pass = result.verdict in (Verdict.PASSED, Verdict.FLAKY)
-        ran = f"  {result.wall_seconds:.2f} s  ({what_ran(result)})" if result.folder else ""
-        why = "" if is_pass else f": {shorten(cause(result), 300)}"
-        self.say(f" {result.title}{ran}{why}", f"{label or usual:5}", style)
+        line = f" {result.title}"
+        if result.folder:
+            line += f"  {result.wall_seconds:.2f} s  ({what_ran(result)})"
+        if not is_pass:
+            line += f": {shorten(cause(result), 300)}"
+        self.say(line, f"{label or usual:5}", style)
         for finding in result.findings:
             if finding.level == "warning":
                 self.say(f"      warning: {finding.message}")
 
     def summary(self, results: Sequence[Result], seconds: float, reports: str) -> None:
+        """Prints each red result in full, and then the totals and where the reports are."""
         never_started = [result for result in results if result.is_unfinished and not result.folder]
         told: set[tuple[Finding, ...]] = set()  # a failed build is the cause of every case that needs it
         for result in results:
@@ -111,6 +115,7 @@ class Console(Listener):
         self.say(f"{duration}. Reports: {reports}", f"\n{totals(results)}", "bold red" if is_red else "green")
 
     def failure(self, result: Result) -> None:
+        """Prints a red result's cause, its last output, its folder and the command that reruns it."""
         label, style = _LABELS[result.verdict]
         self.say(f" {result.title}", f"\n{label}", style)
         first, *rest = explanation(result).splitlines()

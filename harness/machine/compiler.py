@@ -16,6 +16,10 @@ _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "LDFLAGS", "LIBRARY_PATH", "CPATH", "C_
 
 
 def find_compiler(language: str, chosen: str = "", base: Path = Path()) -> list[str]:
+    """The compiler's absolute path, and any flags that came with it. Raises Unusable if it is not installed.
+
+    It is `chosen`, whose path may be relative to `base`, or else the one in a variable such as CC, or the usual one.
+    """
     variable, default, package = _COMPILERS[language]
     program, *flags = shlex.split(chosen or os.environ.get(variable, "").strip() or default)
     folders = os.get_exec_path()
@@ -44,7 +48,7 @@ def describe_build(
     timeout: float = 1800,
     owner: str = "",
 ) -> Build:
-    """The folder is named after the recipe, so builds with other flags or compilers never share files."""
+    """A build of `output` by the commands in `steps`. Its folder in the cache is named after all the arguments."""
     inherited = [os.environ.get(variable) for variable in ("CC", "CXX", *_FLAG_VARIABLES)]
     digest = hashlib.sha256(ascii((owner, name, output, steps, env, inherited)).encode()).hexdigest()[:16]
     folder = cache_dir() / "builds" / digest

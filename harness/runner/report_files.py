@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_SAVES = 0.8
 
 
 class ReportFiles(Listener):
-    """The files are true at every moment, so a run that is killed still leaves a report that says so."""
+    """Rewrites the reports as results come in. If the run is killed, they list its unfinished cases as errors."""
 
     def __init__(self, folder: ResultsFolder) -> None:
         self._folder = folder

@@ -29,6 +29,8 @@ def lost_gpu_file_on(node: str, lost_gpu_file: Path) -> Path:
 
 
 class ResultsFolder:
+    """The folder that `--out` names. While it is entered, no other run can use it."""
+
     def __init__(self, output: Output) -> None:
         self.path = Path(os.path.normpath(output.folder.absolute()))
         self.page = self.path / _PAGE

@@ -44,7 +44,10 @@ class Entry:
 
 
 class Scheduler:
-    """`work` is what a worker does with each case. `task` is the task that a red case's rerun command names."""
+    """Hands builds and attempts to the pool, and collects the results.
+
+    `work` is what a worker does with each job. `task` is the task that a red case's rerun command names.
+    """
 
     def __init__(
         self,
@@ -68,6 +71,7 @@ class Scheduler:
         self._has_failure = False
 
     def run(self, plans: Sequence[Plan], shard: Shard | None = None) -> Report:
+        """Carries out the plans, and returns the report. A case that was never run is in it too."""
         self._add_entries(plans)
         self._listener.run_started(self._report(shard))
         self._folder.clear()
