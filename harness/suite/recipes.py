@@ -10,6 +10,7 @@ from harness.core.errors import HarnessError
 from harness.core.model import Build, Suite
 from harness.core.spec import BuildSpec
 from harness.core.tables import within
+from harness.device.tracer import roctx_flags
 from harness.machine.compiler import describe_build, find_compiler, language_of
 from harness.machine.runtime import Runtime
 from harness.suite.placeholders import fill
@@ -42,6 +43,7 @@ def _draft(suite: Suite, name: str, runtime: Runtime | None, arch: str, work: st
             *sources,
             *spec.flags,
             *_arch_flags(spec, arch),
+            *(roctx_flags(runtime) if runtime and "-lroctx64" in spec.flags else []),
         ]
         output = f"{work}/{re.sub(r'[^A-Za-z0-9_-]', '_', name)}"
         steps = [(*compile_, *(runtime.link_flags if runtime else []), "-o", output)]

@@ -23,16 +23,13 @@ __global__ void wait_for_flag(volatile float *flag) {
   while (*flag == 0) continue;
 }
 
-/* The global data share is memory that all workgroups have in common. */
-__global__ void use_global_data_share() {
-#ifdef __gfx900__
-  asm volatile("ds_gws_sema_v gds");
-#endif
-}
-
 int main(int argc, char **argv) {
   REQUIRE(argc == 2);
   const std::string fault = argv[1];
+  if (!std::getenv("GPU_SIM_MEMORY_CHECK")) {
+    std::puts("not on gpu-sim, and a fault can take a real GPU down");
+    return 0;
+  }
   require_device();
   float *values = on_device(COUNT);
   OK(hipMemset(values, 0, COUNT * sizeof(float)));
@@ -44,13 +41,13 @@ int main(int argc, char **argv) {
     fill<<<1, 128>>>(values, COUNT - 1);
   } else if (fault == "outside-lds") {
     reverse<<<1, COUNT, COUNT>>>(values);  // the size of LDS is in bytes
+  } else if (fault == "null-pointer") {
+    fill<<<1, 128>>>(nullptr, COUNT - 1);
   } else if (fault == "assert") {
     require_positive<<<1, 1>>>(values);
-  } else if (fault == "hang") {
-    wait_for_flag<<<1, 1>>>(values);
   } else {
-    REQUIRE(fault == "unsupported");
-    use_global_data_share<<<1, 1>>>();
+    REQUIRE(fault == "hang");
+    wait_for_flag<<<1, 1>>>(values);
   }
   OK(hipDeviceSynchronize());
   std::puts("the fault went unnoticed");

@@ -124,7 +124,7 @@ def test_options_that_would_hide_something_are_refused(project, keys, words):
 
 
 def test_what_cannot_run_here_skips_unless_live(project):
-    words = ("regress", "--suite", "hip_trace", "--suite", "hipfile_trace")
+    words = ("regress", "--suite", "hip_trace", "--suite", "hipfile_trace", "--exclude-tag", "hip-trace")
     assert project.run(*words).code == 3
     assert project.run(*words, "--live").code == 1
     assert set(project.verdicts.values()) == {"error"}

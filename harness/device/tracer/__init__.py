@@ -50,7 +50,7 @@ def roctx_flags(runtime: Runtime) -> list[str]:
     """With these, `#include <roctracer/roctx.h>` and `-lroctx64` work whether or not roctx is installed."""
     if Path(runtime.include, "roctracer/roctx.h").exists():
         return []
-    return [f"-I{_HERE / 'roctx'}", f"-L{_HERE / 'roctx'}"]
+    return ["-idirafter", str(_HERE / "roctx"), f"-L{_HERE / 'roctx'}"]
 
 
 def _inputs(compiler: list[str], runtime: Runtime, own_files: list[Path]) -> list[str]:
