@@ -171,3 +171,8 @@ def test_rocminfo_lists_the_gpu():
     done = simulate("rocminfo")
     assert done.code == 0
     assert re.search(r"Name: +gfx900 .*\n.*\n +Marketing Name: +gpu-sim", done.stdout)
+
+
+def test_destroying_a_queue_loses_no_wake_up(tmp_path):
+    done = simulate(hipcc(APPS / "queues.c", tmp_path / "queues", "-xc++", "-lhsa-runtime64"))
+    assert (done.code, done.stdout) == (0, "all destroyed\n")

@@ -44,6 +44,7 @@ struct awaited_event { struct memory_fault fault; uint64_t extension; uint32_t i
 struct wait { struct awaited_event *events; uint32_t count, for_all, timeout_ms, timed_out; };
 
 enum { EVENT_SLOTS = 4096, EVENT_PAGE_OFFSET = 65536, MEMORY_FAULT_EVENT = 8, NS_PER_SECOND = 1000000000 };
+enum { LONGEST_WAIT_MS = 20 };
 
 static int device = -1;
 static struct event { bool in_use, is_set, auto_reset, is_for_faults; } events[EVENT_SLOTS];
@@ -79,8 +80,11 @@ static bool wait_is_over(const struct wait *request) {
   return request->for_all ? set == request->count : set > 0;
 }
 
+/* The runtime gives all queues one event, so one thread can take a wake-up that was meant for another.
+ * It looks at its signals again after each timeout, so short waits keep the other thread from hanging. */
 static void wait_for_events(struct wait *request) {
-  const uint64_t end = now_ns(CLOCK_REALTIME) + request->timeout_ms * UINT64_C(1000000);
+  const uint64_t timeout_ms = request->timeout_ms < LONGEST_WAIT_MS ? request->timeout_ms : LONGEST_WAIT_MS;
+  const uint64_t end = now_ns(CLOCK_REALTIME) + timeout_ms * UINT64_C(1000000);
   const struct timespec deadline = {end / NS_PER_SECOND, end % NS_PER_SECOND};
   bool late = false;
   while (!wait_is_over(request) && !late) late = pthread_cond_timedwait(&event_was_set, &events_lock, &deadline);
