@@ -1,5 +1,6 @@
 """Compares a value with what a suite wants it to be: a number, a glob or bounds."""
 
+import contextlib
 import math
 
 from harness.core.keys import Scalar, Table
@@ -47,8 +48,8 @@ def _as_number(value: object) -> float:
     """The value as a number, since tools print arguments as text. If it is none, NaN, which no bound admits."""
     if isinstance(value, int | float):
         return value
-    text = str(value)
-    try:
-        return float(text) if "." in text else int(text, 0)
-    except ValueError:
-        return math.nan
+    with contextlib.suppress(ValueError):
+        return int(str(value), 0)  # first, since a float would round a large address
+    with contextlib.suppress(ValueError):
+        return float(str(value))
+    return math.nan

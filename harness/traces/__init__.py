@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.core.files import UTF_16_MARKS, short_path
 from harness.core.registry import Registry
 from harness.traces.record import BadTrace, Reader
-from harness.traces.source import open_bytes
+from harness.traces.source import read_head, text_blocks
 
 TRACE_FOLDER = "trace"
 
@@ -24,6 +24,10 @@ READERS: Registry[type[Reader]] = Registry(
         "rocpd": "harness.traces.rocpd:Rocpd",
         "rocprof-json": "harness.traces.rocprof_v1:RocprofJson",
         "rocprof-csv": "harness.traces.rocprof_v1:RocprofCsv",
+        "rocprofv2-trace": "harness.traces.rocprofv2:Rocprofv2Trace",
+        "rocprofv2-kernels": "harness.traces.rocprofv2:Rocprofv2Kernels",
+        "rocprof-compute": "harness.traces.rocprofv2:RocprofCompute",
+        "rocprofv3-samples": "harness.traces.rocprofv3_csv:PcSamples",
         "rocprofv3-counters": "harness.traces.rocprofv3_csv:Rocprofv3Counters",
         "rocprof-stats": "harness.traces.rocprofv3_csv:Statistics",
         "rocprofv3-agents": "harness.traces.rocprofv3_csv:Agents",
@@ -34,7 +38,7 @@ READERS: Registry[type[Reader]] = Registry(
     },
 )
 
-_HEAD_BYTES = 1 << 20
+_LEAST_RESEMBLANCE = 0.4
 _NOT_A_TRACE = re.compile(
     r"\..*|.*_config\.json|(?:metadata|functions|available|instrumented|excluded|overlapping|run)(?:-\w+)?\.json.*"
 )
@@ -42,19 +46,40 @@ _NOT_A_TRACE = re.compile(
 
 def open_trace(path: Path) -> Reader:
     """A reader for the file, chosen by the file's first bytes. Raises BadTrace if no format fits."""
-    with open_bytes(path) as file:
-        head = file.read(_HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+    head = read_head(path)
     if not head and not path.name.endswith((".txt", ".log")):
         raise BadTrace(f"{short_path(path)} is empty, and so holds no records")
-    for reader in sorted(READERS.values(), key=lambda reader: reader.recognition_order):
+    readers = sorted(READERS.values(), key=lambda reader: reader.recognition_order)
+    for reader in readers:
         if reader.recognises(head):
             return reader(path)
+    if late_reader := _recognise_late(path, readers):
+        return late_reader
+    raise BadTrace(_why_unreadable(path, head))
+
+
+def _recognise_late(path: Path, readers: list[type[Reader]]) -> Reader | None:
+    """Searches the whole file for records that follow a long output of the app."""
+    for text in text_blocks(path):
+        block = text.encode()
+        if block.isspace():
+            continue
+        for reader in readers:
+            if reader.shares_console and reader.recognises(block):
+                return reader(path)
+    return None
+
+
+def _why_unreadable(path: Path, head: bytes) -> str:
+    likeness, flaw = max(reader.resemblance(head) for reader in READERS.values())
+    if likeness >= _LEAST_RESEMBLANCE:
+        return f"{short_path(path)} {flaw}"
     problem = f"{short_path(path)} holds no records in a format that can be read"
     if head.startswith(UTF_16_MARKS):
-        raise BadTrace(f"{problem}; it is UTF-16, so save it as UTF-8")
+        return f"{problem}; it is UTF-16, so save it as UTF-8"
     if ".csv" in path.name:
-        raise BadTrace(f"{problem}; a CSV file must start with the header that its profiler wrote")
-    raise BadTrace(problem)
+        return f"{problem}; a CSV file must start with the header that its profiler wrote"
+    return problem
 
 
 def trace_files(path: Path) -> list[Path]:
@@ -79,6 +104,8 @@ def _merged_copies(files: list[Path]) -> set[Path]:
     for file in files:
         if of_rocprof := re.fullmatch(r"\d+_(.*\.txt)", file.name):
             merged.add(file.with_name(of_rocprof[1]))
+        elif file.stem != "merged" and file.suffix in (".proto", ".pftrace"):  # of rocprof-sys
+            merged.add(file.with_stem("merged"))
     return merged
 
 

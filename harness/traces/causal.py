@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from harness.traces.record import Kind, Reader, Record
-from harness.traces.source import damage, read_whole, text_lines
+from harness.traces.source import damage, numbered_lines, read_whole
 
 
 class _Source(Struct):
@@ -79,7 +79,7 @@ class Coz(Reader):
     def _records(self) -> Iterator[Record]:
         experiments = []
         progress: dict[str, int] = {}  # of the latest experiment, filled from the lines that follow it
-        for number, line in enumerate(text_lines(self.path), 1):
+        for number, line in numbered_lines(self.path):
             kind, *pairs = line.rstrip("\r\n").split("\t")
             if not line.endswith("\n") or not all("=" in pair for pair in pairs):
                 raise damage(self.path, number, "not a whole line", line)

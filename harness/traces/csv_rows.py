@@ -1,78 +1,132 @@
-"""The rows of a profiler's CSV file, by column name. A row that does not fit its header is damage."""
+"""The base of the CSV readers: rows by column name. A row that does not fit its header is damage."""
 
 import csv
 import itertools
 import re
 from collections.abc import Iterator
+from decimal import Decimal
+from typing import ClassVar
 
-from harness.traces.record import BadTrace, Reader
-from harness.traces.source import damage, text_lines
+from harness.traces.csv_header import Header, Layout, possible_headers, split
+from harness.traces.record import Reader
+from harness.traces.source import damage, numbered_lines, read_head
 
 Row = dict[str, str]
 
 _MOST_LINES_IN_A_ROW = 50
 _MOST_DIGITS = 20
 _LONGEST_FIELD = 1 << 24
+_SHORTENED_FROM = 10**11  # a spreadsheet shows numbers of this size as 1.23E+11, and saves only those digits
+_TEXT_COLUMNS = {"Name", "Function", "Operation", "Message", "Kernel_Name", "KernelName", "Instruction_Comment"}
+_NUMBER = re.compile(r"\d{1,30}(?:[.,]\d{0,30})?(?:[eE][-+]?\d{1,2})?", re.ASCII)
+_MAY_BE_REWRITTEN = re.compile(r"\.\d|[eE]\+")
 # rocprofv3 does not escape the quotes in a marker's text. The numbers after it show where it ends.
-_UNESCAPED = re.compile(r'((?:(?:"[\w-]+",)?"MARKER_\w+",)?)"(.*)"((?:,[-+.\de]+)+)\r?\n', re.S)
+_UNESCAPED = re.compile(r'((?:(?:"[\w-]+",)?"MARKER_\w+",)?)"(.*)"((?:,[-+.\de]+)+),*\r?\n', re.S)
 
 
-def header_of(head: bytes) -> set[str]:
-    """The names of the columns, from the first bytes of a file."""
-    first = head.decode("utf-8-sig", "replace").lstrip().partition("\n")[0]
-    return {name.strip('"\r ') for name in first.split(_separator(first))}
+class CsvReader(Reader):
+    """Recognises a file by its columns. What a spreadsheet does to a file changes none of its rows."""
 
+    layouts: ClassVar[tuple[Layout, ...]]
 
-def rows(reader: Reader) -> Iterator[tuple[int, Row]]:
-    """Yields each row with its line number. Raises BadTrace for a row that does not fit the header."""
-    csv.field_size_limit(_LONGEST_FIELD)
-    lines = enumerate(text_lines(reader.path), 1)
-    first = next(line for _, line in lines if line.strip())
-    separator = _separator(first)
-    if "\r" in first.rstrip():
-        raise BadTrace(f"{reader.place(1)}: its lines end in CR alone; save it with LF or CRLF")
-    columns = [name.strip() for name in _split(first, separator)]
-    for number, text in lines:
-        if not text.strip(f"{separator} \r\n"):
-            continue
-        for _, more in itertools.chain([(0, "")], itertools.islice(lines, _MOST_LINES_IN_A_ROW)):
-            text += more
-            if len(cells := _split(text, separator)) == len(columns):
-                break
-            if len(mended := _mend(text, columns)) == len(columns):
-                reader.warnings.append(f"{reader.place(number)}: the quotes in a marker's text are not escaped")
-                cells = mended
+    @classmethod
+    def recognises(cls, head: bytes) -> bool:
+        return any(layout.fits(header.columns) for header in possible_headers(head) for layout in cls.layouts)
+
+    @classmethod
+    def resemblance(cls, head: bytes) -> tuple[float, str]:
+        likeliest = 0.0, ""
+        for header in possible_headers(head):
+            for layout in cls.layouts:
+                if missing := layout.missing_from(header.columns):
+                    flaw = f"looks like {layout.title}, but has no column {' or '.join(missing)}"
+                    likeliest = max(likeliest, (layout.resemblance(header.columns), flaw))
+        return likeliest
+
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        """Yields each row with its line number. Raises BadTrace for a row that does not fit the header."""
+        csv.field_size_limit(_LONGEST_FIELD)
+        header = self._header()
+        rounded_columns: set[str] = set()
+        lines = numbered_lines(self.path, header.has_cr_ends)
+        for number, text in lines:
+            if number <= header.line or not text.strip(f"{header.separator} \t\r\n"):
+                continue
+            cells = split(text, header.separator)
+            if len(cells) != len(header.columns):
+                cells, text = self._irregular_row(header, number, text, lines)
+            # A cut in End_Timestamp needs no warning, since that record ends before it starts.
+            if not text.endswith("\n") and header.columns[-1] != "End_Timestamp":
+                self.warnings.append(f"{self.place(number)}: the last row has no line break, so it may be cut")
+            row = dict(zip(header.columns, cells, strict=True))
+            row.pop("", None)  # the row numbers that pandas adds
+            if header.separator != "," or _MAY_BE_REWRITTEN.search(text):
+                self._restore_numbers(number, row, header.separator, rounded_columns)
+            yield number, row
+
+    def number_in(self, line: int, row: Row, column: str) -> int:
+        """The whole number in a cell. Raises BadTrace if it holds anything else."""
+        text = row[column].strip()
+        if text.isdecimal() and len(text) <= _MOST_DIGITS:
+            return int(text)
+        if _NUMBER.fullmatch(text) and "E+" in text.upper():
+            raise damage(self.path, line, _lost_digits(column), text)
+        raise damage(self.path, line, f"{column} is not a whole number of up to {_MOST_DIGITS} digits", text)
+
+    def _header(self) -> Header:
+        for header in possible_headers(read_head(self.path)):
+            for layout in self.layouts:
+                if layout.fits(header.columns):
+                    return header._replace(columns=layout.spelled(header.columns))
+        raise ValueError("its header has changed since it was opened")
+
+    def _irregular_row(
+        self, header: Header, number: int, text: str, later_lines: Iterator[tuple[int, str]]
+    ) -> tuple[list[str], str]:
+        """Returns the cells and the text of a row that has several lines, stray quotes or empty cells at its end."""
+        width = len(header.columns)
+        continuations = (line for _, line in itertools.islice(later_lines, _MOST_LINES_IN_A_ROW))
+        for continuation in itertools.chain([""], continuations):
+            text += continuation
+            cells = split(text, header.separator)
+            if len(cells) >= width and not "".join(cells[width:]).strip():
+                return cells[:width], text
+            if len(mended := _mend(text, header.columns)) == width:
+                self.warnings.append(f"{self.place(number)}: the quotes in a marker's text are not escaped")
+                return mended, text
             if cells:
+                flaw = f"the row has {len(cells)} fields, not {width}"
                 break
-        if len(cells) != len(columns):
-            flaw = f"the row has {len(cells)} fields, not {len(columns)}" if cells else "the row's quotes do not pair"
-            raise damage(reader.path, number, flaw, text.partition("\n")[0])
-        if not text.endswith("\n") and columns[-1] != "End_Timestamp":  # a cut there ends before it starts
-            reader.warnings.append(f"{reader.place(number)}: the last row has no line break, so it may be cut")
-        yield number, dict(zip(columns, cells, strict=True))
+        else:
+            flaw = "the row's quotes do not pair"
+            if text.count("\n") > _MOST_LINES_IN_A_ROW:
+                flaw += f" within {_MOST_LINES_IN_A_ROW} lines, which is the limit for a row"
+        raise damage(self.path, number, flaw, text.partition("\n")[0])
+
+    def _restore_numbers(self, line: int, row: Row, separator: str, rounded_columns: set[str]) -> None:
+        """Rewrites 123.0 and 1e+06 as whole numbers, and a decimal comma as a point. Warns once of a rounded column."""
+        for column, text in row.items():
+            if text.isdecimal() or column in _TEXT_COLUMNS or not _NUMBER.fullmatch(text):
+                continue
+            if separator != ",":
+                text = row[column] = text.replace(",", ".")
+            if "," in text:
+                continue
+            number = Decimal(text)
+            if number >= _SHORTENED_FROM and int(number.as_tuple().exponent) > 0:
+                if "E" in text and column not in rounded_columns:  # the tools themselves write a small e
+                    rounded_columns.add(column)
+                    self.warnings.append(f"{self.place(line)}: {_lost_digits(column)}")
+            elif number == int(number):
+                row[column] = str(int(number))
 
 
-def number_in(reader: Reader, line: int, row: Row, column: str) -> int:
-    """The whole number in a cell. Raises BadTrace if it holds anything else."""
-    text = row[column].strip()
-    if not text.isdecimal() or len(text) > _MOST_DIGITS:
-        why = " (a spreadsheet has rounded it)" if "E+" in text.upper() else ""
-        raise damage(reader.path, line, f"{column} is not a whole number of up to {_MOST_DIGITS} digits{why}", text)
-    return int(text)
-
-
-def _separator(header: str) -> str:
-    return max(",;\t", key=header.count)
-
-
-def _split(text: str, separator: str) -> list[str]:
-    try:
-        return next(csv.reader([text], delimiter=separator, strict=True, skipinitialspace=True))
-    except csv.Error:
-        return []
+def _lost_digits(column: str) -> str:
+    return f"{column} has lost digits, since a spreadsheet has rounded it; use the file that the profiler wrote"
 
 
 def _mend(text: str, columns: list[str]) -> list[str]:
+    """The cells of a marker's row whose quotes are not escaped, or none if it is no such row."""
     found = _UNESCAPED.fullmatch(text)
     if not found or not (found[1] or "Calls" in columns):
         return []

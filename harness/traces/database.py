@@ -1,6 +1,7 @@
 """Opens a profiler's SQLite file so that nothing can change it, and no query can run for ever."""
 
 import contextlib
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -10,7 +11,7 @@ from typing import Any
 
 from harness.core.files import short_path
 from harness.traces.record import BadTrace
-from harness.traces.source import limited_pieces
+from harness.traces.source import limited_size, open_bytes
 
 MAGIC = b"SQLite format 3\0"
 
@@ -57,8 +58,10 @@ def open_database(path: Path) -> Iterator[Database]:
         with path.open("rb") as file:
             is_packed = file.read(len(MAGIC)) != MAGIC
         if is_packed:
+            limited_size(path)
             unpacked = stack.enter_context(tempfile.NamedTemporaryFile(prefix="gpu-harness-"))
-            unpacked.writelines(limited_pieces(path))
+            with open_bytes(path) as packed:
+                shutil.copyfileobj(packed, unpacked)
             unpacked.flush()
             path = Path(unpacked.name)
         connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", uri=True)

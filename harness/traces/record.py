@@ -87,6 +87,7 @@ class Reader:
     format: ClassVar[str]
     file_names: ClassVar[str] = r".*\.(?:csv|json|db)"  # a regex for the files to pick from a folder
     recognition_order: ClassVar[int] = 0  # formats with a higher number are tried later
+    shares_console: ClassVar[bool] = False  # any amount of an app's own output may come before its first record
     own_verifier: ClassVar[str] = ""  # `module:function`, for a format that `verify` judges by rules of its own
     kinds: frozenset[Kind]  # the kinds that the tool can write in this file; reading it may narrow them
     errors: ClassVar[tuple[type[Exception], ...]] = ()  # what its libraries raise on a damaged file
@@ -95,10 +96,15 @@ class Reader:
         self.path = path
         self.warnings: list[str] = []  # `PLACE: TEXT`, for each flaw that did not stop the reading
 
-    @staticmethod
-    def recognises(head: bytes) -> bool:
+    @classmethod
+    def recognises(cls, head: bytes) -> bool:
         """Whether a file that starts with these bytes has this format."""
         raise NotImplementedError
+
+    @classmethod
+    def resemblance(cls, head: bytes) -> tuple[float, str]:
+        """For a file that no format recognises: how like this format it is, from 0 to 1, and what it lacks."""
+        return 0, ""
 
     def __iter__(self) -> Iterator[Record]:
         """Reads the file from its start. Raises BadTrace if it is damaged."""
@@ -108,6 +114,8 @@ class Reader:
         except _PARSE_ERRORS + self.errors as error:
             why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             raise BadTrace(f"{short_path(self.path)}: damaged {self.format} file: {shorten(why, 300)}") from error
+        except MemoryError:
+            raise BadTrace(f"{short_path(self.path)}: its records do not fit in memory") from None
 
     def _records(self) -> Iterator[Record]:
         raise NotImplementedError

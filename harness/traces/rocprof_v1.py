@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from harness.core.files import short_path
-from harness.traces.csv_rows import header_of, rows
+from harness.traces.csv_header import Layout
+from harness.traces.csv_rows import CsvReader
 from harness.traces.database import MAGIC, open_database
 from harness.traces.record import DEVICE_WORK, BadTrace, Kind, Reader, Record, kind_of_call, kind_of_device_work
 from harness.traces.source import read_whole
@@ -88,17 +89,22 @@ class RocprofJson(Reader):
                 yield _traced({"Name": event.name} | event.args, number, is_call)
 
 
-class RocprofCsv(Reader):
+class RocprofCsv(CsvReader):
     format = "rocprof-csv"
     kinds = frozenset({Kind.KERNEL})
-
-    @staticmethod
-    def recognises(head: bytes) -> bool:
-        return {"Index", "KernelName"} <= header_of(head)
+    layouts = (
+        Layout(
+            "rocprof's list of kernels",
+            "Index KernelName",
+            "gpu-id queue-id queue-index pid tid grd wgr lds scr vgpr arch_vgpr accum_vgpr sgpr fbar wave_size sig obj "
+            "DispatchNs BeginNs EndNs CompleteNs DurationNs",
+        ),
+    )
 
     def _records(self) -> Iterator[Record]:
-        for line, row in rows(self):
-            yield from _dispatch(row, line)
+        for line, row in self.rows():
+            times = {column: self.number_in(line, row, column) for column in ("BeginNs", "EndNs") if column in row}
+            yield from _dispatch(row | times, line)
 
 
 def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:
@@ -119,7 +125,7 @@ def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:
 
 def _dispatch(row: Mapping[str, Any], line: int) -> Iterator[Record]:
     """Yields a kernel and its counters. Every column that does not describe the dispatch is a counter."""
-    name, pid, is_timed = str(row["KernelName"]), str(row.get("pid", "")), "BeginNs" in row
+    name, pid, is_timed = str(row["KernelName"]), str(row.get("pid", "")), "BeginNs" in row or "EndNs" in row
     start, end = (int(row["BeginNs"]), int(row["EndNs"])) if is_timed else (0, 0)
     yield Record(Kind.KERNEL, name, line, "", start, end, process=pid, fields=_fields(row), is_timed=is_timed)
     for column, value in row.items():

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from harness.traces.csv_rows import Row, header_of, number_in, rows
-from harness.traces.record import Kind, Reader, Record, kind_of
+from harness.traces.csv_header import Layout
+from harness.traces.csv_rows import CsvReader, Row
+from harness.traces.record import Kind, Record, kind_of
 from harness.traces.rocprofv3_json import ROCPROFV3_KINDS
 
 _DOMAIN_SUFFIX = re.compile(r"(?:[a-z]+_api|kernel|memory_[a-z]+|scratch_memory)_trace\.csv(?:\.[gx]z)?$")
@@ -20,16 +21,31 @@ _FIELDS = {
     "Workgroup_Size": "workgroup",
 } | {f"{size}_Size_{axis}": f"{size}_{axis}".lower() for size in ("Grid", "Workgroup") for axis in "XYZ"}
 _NO_FIELDS = {*_NAME_COLUMNS, "Domain", "Kind", "Process_Id", "Correlation_Id", "Start_Timestamp", "End_Timestamp"}
+_TIMES = "Start_Timestamp End_Timestamp"
+_OF_KERNELS = (
+    f"{' '.join(_FIELDS)} Thread_Id Dispatch_Id Kernel_Id Correlation_Id LDS_Block_Size Scratch_Size "
+    "Private_Segment_Size Group_Segment_Size VGPR_Count Accum_VGPR_Count SGPR_Count"
+)
 
 
-class Rocprofv3Trace(Reader):
+class Rocprofv3Trace(CsvReader):
     format = "rocprofv3-csv"
     kinds = ROCPROFV3_KINDS
-
-    @staticmethod
-    def recognises(head: bytes) -> bool:
-        header = header_of(head)
-        return "Start_Timestamp" in header and not header.isdisjoint(("Domain", "Kind"))
+    layouts = (
+        Layout("rocprofv3's trace of calls", f"Domain Function Process_Id Thread_Id {_TIMES}", "Guid Correlation_Id"),
+        Layout("rocprofv3's trace of operations", f"Domain Operation Process_Id Thread_Id {_TIMES}"),
+        Layout("rocprofv3's trace of kernels", f"Kind Kernel_Name {_TIMES}", _OF_KERNELS),
+        Layout(
+            "rocprofv3's trace of copies",
+            f"Kind Direction {_TIMES}",
+            "Stream_Id Source_Agent_Id Destination_Agent_Id Correlation_Id",
+        ),
+        Layout(
+            "rocprofv3's trace of allocations",
+            f"Kind Operation {_TIMES}",
+            "Agent_Id Queue_Id Thread_Id Allocation_Size Address Alloc_Flags Correlation_Id",
+        ),
+    )
 
     @functools.cached_property
     def _prefix(self) -> str:
@@ -40,80 +56,99 @@ class Rocprofv3Trace(Reader):
         return self._prefix
 
     def _records(self) -> Iterator[Record]:
-        for line, row in rows(self):
+        for line, row in self.rows():
             category = row["Domain"] if "Domain" in row else row["Kind"]
-            name = row[next((column for column in _NAME_COLUMNS if column in row), "Function")]
+            name = row[next(column for column in _NAME_COLUMNS if column in row)]
             record = _timed(self, line, row, Record(kind_of(category, name), name, line, category=category))
             if "Domain" in row:
-                record.thread = f"{number_in(self, line, row, 'Process_Id')}:{number_in(self, line, row, 'Thread_Id')}"
+                record.thread = f"{self.number_in(line, row, 'Process_Id')}:{self.number_in(line, row, 'Thread_Id')}"
             else:
                 record.fields = _fields(row)
             yield record
 
 
-class Rocprofv3Counters(Reader):
+class Rocprofv3Counters(CsvReader):
     """Reads `counter_collection.csv`, which has a row for each dispatch and counter."""
 
     format = "rocprofv3-counters"
     kinds = frozenset({Kind.KERNEL})
-
-    @staticmethod
-    def recognises(head: bytes) -> bool:
-        return {"Counter_Name", "Counter_Value"} <= header_of(head)
+    layouts = (
+        Layout(
+            "rocprofv3's counter collection",
+            "Correlation_Id Dispatch_Id Kernel_Name Counter_Name Counter_Value",
+            f"Process_Id {_OF_KERNELS} {_TIMES}",
+        ),
+    )
 
     def _records(self) -> Iterator[Record]:
         dispatches = set()
-        for line, row in rows(self):
+        for line, row in self.rows():
             name, value, kernel = row.pop("Counter_Name"), float(row.pop("Counter_Value")), row["Kernel_Name"]
             pid = row.get("Process_Id", "")
             dispatch = pid, row["Dispatch_Id"]
             if dispatch not in dispatches:
                 dispatches.add(dispatch)
                 yield _timed(self, line, row, Record(Kind.KERNEL, kernel, line, process=pid, fields=_fields(row)))
-            id_ = number_in(self, line, row, "Correlation_Id")
+            id_ = self.number_in(line, row, "Correlation_Id")
             yield Record(
                 Kind.COUNTER, name, line, id=id_, process=pid, fields={"kernel": kernel}, value=value, is_timed=False
             )
 
 
-class Statistics(Reader):
+class PcSamples(CsvReader):
+    """Reads `pc_sampling_*.csv`. A sample is named after the instruction at which it found a wavefront."""
+
+    format = "rocprofv3-samples"
+    kinds = frozenset({Kind.SAMPLE})
+    layouts = (
+        Layout(
+            "rocprofv3's PC samples",
+            "Sample_Timestamp Dispatch_Id Instruction",
+            "Exec_Mask Instruction_Comment Correlation_Id",
+        ),
+    )
+
+    def _records(self) -> Iterator[Record]:
+        for line, row in self.rows():
+            self.number_in(line, row, "Sample_Timestamp")  # it stays a field, since it is of the GPU's own clock
+            record = Record(Kind.SAMPLE, row.pop("Instruction"), line, category="pc_sample", fields=_fields(row))
+            yield _timed(self, line, row, record)
+
+
+class Statistics(CsvReader):
     """Reads the statistics of rocprofv3 and of rocprof. Only rocprofv3's have a minimum and a maximum."""
 
     format = "rocprof-stats"
     kinds = frozenset[Kind]()
-
-    @staticmethod
-    def recognises(head: bytes) -> bool:
-        return {"Name", "Calls", "TotalDurationNs"} <= header_of(head)
+    layouts = (
+        Layout("a profiler's statistics", "Name Calls TotalDurationNs", "AverageNs Percentage MinNs MaxNs StdDev"),
+    )
 
     def _records(self) -> Iterator[Record]:
-        for line, row in rows(self):
-            calls, total = number_in(self, line, row, "Calls"), number_in(self, line, row, "TotalDurationNs")
+        for line, row in self.rows():
+            calls, total = self.number_in(line, row, "Calls"), self.number_in(line, row, "TotalDurationNs")
             fields = {key: float(text) for key, text in row.items() if key in ("AverageNs", "MinNs", "MaxNs")}
             yield Record(Kind.STATISTIC, row["Name"], line, fields=fields, count=calls, value=total, is_timed=False)
 
 
-class Agents(Reader):
+class Agents(CsvReader):
     format = "rocprofv3-agents"
     kinds = frozenset[Kind]()
-
-    @staticmethod
-    def recognises(head: bytes) -> bool:
-        return {"Node_Id", "Agent_Type"} <= header_of(head)
+    layouts = (Layout("rocprofv3's list of agents", "Node_Id Agent_Type Name", "Domain"),)
 
     def _records(self) -> Iterator[Record]:
-        for line, row in rows(self):
+        for line, row in self.rows():
             yield Record(Kind.AGENT, row["Name"], line, category=row["Agent_Type"], fields=_fields(row), is_timed=False)
 
 
-def _timed(reader: Reader, line: int, row: Row, record: Record) -> Record:
+def _timed(reader: CsvReader, line: int, row: Row, record: Record) -> Record:
     """Gives the record the times and the correlation id of its row, as far as the row has them."""
-    record.is_timed = "Start_Timestamp" in row
+    record.is_timed = "Start_Timestamp" in row or "End_Timestamp" in row
     if record.is_timed:
-        record.start = number_in(reader, line, row, "Start_Timestamp")
-        record.end = number_in(reader, line, row, "End_Timestamp")
+        record.start = reader.number_in(line, row, "Start_Timestamp")
+        record.end = reader.number_in(line, row, "End_Timestamp")
     if "Correlation_Id" in row:
-        record.id = number_in(reader, line, row, "Correlation_Id")
+        record.id = reader.number_in(line, row, "Correlation_Id")
     return record
 
 

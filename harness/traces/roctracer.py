@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 from harness.traces.record import DEVICE_WORK, Kind, Reader, Record, is_device_copy, kind_of_call
-from harness.traces.source import damage, text_lines
+from harness.traces.source import damage, numbered_lines
 
 UNNAMED_KERNEL = "KernelExecution"
 
@@ -100,6 +101,10 @@ _SHAPES: list[tuple[re.Pattern[str], Callable[..., Record]]] = [
     (re.compile(r"\d+ \d+ 0x[0-9a-f]+ (\S.*)"), _pc_sample),
 ]
 _PREAMBLE = re.compile(r"(?:ROC[Tt]racer|gpu-harness (?:HIP )?tracer) \(|0x[0-9a-f]+ agent |\s+[\w-]+-trace\(")
+# How every record and preamble starts. It passes quickly over an app's own output.
+_LIKELY_LINE = re.compile(
+    r"\n((?:\d++[: ]\d|<\w|rocTX |ROC[Tt]racer |gpu-harness |0x|[ \t:]*+[\w-]++(?:\(|[ \t]++(?:: )?correlation_id)).*)"
+)
 # What is left of a record that was cut, or that other output landed in. Times are longer than any clock's hours.
 _PIECE_OF_A_RECORD = re.compile(
     r"^\d+:\d+ \d+:|^\d{7,}:|\d:\d+ \d+:\d+ \w+\(|^\d{7,} \d+:|async-copy:|\) = \w+ :\w+$"
@@ -112,26 +117,31 @@ _TRACERS_OWN_FILE = re.compile(r"\d+_(?:hsa_api|hip_api|async_copy|hcc_ops|roctx
 class RoctracerReader(Reader):
     format = "roctracer"
     file_names = r".*_trace\.txt"
-    recognition_order = 2  # its lines may be mixed with an app's own
+    recognition_order = 2
+    shares_console = True
     kinds = _ROCTRACER_KINDS
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._kinds_seen: set[Kind] = set()
 
     @staticmethod
     def recognises(head: bytes) -> bool:
-        lines = head.decode("utf-8-sig", "replace").splitlines()
-        return not lines or any(_PREAMBLE.match(line) or _parse(line.rstrip(), 0) for line in lines)
+        lines = (found[1] for found in _LIKELY_LINE.finditer("\n" + head.decode("utf-8-sig", "replace")))
+        return not head or any(_PREAMBLE.match(line) or _parse(line.rstrip(), 0) for line in lines)
 
     def _records(self) -> Iterator[Record]:
-        return self.records_in(text_lines(self.path))
+        return self.records_in(numbered_lines(self.path))
 
-    def records_in(self, lines: Iterable[str]) -> Iterator[Record]:
+    def records_in(self, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
         shares_console = not _TRACERS_OWN_FILE.fullmatch(self.path.name)
-        for number, raw in enumerate(lines, 1):
+        for number, raw in lines:
             line = raw.rstrip()
             if record := _parse(line, number):
                 if flaw := _flaw(record, raw):
                     raise damage(self.path, number, flaw, line)
-                if record.kind is Kind.LIFECYCLE:
-                    self.kinds = _BUILTIN_KINDS  # roctracer never sees these calls
+                if record.kind not in self._kinds_seen:
+                    self._note_kind(record.kind)
                 yield record
             elif line.startswith(_BUILTIN_BANNER):
                 self.kinds = _BUILTIN_KINDS
@@ -139,6 +149,14 @@ class RoctracerReader(Reader):
                 self.kinds = _BUILTIN_HIP_KINDS
             elif _PIECE_OF_A_RECORD.search(line) or (line and not shares_console) or raw.isdecimal():
                 raise damage(self.path, number, "not a whole record", line)
+
+    def _note_kind(self, kind: Kind) -> None:
+        """Tells from the records which tracer wrote them, since its banner may be missing."""
+        self._kinds_seen.add(kind)
+        if Kind.LIFECYCLE in self._kinds_seen and self._kinds_seen <= _BUILTIN_KINDS:
+            self.kinds = _BUILTIN_KINDS  # roctracer never sees hsa_init
+        elif Kind.LIFECYCLE in self._kinds_seen or kind not in self.kinds:
+            self.kinds = _ROCTRACER_KINDS | self._kinds_seen
 
 
 def joined(readers: Iterable[Reader]) -> Iterator[tuple[Reader, Record]]:

@@ -17,6 +17,7 @@ from harness.traces.source import text_blocks
 
 _THREAD, _ID = r"\d++:\d++", r"[0-9a-f]{1,20}+"
 _TEXT = r"[^:\n]*+(?:::[^:\n]*+)*+"  # with no lone colon, it cannot hold a second record
+_EMPTY_LINES = re.compile(r"\n\n\n+")
 _FIRST_TIME = re.compile(r"(?:\n|time_ns\()([1-9]\d{0,19}):")
 
 
@@ -51,7 +52,7 @@ def tally(reader: RoctracerReader) -> list[Record]:
     try:
         for block in text_blocks(reader.path):
             for line, count in _distinct_lines(block).items():
-                for record in reader.records_in([line]):
+                for record in reader.records_in([(0, line)]):
                     record.count = 0
                     records.setdefault((record.kind, record.category, record.name), record).count += count
     except BadTrace:
@@ -76,6 +77,7 @@ def without_range_ends(records: Sequence[Record]) -> Iterator[Record]:
 def _distinct_lines(block: str) -> Counter[str]:
     lines: Counter[str] = Counter()
     left = f"\n{block}".replace("\r\n", "\n") if "\r" in block else f"\n{block}"
+    left = _EMPTY_LINES.sub("\n", left)
     time = _FIRST_TIME.search(left)
     for pattern, example in _shapes(len(time[1]) if time else 1):
         parts, stride = pattern.split(left), pattern.groups + 1
@@ -89,5 +91,6 @@ def _distinct_lines(block: str) -> Counter[str]:
             lines.update({example.format(*key): count for key, count in keys.items()})
     *whole, unfinished = left[1:].split("\n")
     lines.update(f"{line}\n" for line in whole)
-    lines.update([unfinished] * bool(unfinished))
+    if unfinished:
+        lines[unfinished] += 1
     return lines

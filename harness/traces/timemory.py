@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from harness.traces.record import Kind, Reader, Record
-from harness.traces.source import read_whole, text_lines
+from harness.traces.source import numbered_lines, read_whole
 
 _PREFIX = re.compile(r"(?:\|?(?:(\d+)\|)?(\d*)>>> )?( *\|_)?(.*)", re.S)
 _STATISTICS = ("mean", "min", "max", "stddev")
@@ -124,7 +124,8 @@ class TimemoryText(Reader):
 
     def _records(self) -> Iterator[Record]:
         columns: list[str] = []
-        for number, line in enumerate(map(str.strip, text_lines(self.path)), 1):
+        for number, text in numbered_lines(self.path):
+            line = text.strip()
             if not columns and "LABEL" in line:
                 columns = [name.strip() for name in line.split("|")[1:-1]]
             elif columns and line and not line.startswith("|---"):

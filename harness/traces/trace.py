@@ -17,7 +17,7 @@ from harness.traces.roctracer_tally import tally, without_range_ends
 Placed = tuple[Reader, Record]  # a record with its reader, which can name its place in the file
 Edit = Callable[[str, Iterable[Placed]], Iterable[Placed]]  # how `audit` changes the records of a format
 
-_VERSION_SUFFIX = re.compile(r"(?<=[a-z])R\d{4}$| \[clone \.kd\]$|\.kd$")
+_VERSION_SUFFIX = re.compile(r"(?<=[a-z])R\d{4}$| \[clone \.kd\]$| \(\.kd\)$|\.kd$")
 _DIRECTION = re.compile(r"MEMORY_COPY_(HOST|DEVICE)_TO_(HOST|DEVICE)")
 
 

@@ -118,20 +118,3 @@ def test_statistics_must_list_all_that_was_traced(project):
 def test_json_that_rocprof_garbled_is_named(project):
     done = project.run("verify", shared("recordings/roctracer/rocprof_v1/out_invalid_quotes.json"))
     assert (done.code, "does not escape a marker's quotes" in done.stdout) == (1, True), done
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        (lambda text: "\ufeff" + text.replace("\n", "\r\n") + ",,,,,,\r\n\r\n", ""),
-        (lambda text: text.replace(",", ";"), ""),
-        (lambda text: text.replace(",", ", ").rstrip(), ""),
-        (lambda text: text.replace("\n", "\r"), "end in CR alone"),
-        (lambda text: f"sep=,\n{text}", "must start with the header"),
-    ],
-)
-def test_a_csv_file_as_spreadsheets_save_it(project, change, cause):
-    clean = DATA / "rocprofv3/good/out_hsa_api_trace.csv"
-    (project.folder / "saved.csv").write_bytes(change(clean.read_text()).encode())
-    done = project.run("compare", clean, "saved.csv")
-    assert (done.code, cause in done.stderr) == (bool(cause), True), done

@@ -36,6 +36,7 @@ class VortexLog(Reader):
     kinds = frozenset({Kind.INSTRUCTION})
     file_names = re.escape(LOG_NAME)
     recognition_order = 1
+    shares_console = True
     own_verifier = "harness.vortex.log_commands:verify_log"
 
     @staticmethod

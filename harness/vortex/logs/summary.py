@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.traces.source import text_lines
+from harness.traces.source import numbered_lines
 
 _PERF = re.compile(r"PERF: (?:core(\d+): )?(?:([a-z_][\w ]*): )?(.*)")
-_COUNTER = re.compile(r"(?:^|, )([A-Za-z][\w -]*)=\s*(-?(?:\d{1,20}(?:\.\d+)?|nan|inf))")
+_COUNTER = re.compile(r"(?:^|, )([A-Za-z][\w -]*)=\s*(-?(?:\d{1,20}(?:\.\d+)?(?:[eE][-+]?\d{1,3})?|nan|inf))")
 _DETAILS = re.compile(r" *\([^()]*\)")
 _TRACE = re.compile(r"TRACE |DEBUG |\[VXDRV\] (?!Error)|\s*\d+: |make(?:\[\d+\])?: (?:Enter|Leav)ing |\s*$")
 _LAST_WORDS = 30
@@ -32,7 +32,7 @@ def summarise(path: Path) -> Summary:
     reports: list[Report] = []
     counters: dict[str, float] = {}
     words: deque[str] = deque(maxlen=_LAST_WORDS)
-    for number, line in enumerate(text_lines(path), 1):
+    for number, line in numbered_lines(path):
         if _TRACE.match(line):
             continue
         words.append(line[:2000].rstrip())
