@@ -14,8 +14,6 @@ from harness.vortex.keys import Generation, VortexSpec
 from harness.vortex.patterns import FAIL_REGEX, PASS_REGEX
 from harness.vortex.tree import find_tree
 
-_PAIR = ["simx", "rtlsim"]
-
 
 class VortexRequires(Requires, frozen=True):
     vortex: tuple[Generation, ...] = ()
@@ -42,7 +40,7 @@ class VortexCaseSpec(CaseSpec, frozen=True):
     @classmethod
     def is_needed_for(cls, table: Layer) -> bool:
         keys = {*table, *table.get("requires", ())}
-        return table.get("tool") == "vortex" or not keys.isdisjoint({"vortex", "replay", "vortex_compiler"})
+        return table.get("tool") == "vortex" or any(key in keys for key in ("vortex", "replay", "vortex_compiler"))
 
     @classmethod
     def with_defaults(cls, table: Layer, axes: Mapping[str, str]) -> Layer:
@@ -58,7 +56,9 @@ class VortexCaseSpec(CaseSpec, frozen=True):
         }
 
     def own_placeholders(self) -> dict[str, str]:
-        return {"driver": "{driver}"} if self.tool == "vortex" else {}  # each step fills it in
+        if self.tool != "vortex":
+            return {}
+        return {"driver": "{driver}"}  # it stays as it is, until each step fills in its own driver
 
     def validate(self) -> None:
         if self.tool == "vortex":
@@ -71,7 +71,10 @@ class VortexCaseSpec(CaseSpec, frozen=True):
 
     def check_own_requirements(self) -> None:
         requires = self.requires
-        if not (requires.vortex or requires.vortex_compiler) or not (tree := find_tree()):
+        if not (requires.vortex or requires.vortex_compiler):
+            return
+        tree = find_tree()
+        if not tree:
             return
         if requires.vortex and tree.generation not in requires.vortex:
             raise NotApplicable(f"is for Vortex {' or '.join(requires.vortex)}; found {tree.generation}")
@@ -96,16 +99,23 @@ def _defaults_for_checks(table: Layer) -> Layer:
     """The drivers and the debug level that the case's checks need."""
     kinds = {check["kind"] for check in table.get("check", ())}
     has_two_recordings = isinstance(table.get("replay"), list) and len(table["replay"]) == 2
-    return {
-        "driver": _PAIR if kinds & {"lockstep", "parity"} or has_two_recordings else "simx",
-        "debug": 3 if kinds & {"lockstep", "instructions"} else 0,
-    }
+    defaults: Layer = {"driver": "simx", "debug": 0}
+    if "lockstep" in kinds or "parity" in kinds or has_two_recordings:
+        defaults["driver"] = ["simx", "rtlsim"]
+    if "lockstep" in kinds or "instructions" in kinds:
+        defaults["debug"] = 3
+    return defaults
 
 
 def _keys_from_axes(own: Layer, axes: Mapping[str, str]) -> Layer:
-    """A matrix axis that is named like a key of `vortex` sets that key, unless the key already uses the axis."""
-    return {
-        axis: value.split() if axis in ("args", "configs") else value
-        for axis, value in axes.items()
-        if axis in VortexSpec.__struct_fields__ and f"{{{axis}}}" not in str(own.get(axis))
-    }
+    """The keys of `vortex` that matrix axes of the same name set. A key that uses `{AXIS}` itself is left alone."""
+    keys: Layer = {}
+    for axis, value in axes.items():
+        uses_the_axis = "{" + axis + "}" in str(own.get(axis))
+        if axis not in VortexSpec.__struct_fields__ or uses_the_axis:
+            continue
+        if axis in ("args", "configs"):
+            keys[axis] = value.split()
+        else:
+            keys[axis] = value
+    return keys

@@ -1,4 +1,4 @@
-"""Tells a measurement from what a kernel that never finished leaves in the counters."""
+"""Reads the performance counters of a log, and finds those that cannot be real measurements."""
 
 import math
 import re
@@ -9,18 +9,24 @@ from harness.core.keys import Words
 from harness.core.model import Finding
 from harness.vortex.logs import VortexLog
 
+# Device memory starts out filled with this, so it is what the counters of a kernel that never finished hold.
 _FILL_PATTERNS = (0xBAADF00D, float(0xBAADF00D_BAADF00D))
 
 
 def metrics_of(log: VortexLog) -> dict[str, float]:
-    """Of the last device that was closed."""
-    counters = log.summary.reports[-1].counters if log.summary.reports else {}
+    """The counters that the log prints last, by name, without those that are no measurement."""
+    if not log.summary.reports:
+        return {}
+    counters = log.summary.reports[-1].counters
     return {name: value for name, value in counters.items() if _is_measured(value)}
 
 
-def implausible(log: VortexLog, ignore_regex: Words = ()) -> Iterator[Finding]:
+def implausible_counters(log: VortexLog, ignore_regex: Words = ()) -> Iterator[Finding]:
+    """Yields a failure for each device whose counters make no sense, unless `ignore_regex` matches its total's line."""
     for report in log.summary.reports:
-        if (flaw := _flaw(report.counters)) and not any(re.search(regex, report.text) for regex in ignore_regex):
+        flaw = _flaw(report.counters)
+        is_ignored = any(re.search(regex, report.text) for regex in ignore_regex)
+        if flaw and not is_ignored:
             yield Finding("perf", f"{short_path(log.path)}:{report.line}: {flaw}", report.text)
 
 
@@ -29,7 +35,7 @@ def _is_measured(value: float) -> bool:
 
 
 def _flaw(counters: Mapping[str, float]) -> str:
-    """Of one device's PERF lines. Empty if they make sense."""
+    """Says what is wrong with one device's counters. Returns an empty string if they make sense."""
     for name in ("instrs", "cycles"):
         if name not in counters:
             return f"{name} is missing"

@@ -35,8 +35,10 @@ class VortexSpec(Table, frozen=True):
 
     @property
     def shape(self) -> dict[str, int]:
+        """The numbers of clusters, cores, warps and threads, as far as the case sets them."""
         return {key: int(getattr(self, key)) for key in SHAPE_KEYS if getattr(self, key) != ""}
 
     @property
     def caches(self) -> Words:
+        """The names of the caches that are switched on."""
         return tuple(key for key in ("l2cache", "l3cache") if str(getattr(self, key)).lower() == "true")

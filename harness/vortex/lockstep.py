@@ -10,110 +10,137 @@ from harness.core.files import short_path
 from harness.core.model import Finding
 from harness.core.text import counted
 from harness.vortex.logs import VortexLog
-from harness.vortex.logs.instruction import IDLE, Home, Instruction, lanes, register
+from harness.vortex.logs.instruction import IDLE, Instruction, WarpKey, lanes, register
 from harness.vortex.masks import MASKED, Masks
 
-_CONTEXT = 5
+_CONTEXT = 5  # how many earlier instructions a finding shows
 
-Pair = tuple[Instruction, Instruction]
+Pair = tuple[Instruction, Instruction]  # one instruction, as the first log and the second show it
 
 
 class Comparison(NamedTuple):
-    agreed: int  # instructions
+    """The result of comparing two logs."""
+
+    agreed: int  # how many instructions
     masked: str  # how many values, and why
-    divergence: Finding | None = None
+    divergence: Finding | None = None  # the first instruction that differs
     lines: tuple[int, int] = (0, 0)  # of the divergence, in each log
-    shortfall: Finding | None = None  # they agree, but only as far as one of them got
+    shortfall: Finding | None = None  # the first instruction that one log lacks, or never commits
 
     @property
     def agreement(self) -> Finding:
+        """A note that says how many instructions agree."""
         masked = f"values masked: {self.masked}" if self.masked else "no value masked"
         extent = " as far as both got" if self.shortfall else ""
         return Finding("lockstep", f"{counted(self.agreed, 'instruction')} agree{extent}; {masked}", level="note")
 
-    def among(self, failures: list[Finding], fault_lines: Sequence[int | None]) -> list[Finding]:
-        """A divergence is the cause of the runs' own failures, unless a log reports a fault before it."""
+    def added_to(self, failures: list[Finding], fault_lines: Sequence[int | None]) -> list[Finding]:
+        """The failures of the two steps, with this comparison's finding.
+
+        A divergence comes first, as their cause, unless a log reports a fault before it. `fault_lines` has the line
+        of each log's fault, if it has one.
+        """
         if not self.divergence:
             return [*failures, self.agreement]
-        is_later = any(fault and fault < line for fault, line in zip(fault_lines, self.lines, strict=True))
-        return [*failures, self.divergence] if is_later else [self.divergence, *failures]
+        for fault_line, divergence_line in zip(fault_lines, self.lines, strict=True):
+            if fault_line and fault_line < divergence_line:
+                return [*failures, self.divergence]
+        return [self.divergence, *failures]
 
 
 class _Difference(NamedTuple):
-    what: str
-    shown: tuple[str, str]
+    what: str  # such as `lane 2 of result x5`
+    values: tuple[str, str]  # in each log
     lines: tuple[int, int]
 
 
 @dataclass
-class _Warp:
+class _WarpHistory:
+    """What a finding shows of the instructions that a warp ran before it."""
+
     recent: deque[Pair] = field(default_factory=lambda: deque(maxlen=_CONTEXT))
-    writers: dict[str, Pair] = field(default_factory=dict)  # by register
+    last_writers: dict[str, Pair] = field(default_factory=dict)  # by register
 
 
 def compare(first: VortexLog, second: VortexLog) -> Comparison:
-    """Aligns by launch, core and warp. "First" is by the order of the first log. Raises BadTrace."""
+    """Compares the logs' instructions warp by warp, in the first log's order, until one differs. Raises BadTrace."""
     return _Lockstep(first, second).run()
 
 
 class _Lockstep:
+    """One comparison. `ours` is always from the first log, and `theirs` from the second."""
+
     def __init__(self, first: VortexLog, second: VortexLog) -> None:
         self.logs = first, second
-        drivers = first.dialect.driver, second.dialect.driver
-        self.names = drivers if drivers[0] != drivers[1] else ("the first log", "the second log")
+        self.names = first.dialect.driver, second.dialect.driver
+        if first.dialect.driver == second.dialect.driver:
+            self.names = "the first log", "the second log"
         self.masks = Masks(first.dialect.generation)
-        self.warps: defaultdict[Home, _Warp] = defaultdict(_Warp)
+        self.histories: defaultdict[WarpKey, _WarpHistory] = defaultdict(_WarpHistory)
 
     def run(self) -> Comparison:
-        partners = _Partners(self.logs[1].valued_instructions())
-        agreed, shortfall = 0, None
-        for ours in self.logs[0].valued_instructions():
-            if not (theirs := partners.take(ours.home)):
+        second_log = _WarpQueues(self.logs[1].instructions_with_values())
+        agreed = 0
+        shortfall = None
+        for ours in self.logs[0].instructions_with_values():
+            theirs = second_log.take(ours.warp_key)
+            if not theirs:
                 shortfall = shortfall or self._only_in(0, ours)
                 continue
-            pair, warp = (ours, theirs), self.warps[ours.home]
+            pair = ours, theirs
             if difference := _difference(self.masks.apply(ours), theirs):
                 return Comparison(agreed, str(self.masks), self._divergence(pair, difference), difference.lines)
-            if ours.is_committed != theirs.is_committed:
+            if ours.is_committed and theirs.is_committed:
+                agreed += 1
+            elif ours.is_committed or theirs.is_committed:
                 shortfall = shortfall or self._uncommitted(pair)
-            agreed += ours.is_committed and theirs.is_committed
-            warp.recent.append(pair)
+
+            history = self.histories[ours.warp_key]
+            history.recent.append(pair)
             if ours.destination:
-                warp.writers[register(ours.destination)] = pair
-        if extra := partners.first_left():
+                history.last_writers[register(ours.destination)] = pair
+        if extra := second_log.first_not_taken():
             shortfall = shortfall or self._only_in(1, extra)
         return Comparison(agreed, str(self.masks), shortfall=shortfall)
 
     def _divergence(self, pair: Pair, difference: _Difference) -> Finding:
-        ours = pair[0]
-        values = ", ".join(f"{name} has {shown}" for name, shown in zip(self.names, difference.shown, strict=True))
-        message = f"{ours.opcode} at PC {ours.pc} ({ours.place}): {difference.what} differs: {values}"
-        return Finding("lockstep", message, self._detail(pair, difference.lines), figure=self._lanes(pair))
+        values = ", ".join(f"{name} has {value}" for name, value in zip(self.names, difference.values, strict=True))
+        message = f"{_describe(pair[0])}: {difference.what} differs: {values}"
+        return Finding("lockstep", message, self._detail(pair, difference.lines), figure=self._figure(pair))
 
-    def _lanes(self, pair: Pair) -> Lanes:
+    def _figure(self, pair: Pair) -> Lanes:
         ours, theirs = pair
-        values = [("operand", *sides) for sides in zip(ours.sources, theirs.sources, strict=False)]
-        values += [("result", ours.destination, theirs.destination)] * bool(ours.destination and theirs.destination)
-        rows = [(f"{role} {register(one)}", tuple(lanes(one)), tuple(lanes(other))) for role, one, other in values]
-        return Lanes(self.names, (("thread mask", tuple(ours.mask), tuple(theirs.mask)), *rows))
+        rows = [("thread mask", tuple(ours.mask), tuple(theirs.mask))]
+        for our_value, their_value in zip(ours.sources, theirs.sources, strict=False):
+            rows.append(_figure_row("operand", our_value, their_value))
+        if ours.destination and theirs.destination:
+            rows.append(_figure_row("result", ours.destination, theirs.destination))
+        return Lanes(self.names, tuple(rows))
 
     def _uncommitted(self, pair: Pair) -> Finding:
-        ours = pair[0]
-        message = f"{ours.opcode} at PC {ours.pc} ({ours.place}) never committed in {self.names[ours.is_committed]}"
-        return Finding("lockstep", message, self._detail(pair, (pair[0].line, pair[1].line)))
+        """The failure for an instruction that only one log commits."""
+        ours, theirs = pair
+        name = self.names[1] if ours.is_committed else self.names[0]
+        message = f"{_describe(ours)} never committed in {name}"
+        return Finding("lockstep", message, self._detail(pair, (ours.line, theirs.line)))
 
     def _only_in(self, side: int, extra: Instruction) -> Finding:
-        message = f"{extra.opcode} at PC {extra.pc} ({extra.place}) is missing in {self.names[1 - side]}"
-        lines = [self._position(side, extra.line), f"  {extra}", *self._before(extra.home)]
+        """The failure for an instruction that only the first log (side 0) or only the second (side 1) has."""
+        message = f"{_describe(extra)} is missing in {self.names[1 - side]}"
+        lines = [self._position(side, extra.line), f"  {extra}", *self._recent_lines(extra.warp_key)]
         return Finding("lockstep", message, "\n".join(lines))
 
-    def _detail(self, pair: Pair, numbers: tuple[int, int]) -> str:
-        lines = [line for side in (0, 1) for line in (self._position(side, numbers[side]), f"  {pair[side]}")]
-        lines += self._before(pair[0].home)
-        writers = self.warps[pair[0].home].writers
-        for name in dict.fromkeys(map(register, pair[0].sources)):
-            if name in writers:
-                lines.append(f"{name} was last written by {_row(writers[name])}")
+    def _detail(self, pair: Pair, line_numbers: tuple[int, int]) -> str:
+        """Shows the instruction in each log, those before it, and the last one that wrote each of its operands."""
+        ours = pair[0]
+        lines = []
+        for side in (0, 1):
+            lines += [self._position(side, line_numbers[side]), f"  {pair[side]}"]
+        lines += self._recent_lines(ours.warp_key)
+        last_writers = self.histories[ours.warp_key].last_writers
+        for name in dict.fromkeys(map(register, ours.sources)):
+            if name in last_writers:
+                lines.append(f"{name} was last written by {_with_lines(last_writers[name])}")
             elif name != "x0":
                 lines.append(f"{name} was never written in this launch")
         return "\n".join(lines)
@@ -121,62 +148,96 @@ class _Lockstep:
     def _position(self, side: int, line: int) -> str:
         return f"{self.names[side]}: {short_path(self.logs[side].path)}:{line}"
 
-    def _before(self, home: Home) -> list[str]:
-        rows = [f"  {_row(pair)}" for pair in self.warps[home].recent]
-        return ["Before it in this warp:", *rows] if rows else []
+    def _recent_lines(self, warp: WarpKey) -> list[str]:
+        recent = self.histories[warp].recent
+        if not recent:
+            return []
+        return ["Before it in this warp:", *(f"  {_with_lines(pair)}" for pair in recent)]
 
 
-class _Partners:
-    """Hands out a log's instructions warp by warp, and reads no further ahead than that needs."""
+class _WarpQueues:
+    """A log's instructions, in one queue for each warp. The log is read only as far as `take` needs."""
 
     def __init__(self, instructions: Iterator[Instruction]) -> None:
         self._instructions = instructions
-        self._waiting: defaultdict[Home, deque[Instruction]] = defaultdict(deque)
-        self._launch = 0
+        self._queues: defaultdict[WarpKey, deque[Instruction]] = defaultdict(deque)
+        self._latest_launch = 0
 
-    def take(self, home: Home) -> Instruction | None:
-        queue = self._waiting[home]
-        while not queue and self._launch <= home[0] and (following := next(self._instructions, None)):
-            self._waiting[following.home].append(following)
-            self._launch = following.launch
+    def take(self, warp: WarpKey) -> Instruction | None:
+        """Removes and returns the warp's next instruction, or None if it has no more."""
+        launch, _, _ = warp
+        queue = self._queues[warp]
+        while not queue and self._latest_launch <= launch:
+            following = next(self._instructions, None)
+            if not following:
+                break
+            self._queues[following.warp_key].append(following)
+            self._latest_launch = following.launch
         return queue.popleft() if queue else None
 
-    def first_left(self) -> Instruction | None:
-        heads = [queue[0] for queue in self._waiting.values() if queue]
-        return min(heads, key=lambda head: head.line) if heads else next(self._instructions, None)
+    def first_not_taken(self) -> Instruction | None:
+        heads = [queue[0] for queue in self._queues.values() if queue]
+        if heads:
+            return min(heads, key=lambda head: head.line)
+        return next(self._instructions, None)
 
 
-def _row(pair: Pair) -> str:
-    return f"{pair[0]}  (lines {pair[0].line} and {pair[1].line})"
+def _describe(instruction: Instruction) -> str:
+    return f"{instruction.opcode} at PC {instruction.pc} ({instruction.place})"
+
+
+def _with_lines(pair: Pair) -> str:
+    ours, theirs = pair
+    return f"{ours}  (lines {ours.line} and {theirs.line})"
+
+
+def _figure_row(role: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+    return f"{role} {register(ours)}", tuple(lanes(ours)), tuple(lanes(theirs))
 
 
 def _difference(ours: Instruction, theirs: Instruction) -> _Difference | None:
+    """The first thing that differs, in this order: PC and opcode, thread mask, operands, result."""
     lines = ours.line, theirs.line
     if (ours.pc, ours.opcode) != (theirs.pc, theirs.opcode):
         return _Difference("the instruction", (f"{ours.pc} {ours.opcode}", f"{theirs.pc} {theirs.opcode}"), lines)
     if ours.mask != theirs.mask:
-        lane = next((at for at, bit in enumerate(ours.mask) if bit != theirs.mask[at : at + 1]), len(ours.mask))
+        lane = _first_differing_lane(ours.mask, theirs.mask)
         return _Difference(f"lane {lane} of the thread mask", (ours.mask, theirs.mask), lines)
     if (ours.sources, ours.destination) == (theirs.sources, theirs.destination):
         return None
-    is_whole = ours.is_committed and theirs.is_committed
+
+    both_committed = ours.is_committed and theirs.is_committed
     lines = ours.sources_line or ours.line, theirs.sources_line or theirs.line
-    if found := _values_difference("operand", ours.sources, theirs.sources, is_whole, lines):
+    if found := _values_difference("operand", ours.sources, theirs.sources, both_committed, lines):
         return found
     lines = ours.destination_line or ours.line, theirs.destination_line or theirs.line
-    results = ([side.destination] if side.destination else [] for side in (ours, theirs))
-    return _values_difference("result", next(results), next(results), is_whole, lines)
+    our_results = [ours.destination] if ours.destination else []
+    their_results = [theirs.destination] if theirs.destination else []
+    return _values_difference("result", our_results, their_results, both_committed, lines)
+
+
+def _first_differing_lane(our_mask: str, their_mask: str) -> int:
+    for lane, (our_bit, their_bit) in enumerate(zip(our_mask, their_mask, strict=False)):
+        if our_bit != their_bit:
+            return lane
+    return min(len(our_mask), len(their_mask))
 
 
 def _values_difference(
-    role: str, ours: list[str], theirs: list[str], is_whole: bool, lines: tuple[int, int]
+    role: str, ours: list[str], theirs: list[str], both_committed: bool, lines: tuple[int, int]
 ) -> _Difference | None:
-    """An instruction that never committed is compared as far as it got."""
-    layouts = [[(register(value), value.count(",")) for value in side] for side in (ours, theirs)]
-    if is_whole and layouts[0] != layouts[1]:
+    """The first register or lane that differs. Unless both sides committed, what only one has is no difference."""
+    if both_committed and _layout(ours) != _layout(theirs):
         return _Difference(f"the {role} list", (", ".join(ours) or "none", ", ".join(theirs) or "none"), lines)
     for our_value, their_value in zip(ours, theirs, strict=False):
-        for lane, shown in enumerate(zip(lanes(our_value), lanes(their_value), strict=False)):
-            if shown[0] not in (shown[1], MASKED) and (is_whole or IDLE not in shown):
-                return _Difference(f"lane {lane} of {role} {register(our_value)}", shown, lines)
+        for lane, (our_lane, their_lane) in enumerate(zip(lanes(our_value), lanes(their_value), strict=False)):
+            if our_lane in (their_lane, MASKED):
+                continue
+            if both_committed or IDLE not in (our_lane, their_lane):
+                return _Difference(f"lane {lane} of {role} {register(our_value)}", (our_lane, their_lane), lines)
     return None
+
+
+def _layout(values: list[str]) -> list[tuple[str, int]]:
+    """The register and the number of lanes of each value."""
+    return [(register(value), value.count(",") + 1) for value in values]

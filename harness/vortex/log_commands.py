@@ -17,10 +17,10 @@ from harness.execution.findings import findings_for, shows_only_symptoms
 from harness.execution.scanner import scan_files
 from harness.traces import open_trace, trace_files
 from harness.vortex import instruction_golden, lockstep
-from harness.vortex.counters import implausible
+from harness.vortex.counters import implausible_counters
 from harness.vortex.logs import VortexLog
 from harness.vortex.patterns import FAIL_REGEX, PASS_REGEX
-from harness.vortex.warp_states import standings
+from harness.vortex.warp_states import warp_states
 
 _MONITORS = Supervision(fail_regex=FAIL_REGEX)
 _LAST_LINES = 8
@@ -31,7 +31,8 @@ def compare_logs(first: Path, second: Path, rules: Rules) -> tuple[list[Finding]
     paths = first, second
     logs = [log for log in map(_as_log, paths) if log]
     goldens = [path for path in paths if holds(path, instruction_golden.KIND)]
-    if not goldens and (len(logs) < 2 or not rules.is_ordered):
+    is_lockstep = len(logs) == 2 and rules.is_ordered
+    if not (goldens or is_lockstep):
         return None
     if len(logs) + len(goldens) < 2:
         raise HarnessError(f"{short_path(goldens[0])} is an instruction golden; compare it with a Vortex log")
@@ -39,47 +40,67 @@ def compare_logs(first: Path, second: Path, rules: Rules) -> tuple[list[Finding]
         raise HarnessError("instructions are compared in full; drop --mode, --only, --ignore and --any-count")
 
     outcomes = [scan_files(_MONITORS, [log.path]) for log in logs]
-    findings = _endings(logs, outcomes)
-    if findings and not all(log.dialect.driver for log in logs):
+    findings = _faults_and_hangs(logs, outcomes)
+    all_have_instructions = all(log.dialect.driver for log in logs)
+    if findings and not all_have_instructions:
         return findings, ""
     if goldens:
-        sides = [
-            instruction_golden.observe(log) if (log := _as_log(path)) else instruction_golden.load(path)
-            for path in paths
-        ]
-        findings += filter(None, [instruction_golden.compare(*sides)])
-        return findings, f"{counted(sides[1].instructions, 'instruction')} match the golden"
+        expected, actual = _profile_of(first), _profile_of(second)
+        if difference := instruction_golden.compare(expected, actual):
+            findings.append(difference)
+        return findings, f"{counted(actual.instructions, 'instruction')} match the golden"
+
     comparison = lockstep.compare(*logs)
     if findings:
-        return comparison.among(findings, [outcome.fault.line if outcome.fault else None for outcome in outcomes]), ""
-    return list(filter(None, [comparison.divergence or comparison.shortfall])), comparison.agreement.message
+        fault_lines = [outcome.fault.line if outcome.fault else None for outcome in outcomes]
+        return comparison.added_to(findings, fault_lines), ""
+    if difference := comparison.divergence or comparison.shortfall:
+        findings.append(difference)
+    return findings, comparison.agreement.message
 
 
 def verify_log(log: VortexLog) -> tuple[list[Finding], int]:
     """Returns the findings about how the log ends, and how many instructions it holds. Raises BadTrace."""
     instructions = sum(1 for _ in log.instructions())
-    return _endings([log], [scan_files(_MONITORS, [log.path])]), instructions
+    return _faults_and_hangs([log], [scan_files(_MONITORS, [log.path])]), instructions
 
 
 def _as_log(path: Path) -> VortexLog | None:
+    """The Vortex log at this path, or None if anything else is there."""
     files = trace_files(path)
-    reader = open_trace(files[0]) if len(files) == 1 and not holds(files[0]) else None
+    if len(files) != 1 or holds(files[0]):
+        return None
+    reader = open_trace(files[0])
     return reader if isinstance(reader, VortexLog) else None
 
 
-def _endings(logs: Sequence[VortexLog], outcomes: Sequence[Outcome]) -> list[Finding]:
-    """Two logs may agree on every instruction, and both be of a run that failed or hung."""
+def _profile_of(path: Path) -> instruction_golden.Profile:
+    """Reads a log or an instruction golden."""
+    if log := _as_log(path):
+        return instruction_golden.observe(log)
+    return instruction_golden.load(path)
+
+
+def _faults_and_hangs(logs: Sequence[VortexLog], outcomes: Sequence[Outcome]) -> list[Finding]:
+    """The faults and hangs that each log shows by itself. Two logs can have them and still agree."""
     findings = []
-    for log, outcome in sorted(zip(logs, outcomes, strict=True), key=lambda ran: shows_only_symptoms(ran[1])):
-        words = "\n  ".join(["Last output:", *log.summary.last_words.splitlines()[-_LAST_LINES:]])
+    causes_first = sorted(zip(logs, outcomes, strict=True), key=lambda pair: shows_only_symptoms(pair[1]))
+    for log, outcome in causes_first:
+        last_lines = log.summary.last_output.splitlines()[-_LAST_LINES:]
+        last_output = "\n  ".join(["Last output:", *last_lines])
         for fault in findings_for(_MONITORS, [(Step(()), outcome)]):
-            findings.append(standings(log).added_to(replace(fault, detail=f"{fault.detail}\n{words}".strip())))
+            with_output = replace(fault, detail=f"{fault.detail}\n{last_output}".strip())
+            findings.append(warp_states(log).added_to(with_output))
         if not outcome.fault:
             findings += _silent_failures(log)
     return findings
 
 
 def _silent_failures(log: VortexLog) -> Iterator[Finding]:
-    yield from implausible(log)
-    if not re.search(PASS_REGEX, log.summary.last_words) and (stood := standings(log)).summary:
-        yield stood.added_to(Finding("timeout", f"{short_path(log.path)} ends before its kernel does"))
+    """Yields the failures that no line reports: implausible counters, and a log that ends while warps still run."""
+    yield from implausible_counters(log)
+    if re.search(PASS_REGEX, log.summary.last_output):
+        return
+    states = warp_states(log)
+    if states.summary:
+        yield states.added_to(Finding("timeout", f"{short_path(log.path)} ends before its kernel does"))

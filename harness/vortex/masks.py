@@ -10,72 +10,85 @@ from harness.vortex.logs.instruction import IDLE, Instruction, as_value, lanes, 
 
 MASKED = "?"
 
-_COUNTER, _UNWRITTEN, _TOKEN = "performance counters", "never-written float registers", "split tokens"
+# The origins of masked values, in the words of the report.
+_COUNTER = "performance counters"
+_UNWRITTEN = "never-written float registers"
+_TOKEN = "split tokens"
 _STALE = "registers of an earlier launch"
+
 _COUNTER_CSR = re.compile(r"0xb[0189][0-9a-f]")
-_ACCESS = re.compile(r"F?([LS])([BHWD])U?")
-_WIDTHS = {"B": 1, "H": 2, "W": 4, "D": 8}
+_LOAD_OR_STORE = re.compile(r"F?(?P<direction>[LS])(?P<size>[BHWD])U?")
+_BYTES_BY_SIZE = {"B": 1, "H": 2, "W": 4, "D": 8}
 _ACROSS_LANES = ("VOTE", "SHFL")
 
-Origins = list[str]  # for each lane, why its value is masked; empty where it is not
+# For each lane, why its value is masked, or "" if it is not. So `max` of several gives a reason if any has one.
+Origins = list[str]
 
 
 class Masks:
-    """Takes one simulator's instructions in the order that they began."""
+    """Tracks which lanes and bytes hold masked values. Give `apply` a log's instructions in the order they began."""
 
     def __init__(self, generation: str) -> None:
         self.counts: Counter[str] = Counter()  # of masked values, by origin
         self._generation = generation
         self._launch = 0
-        self._registers: defaultdict[tuple[int, int], dict[str, Origins]] = defaultdict(dict)
-        self._bytes: dict[int, str] = {}
+        self._registers: defaultdict[tuple[int, int], dict[str, Origins]] = defaultdict(dict)  # by core and warp
+        self._bytes: dict[int, str] = {}  # the origin of each masked byte of memory, by address
 
     def __str__(self) -> str:
         return ", ".join(f"{count} from {origin}" for origin, count in sorted(self.counts.items()))
 
     def apply(self, instruction: Instruction) -> Instruction:
-        """The instruction with MASKED in place of each such value."""
+        """Notes what the instruction writes, and returns it with MASKED in place of each value that may differ."""
         if instruction.launch != self._launch:
             self._begin_launch(instruction)
-        registers, width = self._registers[instruction.core, instruction.warp], len(instruction.mask)
-        sources = [
-            registers.get(register(value)) or [_UNWRITTEN if value[0] == "f" else ""] * width
-            for value in instruction.sources
-        ]
-        result = self._result(instruction, sources)
+        registers = self._registers[instruction.core, instruction.warp]
+        width = len(instruction.mask)
+        sources = [registers.get(name) or _unwritten(name, width) for name in map(register, instruction.sources)]
+        result = self._result_origins(instruction, sources)
+
         if instruction.destination and (name := register(instruction.destination)) != "x0":
-            old = registers.get(name) or [_UNWRITTEN if name[0] == "f" else ""] * width
-            lanes_now = zip(instruction.mask, result, old, strict=False)
-            registers[name] = [new if bit == "1" else kept for bit, new, kept in lanes_now]
+            before = registers.get(name) or _unwritten(name, width)
+            by_lane = zip(instruction.mask, result, before, strict=False)
+            registers[name] = [new if bit == "1" else old for bit, new, old in by_lane]
         if not any(result):
             return instruction
-        return replace(
-            instruction,
-            sources=list(map(self._hidden, instruction.sources, sources)),
-            destination=instruction.destination and self._hidden(instruction.destination, result),
-        )
+
+        masked = replace(instruction, sources=list(map(self._masked, instruction.sources, sources)))
+        if instruction.destination:
+            masked.destination = self._masked(instruction.destination, result)
+        return masked
 
     def _begin_launch(self, first: Instruction) -> None:
-        """In 3.0, simx clears the registers and rtlsim does not, which any function's prologue then shows."""
+        """Forgets the previous launch. In 3.0, the registers that it wrote become masked."""
         self._launch = first.launch
         self._bytes.clear()
         if self._generation != "3.0":
             self._registers.clear()
+            return
+        # simx clears the registers and rtlsim does not. The prologue of any function then shows the difference.
         for registers in self._registers.values():
-            registers.update({name: [_STALE] * len(first.mask) for name in registers})
+            for name in registers:
+                registers[name] = [_STALE] * len(first.mask)
 
-    def _result(self, instruction: Instruction, sources: list[Origins]) -> Origins:
-        opcode, width = instruction.opcode, len(instruction.mask)
+    def _result_origins(self, instruction: Instruction, sources: list[Origins]) -> Origins:
+        """The origins of an instruction's result, given those of its operands. A store passes them on to memory."""
+        opcode = instruction.opcode
+        width = len(instruction.mask)
         if opcode.startswith("CSRR") and _COUNTER_CSR.fullmatch(instruction.immediate):
             return [_COUNTER] * width
         if opcode.startswith("SPLIT") and self._generation == "2.2":
             return [_TOKEN] * width
-        result = [max(lane) for lane in zip(*sources, strict=False)] or [""] * width
+        if not sources:
+            return [""] * width
+
+        result = [max(lane) for lane in zip(*sources, strict=False)]
         if opcode.startswith(_ACROSS_LANES):
             return [max(result)] * width
-        if (self._bytes or any(result)) and sources and (access := _ACCESS.fullmatch(opcode)):
-            for lane, addresses in _accesses(instruction, _WIDTHS[access[2]], len(result)):
-                if access[1] == "L":
+        is_anything_masked = self._bytes or any(result)
+        if is_anything_masked and (access := _LOAD_OR_STORE.fullmatch(opcode)):
+            for lane, addresses in _accesses(instruction, _BYTES_BY_SIZE[access["size"]], len(result)):
+                if access["direction"] == "L":
                     result[lane] = max(result[lane], *(self._bytes.get(address, "") for address in addresses))
                 else:
                     self._store(addresses, result[lane])
@@ -88,7 +101,8 @@ class Masks:
             else:
                 self._bytes.pop(address, None)
 
-    def _hidden(self, value: str, origins: Origins) -> str:
+    def _masked(self, value: str, origins: Origins) -> str:
+        """The value with MASKED in each active lane that has an origin. Those lanes are counted."""
         values = lanes(value)
         for lane, origin in enumerate(origins[: len(values)]):
             if origin and values[lane] != IDLE:
@@ -97,10 +111,18 @@ class Masks:
         return as_value(register(value), values)
 
 
+def _unwritten(name: str, width: int) -> Origins:
+    """The origins of a register that nothing has written yet. Only a float register is masked then."""
+    origin = _UNWRITTEN if name[0] == "f" else ""
+    return [origin] * width
+
+
 def _accesses(instruction: Instruction, size: int, width: int) -> Iterator[tuple[int, range]]:
-    """The bytes that each active lane loads or stores."""
-    digits = re.fullmatch(r"-?0x[0-9a-f]+", instruction.immediate)
-    offset = (int(digits[0], 16) + 0x800) % 0x1000 - 0x800 if digits else 0  # twelve bits, signed
+    """Yields each active lane of a load or store, with the addresses of the bytes that it accesses."""
+    offset = 0
+    if re.fullmatch(r"-?0x[0-9a-f]+", instruction.immediate):
+        offset = (int(instruction.immediate, 16) + 0x800) % 0x1000 - 0x800  # twelve bits, signed
     for lane, base in enumerate(lanes(instruction.sources[0])[:width]):
         if base != IDLE:
-            yield lane, range(int(base, 16) + offset, int(base, 16) + offset + size)
+            address = int(base, 16) + offset
+            yield lane, range(address, address + size)

@@ -1,4 +1,4 @@
-"""Stands in for Vortex where there is no tree: plays recorded logs to the same monitors and checks."""
+"""Replays recorded logs through the monitors and checks of a live case, where there is no Vortex tree."""
 
 from pathlib import Path
 
@@ -28,7 +28,8 @@ class Replay(Tool):
         if not spec.recordings:
             raise Unavailable(f"has no recording to replay; {HOW_TO_GO_LIVE}")
         for driver, recording in zip(spec.vortex.drivers, spec.recordings, strict=True):
-            if (found := self._dialect(recording).driver) not in ("", driver) and len(spec.recordings) > 1:
+            found = self._dialect(recording).driver
+            if found and found != driver and len(spec.recordings) > 1:
                 raise HarnessError(f"`replay`: {recording.log} is a log of {found}, and stands for {driver}; swap it")
 
     def device_for(self, spec: CaseSpec) -> str:
@@ -39,7 +40,7 @@ class Replay(Tool):
         generations = {self._dialect(recording).generation for recording in spec.recordings} - {""}
         if len(generations) > 1:
             raise HarnessError(f"`replay` mixes logs of Vortex {' and '.join(sorted(generations))}; record them anew")
-        return "".join(generations)
+        return generations.pop() if generations else ""
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         spec = as_vortex_case(spec)

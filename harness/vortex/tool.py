@@ -29,8 +29,9 @@ class Vortex(Tool):
 
     @classmethod
     def find(cls, machine: Machine) -> Tool:
-        tree = find_tree()
-        return LiveVortex(tree) if tree else Replay(machine)
+        if tree := find_tree():
+            return LiveVortex(tree)
+        return Replay(machine)
 
     @classmethod
     def title(cls) -> str:
@@ -44,6 +45,8 @@ class Vortex(Tool):
 
 
 class LiveVortex(Vortex):
+    """Runs cases in a Vortex tree."""
+
     def __init__(self, tree: VortexTree) -> None:
         self.version = tree.generation
         self.shared_folder = tree.folder
@@ -54,10 +57,12 @@ class LiveVortex(Vortex):
         if not (vortex.app or vortex.target or spec.run):
             raise HarnessError("it can only be replayed; give it `vortex.app`, or unset VORTEX_BUILD")
         if vortex.app:
-            self._app(vortex.app)
+            self._app_argument(vortex.app)  # raises if blackbox.sh cannot take it
 
     def device_for(self, spec: CaseSpec) -> str:
-        return "gpu" if as_vortex_case(spec).vortex.drivers == ("gpu",) else SIMULATOR
+        if as_vortex_case(spec).vortex.drivers == ("gpu",):
+            return "gpu"
+        return SIMULATOR
 
     def configuration(self, spec: CaseSpec) -> str:
         vortex = as_vortex_case(spec).vortex
@@ -74,66 +79,99 @@ class LiveVortex(Vortex):
         return [step for driver in spec.vortex.drivers for step in steps_for(spec, driver, folder)]
 
     def _blackbox(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
-        vortex, is_traced = spec.vortex, bool(int(spec.vortex.debug))
-        options = {"driver": driver, "app": self._app(vortex.app), "args": " ".join(vortex.args)}
-        options |= {key: str(getattr(vortex, key)) for key in (*SHAPE_KEYS, "perf") if getattr(vortex, key) != ""}
-        # The script leaves this path unquoted, so it must not hold the name of --out.
-        options |= {"debug": str(vortex.debug), "log": f"../{driver}/{LOG_NAME}"} if is_traced else {}
-        flags = [f"--{name}={value}" for name, value in options.items() if value]
-        flags += [f"--{cache}" for cache in vortex.caches]
-        command: Words = (str(self._tree / "ci/blackbox.sh"), *flags, *spec.tool_args)
+        """The step that runs `vortex.app` through ci/blackbox.sh."""
+        vortex = spec.vortex
+        is_traced = int(vortex.debug) > 0
+        command: Words = (str(self._tree / "ci/blackbox.sh"), *self._blackbox_flags(vortex, driver), *spec.tool_args)
         configs = list(vortex.configs)
         if is_traced:
             command = ("stdbuf", "-oL", *command)  # or a hang would keep the last lines in a buffer
         if self.version == "2.2":
-            configs += [f"-DTRACED_AT_LEVEL={vortex.debug}"] * is_traced  # it overlooks a new level, but not a macro
-            # It notes its last build in the working folder, and rebuilds all when there is no note.
+            if is_traced:
+                # The script rebuilds for a new macro, but not for a new debug level.
+                configs.append(f"-DTRACED_AT_LEVEL={vortex.debug}")
+            # The script notes its last build in the working folder, and rebuilds all when there is no note.
             note = str(self._tree / f"blackbox.{driver}.cache")
             command = ("/bin/sh", "-c", 'ln -s "$0" . && exec "$@"', note, *command)
-        app = Path(vortex.app)
-        homes = [app] if app.is_absolute() else [self._tree / "tests" / app, *self._tree.glob(f"tests/*/{app}")]
+        waveform_folders = [folder / WORK_FOLDER, *self._possible_app_folders(Path(vortex.app))]
         run = Step(
             _for_driver(command, driver),
             driver,
             env=self._env(configs),
             logs=(str(folder / driver / LOG_NAME),) if is_traced else (),
             build=BuildPhase(vortex.build_timeout, _APP_STARTS),
-            waveforms=tuple(str(home / _WAVEFORM) for home in (folder / WORK_FOLDER, *homes)),
+            waveforms=tuple(str(place / _WAVEFORM) for place in waveform_folders),
         )
         return [run]
 
+    def _possible_app_folders(self, app: Path) -> list[Path]:
+        if app.is_absolute():
+            return [app]
+        return [self._tree / "tests" / app, *self._tree.glob(f"tests/*/{app}")]
+
+    def _blackbox_flags(self, vortex: VortexSpec, driver: str) -> list[str]:
+        flags = [f"--driver={driver}", f"--app={self._app_argument(vortex.app)}"]
+        if args := " ".join(vortex.args):
+            flags.append(f"--args={args}")
+        for key in (*SHAPE_KEYS, "perf"):
+            value = getattr(vortex, key)
+            if value != "":
+                flags.append(f"--{key}={value}")
+        if int(vortex.debug):
+            # The script leaves the log's path unquoted, so it is relative: --out may hold any character.
+            flags += [f"--debug={vortex.debug}", f"--log=../{driver}/{LOG_NAME}"]
+        return flags + [f"--{cache}" for cache in vortex.caches]
+
     def _make(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
-        """A target may use the standalone simulator without building it, and then runs whatever was built last."""
-        vortex, home = spec.vortex, self._tree / spec.vortex.dir
+        """The steps that build the standalone simulator, and then make `vortex.target`."""
+        vortex = spec.vortex
         env = self._env([*vortex.configs, *self._macros(vortex)])
-        env |= {"DEBUG": str(vortex.debug)} if int(vortex.debug) else {}
-        env |= {"VORTEX_PROFILING": str(vortex.perf)} if vortex.perf != "" else {}
-        command = ("make", "-C", str(home), *spec.tool_args, vortex.target)
-        run = Step(_for_driver(command, driver), driver, env=env, waveforms=(str(home / _WAVEFORM),))
+        if int(vortex.debug):
+            env["DEBUG"] = str(vortex.debug)
+        if vortex.perf != "":
+            env["VORTEX_PROFILING"] = str(vortex.perf)
+        target_folder = self._tree / vortex.dir
+        command = ("make", "-C", str(target_folder), *spec.tool_args, vortex.target)
+        run = Step(_for_driver(command, driver), driver, env=env, waveforms=(str(target_folder / _WAVEFORM),))
         if driver not in ("simx", "rtlsim"):
             return [run]
-        steps = [f"sim/{driver}"] if self.version == "3.0" else ["hw config", f"sim/{driver}"]
-        steps[-1:-1] = [f"sim/{driver} clean"] * (self.version == "2.2")  # it overlooks new macros
-        build = ("/bin/sh", "-c", " && ".join(f"make -s -C {self._tree}/{step}" for step in steps))
+        # A target may use the simulator without building it, and would then run whatever was built last.
+        build = self._simulator_build_command(driver)
         return [Step(build, f"build-{driver}", is_setup=True, env=env, build=BuildPhase(vortex.build_timeout)), run]
 
+    def _simulator_build_command(self, driver: str) -> Words:
+        make = f"make -s -C {self._tree}"
+        commands = []
+        if self.version != "3.0":
+            commands.append(f"{make}/hw config")
+        if self.version == "2.2":
+            commands.append(f"{make}/sim/{driver} clean")  # its Makefile does not rebuild for new macros
+        commands.append(f"{make}/sim/{driver}")
+        return "/bin/sh", "-c", " && ".join(commands)
+
     def _command(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
+        """The step that runs the case's own `run` command."""
         env = self._env([*spec.vortex.configs, *self._macros(spec.vortex)]) | {"VORTEX_DRIVER": driver}
         waveforms = (str(folder / WORK_FOLDER / _WAVEFORM),)
         return [Step(_for_driver((*spec.run, *spec.tool_args), driver), driver, env=env, waveforms=waveforms)]
 
     def _env(self, configs: list[str]) -> dict[str, str]:
-        return {"VORTEX_BUILD": str(self._tree)} | ({"CONFIGS": " ".join(configs)} if configs else {})
+        env = {"VORTEX_BUILD": str(self._tree)}
+        if configs:
+            env["CONFIGS"] = " ".join(configs)
+        return env
 
     def _macros(self, vortex: VortexSpec) -> list[str]:
-        """What blackbox.sh makes of the shape, the caches and the perf class."""
+        """The macros for the device's shape, its caches and its counters, as blackbox.sh would define them."""
         prefix = "-DVX_CFG_" if self.version == "3.0" else "-D"
         macros = [f"{prefix}NUM_{key.upper()}={size}" for key, size in vortex.shape.items()]
         macros += [f"{prefix}{cache[:2].upper()}_ENABLE" for cache in vortex.caches]
-        return macros + ["-DPERF_ENABLE"] * (vortex.perf != "")
+        if vortex.perf != "":
+            macros.append("-DPERF_ENABLE")
+        return macros
 
-    def _app(self, app: str) -> str:
-        """2.2 takes only a name under tests/, but a name may lead out of there."""
+    def _app_argument(self, app: str) -> str:
+        """The value for blackbox.sh's --app. 2.2 takes no absolute path, so it gets one relative to tests/opencl."""
         if self.version != "2.2" or not Path(app).is_absolute():
             return app
         if re.search(r"\s", app):

@@ -28,7 +28,9 @@ class VortexTree(Data, frozen=True):
 
 
 def find_tree() -> VortexTree | None:
-    if not (chosen := os.environ.get("VORTEX_BUILD")):
+    """The tree that VORTEX_BUILD names, or None if that is unset. Raises HarnessError if the tree cannot be used."""
+    chosen = os.environ.get("VORTEX_BUILD")
+    if not chosen:
         return None
     folder = Path(chosen).resolve()
     for name in ("config.mk", "ci/blackbox.sh"):
@@ -41,6 +43,12 @@ def find_tree() -> VortexTree | None:
         raise HarnessError(
             f"VORTEX_BUILD is {folder}, and Vortex's scripts cannot take that path; move it to a plain one"
         )
+    return VortexTree(str(folder), _generation_of(folder))
+
+
+def _generation_of(folder: Path) -> Generation:
     if b"--rebuild" in (folder / "ci/blackbox.sh").read_bytes():
-        return VortexTree(str(folder), "2.2")
-    return VortexTree(str(folder), "3.0" if (folder / "sw/runtime").is_dir() else "2.x")
+        return "2.2"
+    if (folder / "sw/runtime").is_dir():
+        return "3.0"
+    return "2.x"

@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import get_args
 
-from msgspec.structs import asdict
-
 from harness.core.errors import HarnessError
 from harness.core.spec import CaseSpec, Recording
 from harness.core.text import counted, suggest
@@ -17,10 +15,8 @@ _NOT_PLAIN_IN_QUOTES = re.compile(r'[$`"\\\n]')
 
 def validate(spec: CaseSpec, vortex: VortexSpec, recordings: Sequence[Recording]) -> None:
     """Raises HarnessError for the first mistake. The placeholders must have been filled in."""
-    forms = [
-        key for key, value in (("vortex.app", vortex.app), ("vortex.target", vortex.target), ("run", spec.run)) if value
-    ]
-    if len(forms) > 1 or not (forms or recordings):
+    ways_to_run = [way for way in (vortex.app, vortex.target, spec.run) if way]
+    if len(ways_to_run) > 1 or not (ways_to_run or recordings):
         raise HarnessError('give it one of `vortex.app`, `vortex.target` and `run`, such as vortex.app = "demo"')
     if not vortex.app and vortex.args:
         raise HarnessError("`vortex.args` has no effect without `vortex.app`; use `tool_args`")
@@ -37,31 +33,45 @@ def validate(spec: CaseSpec, vortex: VortexSpec, recordings: Sequence[Recording]
 
 
 def _check_values(vortex: VortexSpec) -> None:
+    """Raises HarnessError for a bad driver, number or switch. Their types allow any text, for placeholders."""
     for driver in vortex.drivers:
         if driver not in get_args(Driver):
             raise HarnessError(f"`vortex.driver` cannot be '{driver}'; {suggest(driver, get_args(Driver))}")
-    if not 0 < len(vortex.drivers) == len(set(vortex.drivers)):
+    if not vortex.drivers or len(set(vortex.drivers)) < len(vortex.drivers):
         raise HarnessError("`vortex.driver` must name at least one driver, and each only once")
-    for key, value in asdict(vortex).items():
-        if key in (*SHAPE_KEYS, "debug", "perf") and (value != "" or key == "debug"):
-            if not re.fullmatch(r"[1-9]\d{0,5}" if key in SHAPE_KEYS else r"\d{1,3}", str(value), re.ASCII):
-                raise HarnessError(
-                    f"`vortex.{key}` needs a whole number{' above 0' * (key in SHAPE_KEYS)}, not '{value}'"
-                )
-        elif key.endswith("cache") and str(value).lower() not in ("true", "false"):
+    for key in SHAPE_KEYS:
+        if getattr(vortex, key) != "":
+            _require_number(key, getattr(vortex, key), r"[1-9]\d{0,5}", "a whole number above 0")
+    for key in ("l2cache", "l3cache"):
+        value = getattr(vortex, key)
+        if str(value).lower() not in ("true", "false"):
             raise HarnessError(f"`vortex.{key}` needs true or false, not '{value}'")
+    _require_number("debug", vortex.debug, r"\d{1,3}", "a whole number")
+    if vortex.perf != "":
+        _require_number("perf", vortex.perf, r"\d{1,3}", "a whole number")
+
+
+def _require_number(key: str, value: int | str, pattern: str, description: str) -> None:
+    if not re.fullmatch(pattern, str(value), re.ASCII):
+        raise HarnessError(f"`vortex.{key}` needs {description}, not '{value}'")
 
 
 def _check_safe_for_eval(spec: CaseSpec, vortex: VortexSpec) -> None:
-    """blackbox.sh hands these to `eval`, and make then to a shell that splits them at spaces."""
+    """Raises HarnessError for a word that blackbox.sh's `eval` would interpret, or a setting that the harness makes."""
     if "CONFIGS" in spec.env:
         raise HarnessError("`env` sets CONFIGS; use `vortex.configs`")
-    texts = {"vortex.args": vortex.args, "vortex.configs": vortex.configs, "tool_args": spec.tool_args}
-    rules = [(key, word, _NOT_PLAIN) for key, words in texts.items() for word in words]
-    for key, word, unsafe in [*rules, ("vortex.app", vortex.app, _NOT_PLAIN_IN_QUOTES)]:
-        if found := unsafe.search(word.replace("{driver}", "")):
-            raise HarnessError(f"`{key}`: blackbox.sh would give the {found[0]!r} in {word!r} to a shell; remove it")
+    unquoted = {"vortex.args": vortex.args, "vortex.configs": vortex.configs, "tool_args": spec.tool_args}
+    for key, words in unquoted.items():
+        for word in words:
+            _refuse_characters(key, word, _NOT_PLAIN)
+    _refuse_characters("vortex.app", vortex.app, _NOT_PLAIN_IN_QUOTES)
     for word in spec.tool_args:
-        if (key := word.partition("=")[0].removeprefix("--")) in (*VortexSpec.__struct_fields__, "log"):
-            fix = "remove it" if key == "log" else f"use `vortex.{key}`"
-            raise HarnessError(f"`tool_args` has --{key}, which the harness must set itself; {fix}")
+        flag = word.partition("=")[0].removeprefix("--")
+        if flag == "log" or flag in VortexSpec.__struct_fields__:
+            fix = "remove it" if flag == "log" else f"use `vortex.{flag}`"
+            raise HarnessError(f"`tool_args` has --{flag}, which the harness must set itself; {fix}")
+
+
+def _refuse_characters(key: str, word: str, unsafe: re.Pattern[str]) -> None:
+    if found := unsafe.search(word.replace("{driver}", "")):
+        raise HarnessError(f"`{key}`: blackbox.sh would give the {found[0]!r} in {word!r} to a shell; remove it")

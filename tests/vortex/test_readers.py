@@ -11,7 +11,7 @@ from harness.compat import trace_csv
 from harness.traces.record import BadTrace
 from harness.vortex import instruction_golden, lockstep
 from harness.vortex.logs import VortexLog
-from harness.vortex.warp_states import standings
+from harness.vortex.warp_states import warp_states
 from tests.support import DATA
 from tests.vortex.recordings import HEALTHY, LATE, NEW, OLD, lines_of, log, recorded
 
@@ -100,7 +100,7 @@ def test_a_damaged_log_gives_a_result_or_a_clear_error(name, driver, tmp_path):
             data[random.randrange(len(data))] = random.choice(b"0 1f,{}=\n\xff-")
         path.write_bytes(data)
         with contextlib.suppress(BadTrace):
-            standings(VortexLog(path))
+            warp_states(VortexLog(path))
             instruction_golden.observe(VortexLog(path))
             lockstep.compare(VortexLog(path), VortexLog(path))
 

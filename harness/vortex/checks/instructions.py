@@ -29,7 +29,8 @@ class Instructions(VortexCheck[InstructionsSpec]):
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
         if not finished.with_goldens:
             return
-        golden, compared = instruction_golden.load(self.golden), 0
+        golden = instruction_golden.load(self.golden)
+        compared = 0
         for name, log in whole_logs_of(finished).items():
             actual = instruction_golden.observe(log)
             compared += actual.instructions

@@ -30,10 +30,11 @@ class Lockstep(VortexCheck[LockstepSpec]):
         return probes.of_instructions(audited)
 
     def explain(self, finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
-        if len(logs := whole_logs_of(finished)) != 2:
+        logs = whole_logs_of(finished)
+        if len(logs) != 2:
             return findings
         comparison = lockstep.compare(*logs.values())
-        return comparison.among(findings, [_line_of_fault(files) for files in finished.steps])
+        return comparison.added_to(findings, [_line_of_fault(files) for files in finished.steps])
 
 
 def _line_of_fault(files: StepFiles) -> int | None:

@@ -38,7 +38,7 @@ class Perf(VortexCheck[PerfSpec]):
         return self._golden_for_generation(self.spec.baseline, ".baseline")
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
-        metrics = _chosen(finished, self.spec.metrics)
+        metrics = _counters_named(finished, self.spec.metrics)
         if finished.with_goldens:
             blessed = baseline.load(self.golden)
             finished.baselines |= blessed
@@ -49,7 +49,7 @@ class Perf(VortexCheck[PerfSpec]):
         return probes.of_counters(audited)
 
     def record(self, finished: FinishedCase) -> str:
-        return baseline.render(_chosen(finished, self.spec.metrics), f"vortex {self.platform.tool_version}")
+        return baseline.render(_counters_named(finished, self.spec.metrics), f"vortex {self.platform.tool_version}")
 
 
 class Parity(VortexCheck[ParitySpec]):
@@ -61,7 +61,7 @@ class Parity(VortexCheck[ParitySpec]):
         for log in logs_of(finished).values():
             if log.dialect.driver and any(instruction.launch > 1 for instruction in log.instructions()):
                 raise HarnessError("the check 'parity' needs a single launch, since simulators sum several differently")
-        (name, cycles), (other, reference) = _chosen(finished, ("cycles",)).items()
+        (name, cycles), (other, reference) = _counters_named(finished, ("cycles",)).items()
         yield Checked(self.spec.kind, 2)
         if gap := baseline.drift(cycles, reference, self.spec.tolerance):
             limit = f"the tolerance is {self.spec.tolerance:.1%}"
@@ -71,11 +71,12 @@ class Parity(VortexCheck[ParitySpec]):
         return probes.of_counters(audited)
 
 
-def _chosen(finished: FinishedCase, names: Words) -> dict[str, float]:
+def _counters_named(finished: FinishedCase, names: Words) -> dict[str, float]:
     """The named counters of every step, under keys such as `simx.cycles`. Raises BadTrace if one is missing."""
     chosen = {}
     for step, log in logs_of(finished).items():
-        if not (metrics := metrics_of(log)):
+        metrics = metrics_of(log)
+        if not metrics:
             raise BadTrace(f"{step} printed no 'PERF: instrs=' line; from Vortex 3.0 on, the app calls vx_dump_perf")
         for name in names:
             if name not in metrics:

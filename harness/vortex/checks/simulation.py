@@ -1,4 +1,4 @@
-"""What every Vortex case gets: its logs must be of the device that was asked for, with counters that make sense."""
+"""The check of every Vortex case: its logs are of the device that it asked for, and their counters make sense."""
 
 from collections.abc import Iterator
 
@@ -12,9 +12,9 @@ from harness.core.model import Checked, Finding
 from harness.vortex.case_spec import as_vortex_case
 from harness.vortex.checks import probes
 from harness.vortex.checks.base import log_of, logs_of
-from harness.vortex.counters import implausible, metrics_of
+from harness.vortex.counters import implausible_counters, metrics_of
 from harness.vortex.logs import VortexLog
-from harness.vortex.warp_states import standings
+from harness.vortex.warp_states import warp_states
 
 
 class Simulation(Check[None]):
@@ -24,8 +24,9 @@ class Simulation(Check[None]):
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
         for name, log in logs_of(finished).items():
-            finished.last_output = log.summary.last_words
-            for finding in (*self._wrong_device(name, log), *implausible(log, self.case.spec.ignore_regex)):
+            finished.last_output = log.summary.last_output
+            findings = [*self._wrong_device(name, log), *implausible_counters(log, self.case.spec.ignore_regex)]
+            for finding in findings:
                 yield finding.of_step(name)
             finished.metrics |= {f"{name}.{key}": value for key, value in metrics_of(log).items()}
 
@@ -33,23 +34,25 @@ class Simulation(Check[None]):
         return probes.of_noise(audited)
 
     def explain(self, finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
-        """Adds where the warps stood to the first failure of each step."""
+        """Adds the states of the warps to the first failure of each step."""
         unexplained = {files.step.name: files for files in finished.steps}
         if files := unexplained.get(findings[0].step):
-            finished.last_output = log_of(files).summary.last_words or files.outcome.last_output
+            finished.last_output = log_of(files).summary.last_output or files.outcome.last_output
         explained = []
         for finding in findings:
             if finding.level == "failure" and finding.step in unexplained:
-                finding = standings(log_of(unexplained.pop(finding.step))).added_to(finding)
+                finding = warp_states(log_of(unexplained.pop(finding.step))).added_to(finding)
             explained.append(finding)
         return explained
 
     def _wrong_device(self, name: str, log: VortexLog) -> Iterator[Finding]:
+        """Yields a finding if the log of the step `name` has another shape, driver or trace than the case asked for."""
         vortex = as_vortex_case(self.case.spec).vortex
         driver, _, shape = log.dialect
         file = short_path(log.path)
         for key, wanted in vortex.shape.items():
-            if (found := shape.get(f"num_{key}", wanted)) != wanted:
+            found = shape.get(f"num_{key}", wanted)
+            if found != wanted:
                 yield Finding("setup", f"{file} is of a device with {key} = {found}, not {wanted}", level="error")
         if driver and name in ("simx", "rtlsim") and driver != name:
             yield Finding("setup", f"{file} is a log of {driver}", level="error")

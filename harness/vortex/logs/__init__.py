@@ -17,22 +17,26 @@ from harness.vortex.logs.table import INSTRUCTION_COLUMNS, by_warp, row_of
 
 LOG_NAME = "run.log"
 
-_SIGNS = re.compile(
+_SIGNATURES = re.compile(
     rb"^(?:CONFIGS: num_threads=|\[VXDRV\] |PERF: instrs=|DEBUG Fetch: )|\d: cluster\d+-socket\d+-", re.M
 )
 _HEADER = re.compile(r"CONFIGS: (num_threads=.*)")
-_SIMX_INSTRUCTION = re.compile(r"DEBUG Instr(?:(?P<oldest> 0x\w+:)|: .*(?P<middle>, cid=).* \(#\d+\)|: .* \(#\d+\))")
+_SIMX_INSTRUCTION = re.compile(r"DEBUG Instr(?:(?P<code> 0x\w+:)|: .*(?P<core>, cid=).* \(#\d+\)|: .* \(#\d+\))")
 _RTLSIM_GENERATIONS = {"decode:": "2.2", "decode decode:": "3.0"}
 _MOST_WITHOUT_VALUES = 1000
 
 
 class Dialect(NamedTuple):
+    """Which simulator, of which generation and shape, wrote a log."""
+
     driver: str = ""  # empty for a log with no instructions
     generation: str = ""
     shape: dict[str, int] = {}  # the header's num_threads, num_warps and so on
 
 
 class VortexLog(Reader):
+    """A log of either simulator. Its dialect is recognised from its first instruction."""
+
     kinds = frozenset({Kind.INSTRUCTION})
     file_names = re.escape(LOG_NAME)
     recognition_order = 1
@@ -41,7 +45,7 @@ class VortexLog(Reader):
 
     @staticmethod
     def recognises(head: bytes) -> bool:
-        return bool(_SIGNS.search(head))
+        return bool(_SIGNATURES.search(head))
 
     @property
     def format(self) -> str:  # type: ignore[override]
@@ -54,7 +58,7 @@ class VortexLog(Reader):
             if header := _HEADER.search(line):
                 shape = {name: int(value) for name, value in re.findall(r"(\w+)=([1-9]\d{0,8})\b", header[1])}
             elif found := _SIMX_INSTRUCTION.match(line):
-                return Dialect("simx", "2.2" if found["oldest"] else "2.x" if found["middle"] else "3.0", shape)
+                return Dialect("simx", _simx_generation(found), shape)
             elif (stage := rtlsim.STAGE.search(line)) and stage["decode"]:
                 return Dialect("rtlsim", _RTLSIM_GENERATIONS.get(stage["decode"], "2.x"), shape)
         return Dialect(shape=shape)
@@ -64,13 +68,9 @@ class VortexLog(Reader):
         return summarise(self.path)
 
     def instructions(self) -> Iterator[Instruction]:
-        """In the order that they began, with those that never committed. Raises BadTrace."""
-        driver, _, shape = self.dialect
-        if driver == "rtlsim" and not {"num_cores", "socket_size"} <= shape.keys():
-            raise BadTrace(f"{short_path(self.path)} lacks its 'CONFIGS:' line, so its cores cannot be numbered")
+        """Yields the instructions in the order that they began, committed or not. Raises BadTrace if there is none."""
         is_empty = True
-        lines = Lines(self.path, rtlsim.DULL if driver == "rtlsim" else simx.DULL)
-        for instruction in rtlsim.read(lines, shape) if driver == "rtlsim" else simx.read(lines) if driver else ():
+        for instruction in self._read():
             is_empty = False
             yield instruction
         if is_empty:
@@ -79,11 +79,23 @@ class VortexLog(Reader):
                 "trace; use --debug=3 (instructions need level 1, and simx's values level 2)"
             )
 
-    def valued_instructions(self) -> Iterator[Instruction]:
-        """For comparisons, which a log without register values would let pass on too little."""
+    def _read(self) -> Iterable[Instruction]:
+        driver, _, shape = self.dialect
+        if driver == "simx":
+            return simx.read(Lines(self.path, simx.SKIPPABLE))
+        if driver == "rtlsim":
+            if "num_cores" not in shape or "socket_size" not in shape:
+                raise BadTrace(f"{short_path(self.path)} lacks its 'CONFIGS:' line, so its cores cannot be numbered")
+            return rtlsim.read(Lines(self.path, rtlsim.SKIPPABLE), shape)
+        return ()
+
+    def instructions_with_values(self) -> Iterator[Instruction]:
+        """The same as `instructions`, but also raises BadTrace if the log has no register values to compare."""
         instructions = self.instructions()
         head = list(itertools.islice(instructions, _MOST_WITHOUT_VALUES))
-        if any(first.is_committed for first in head) and not any(first.destination for first in head):
+        has_commits = any(instruction.is_committed for instruction in head)
+        has_results = any(instruction.destination for instruction in head)
+        if has_commits and not has_results:
             raise BadTrace(f"{short_path(self.path)} holds no register values; use --debug=3 (simx needs level 2)")
         return itertools.chain(head, instructions)
 
@@ -98,3 +110,12 @@ class VortexLog(Reader):
             yield Record(
                 Kind.INSTRUCTION, instruction.opcode, instruction.line, thread, arguments=instruction.pc, is_timed=False
             )
+
+
+def _simx_generation(instruction: re.Match[str]) -> str:
+    """Tells the generation from an instruction's line: 2.2 prints its code, late 2.x its core, and 3.0 neither."""
+    if instruction["code"]:
+        return "2.2"
+    if instruction["core"]:
+        return "2.x"
+    return "3.0"

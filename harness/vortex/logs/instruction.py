@@ -1,4 +1,4 @@
-"""One instruction of one warp, as either simulator tells it."""
+"""One instruction of one warp, in the same form for both simulators."""
 
 from collections import deque
 
@@ -6,14 +6,18 @@ import msgspec
 
 IDLE = "-"  # the value of a lane that the thread mask leaves out
 
-Home = tuple[int, int, int]  # launch, core and warp
+WarpKey = tuple[int, int, int]  # launch, core and warp
 
-_LAG = 64  # simx 3.0 prints a result just after its commit
-_MOST_IN_FLIGHT = 20_000
+# How many later instructions may begin before one is released.
+_HELD_IF_COMMITTED = 64  # not 0, because simx 3.0 prints a result just after its commit
+_HELD_IF_UNCOMMITTED = 20_000
 
 
 class Instruction(msgspec.Struct, gc=False):
-    """A register and its values are text in simx's form, such as `x5={0x4, -}`, with lane 0 first."""
+    """One execution of an instruction.
+
+    A source or destination is a value: text in simx's form, such as `x5={0x4, -}`, with lane 0 first.
+    """
 
     core: int
     warp: int
@@ -31,7 +35,7 @@ class Instruction(msgspec.Struct, gc=False):
     launch: int = 0
 
     @property
-    def home(self) -> Home:
+    def warp_key(self) -> WarpKey:
         return self.launch, self.core, self.warp
 
     @property
@@ -44,19 +48,22 @@ class Instruction(msgspec.Struct, gc=False):
 
 
 def register(value: str) -> str:
+    """The register of a value: `x5` for `x5={0x4, -}`."""
     return value[: value.index("=")]
 
 
 def lanes(value: str) -> list[str]:
+    """The lanes of a value: `["0x4", "-"]` for `x5={0x4, -}`."""
     return value[value.index("{") + 1 : -1].split(", ")
 
 
 def as_value(name: str, lane_values: list[str]) -> str:
+    """The value that has this register and these lanes."""
     return f"{name}={{{', '.join(lane_values)}}}"
 
 
 class Window:
-    """Holds instructions while their lines are still coming, and releases them in the order that they began."""
+    """Holds instructions while more of their lines may follow, and releases them in the order that they began."""
 
     def __init__(self) -> None:
         self.by_uuid: dict[int, Instruction] = {}
@@ -65,18 +72,23 @@ class Window:
         self._is_new_launch = True
 
     def add(self, instruction: Instruction) -> list[Instruction]:
+        """Holds a new instruction and sets its launch. Returns the earlier ones that need no longer be held."""
         if self._is_new_launch:
-            self.launch, self._is_new_launch = self.launch + 1, False
+            self.launch += 1
+            self._is_new_launch = False
         instruction.launch = self.launch
         self.by_uuid[instruction.uuid] = instruction
-        queue, released = self._queue, []
+        queue = self._queue
         queue.append(instruction)
-        while len(queue) > (_LAG if queue[0].is_committed else _MOST_IN_FLIGHT):
-            released.append(queue.popleft())
-            self.by_uuid.pop(released[-1].uuid, None)
+        released = []
+        while len(queue) > (_HELD_IF_COMMITTED if queue[0].is_committed else _HELD_IF_UNCOMMITTED):
+            oldest = queue.popleft()
+            self.by_uuid.pop(oldest.uuid, None)
+            released.append(oldest)
         return released
 
     def end_launch(self) -> list[Instruction]:
+        """Releases and returns all instructions. The next one that is added begins a new launch."""
         released = list(self._queue)
         self._queue.clear()
         self.by_uuid.clear()
@@ -85,5 +97,5 @@ class Window:
 
 
 def is_micro_op(uuid: int) -> bool:
-    """The steps of a tensor instruction count in the top bits of its uuid's lower half."""
+    """Whether the uuid is that of one step of a tensor instruction. Bits 24 to 31 number those steps."""
     return bool(uuid & 0xFF00_0000)

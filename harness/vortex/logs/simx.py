@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from harness.vortex.logs.instruction import IDLE, Instruction, Window, as_value, is_micro_op, lanes, register
 from harness.vortex.logs.lines import Lines
 
-DULL = r"(?:TRACE +\d++: (?!pipeline-commit|cluster[\w-]*+ commit)|DEBUG Mem )"
+SKIPPABLE = r"(?:TRACE +\d++: (?!pipeline-commit|cluster[\w-]*+ commit)|DEBUG Mem )"
 
 _UUID = r" \(#(\d{1,20})\)"
 _POSITION = r"cid=(\d{1,9}), wid=(\d{1,9}), tmask=([01]+), PC=(0x[0-9a-f]+)"
@@ -26,10 +26,12 @@ _KEYWORD = re.compile(r"(?:Fetch: |Instr[: ]|Src\d Reg: |Dest Reg: )")
 
 
 def read(lines: Lines) -> Iterator[Instruction]:
+    """Yields the instructions in the order that they began. Raises BadTrace."""
     reader = _Reader(lines)
     for instruction in itertools.chain.from_iterable(reader.released()):
         # Below level 3 there are no pipeline lines, and an instruction that was printed counts as done.
-        instruction.is_committed |= not reader.has_pipeline
+        if not reader.has_pipeline:
+            instruction.is_committed = True
         yield instruction
 
 
@@ -38,12 +40,13 @@ class _Reader:
         self.lines = lines
         self.has_pipeline = False
         self.window = Window()
-        self.fetched: dict[int, tuple[str, ...]] = {}
-        self.latest_fetch = 0
+        self.fetched: dict[int, tuple[str, ...]] = {}  # core, warp, mask and PC, by uuid
+        self.latest_fetch = 0  # a uuid
         self.current: Instruction | None = None  # before 3.0, values follow their instruction
-        self.started: set[int] = set()
+        self.first_uuids: set[int] = set()  # of each warp that has started in this launch
 
     def released(self) -> Iterator[list[Instruction]]:
+        """Reads all lines, and yields each batch of instructions that the window releases."""
         for number, line in self.lines:
             start = line[:9]
             if start not in _STARTS and _KEYWORD.match(line):
@@ -64,38 +67,49 @@ class _Reader:
         yield self._end_launch()
 
     def _end_launch(self) -> list[Instruction]:
-        self.started.clear()
+        self.first_uuids.clear()
         return self.window.end_launch()
 
     def _fetch(self, number: int, line: str) -> list[Instruction]:
         self.current = None
-        if not (found := _FETCH.match(line) or self.lines.mend(_FETCH, number, line)):
+        found = _FETCH.match(line) or self.lines.rejoin(_FETCH, number, line)
+        if not found:
             return []
         self.latest_fetch = uuid = int(found[5])
         self.fetched[uuid] = found.group(1, 2, 3, 4)
-        if uuid & 0xFFFF_FFFF:
+        count_in_warp = uuid & 0xFFFF_FFFF
+        if count_in_warp > 0:
             return []
-        released = self._end_launch() if uuid in self.started else []  # all that 3.0 shows of a new launch
-        self.started.add(uuid)
+        released = []
+        if uuid in self.first_uuids:  # in 3.0, a warp that starts again is the only sign of a new launch
+            released = self._end_launch()
+        self.first_uuids.add(uuid)
         return released
 
     def _instruction(self, number: int, line: str) -> list[Instruction]:
-        if not (found := _INSTRUCTION.match(line) or self.lines.mend(_INSTRUCTION, number, line)):
+        found = _INSTRUCTION.match(line) or self.lines.rejoin(_INSTRUCTION, number, line)
+        if not found:
             return []
+        # 2.2 has only the first two groups. Late 2.x alone repeats the position that the fetch gave.
+        opcode, operands = found.group(1, 2) if found[1] else found.group(3, 4)
         uuid = int(found[9]) if found[9] else self.latest_fetch
-        fetched = self.fetched.pop(uuid, None)
-        if not (position := found.group(5, 6, 7, 8) if found[5] else fetched):
+        position = self.fetched.pop(uuid, None)
+        if found[5]:
+            position = found.group(5, 6, 7, 8)
+        if not position:
             if is_micro_op(uuid):
                 return []
             raise self.lines.damage(number, "an instruction that was never fetched", line)
         core, warp, mask, pc = position
-        opcode, operands = found.group(1, 2) if found[1] else found.group(3, 4)
-        self.current = Instruction(int(core), int(warp), uuid, number, pc, mask, opcode, operands.rpartition(" ")[2])
+        last_operand = operands.rpartition(" ")[2]
+        self.current = Instruction(int(core), int(warp), uuid, number, pc, mask, opcode, immediate=last_operand)
         return self.window.add(self.current)
 
     def _value(self, number: int, line: str) -> None:
         found = _VALUE.match(line)
-        if not found and (_VECTOR_VALUE.match(line) or not (found := self.lines.mend(_VALUE, number, line))):
+        if not found and not _VECTOR_VALUE.match(line):
+            found = self.lines.rejoin(_VALUE, number, line)
+        if not found:
             return
         source, value, uuid = found.groups()
         instruction = self.window.by_uuid.get(int(uuid)) if uuid else self.current
@@ -107,15 +121,20 @@ class _Reader:
             instruction.sources.append(value)
             instruction.sources_line = instruction.sources_line or number
         else:
-            instruction.destination = _joined(instruction.destination, value) if instruction.destination else value
+            if instruction.destination:
+                value = _joined(instruction.destination, value)
+            instruction.destination = value
             instruction.destination_line = instruction.destination_line or number
 
     def _commit(self, number: int, line: str) -> None:
-        found = _COMMIT.search(line) or self.lines.mend(_COMMIT, number, line)
-        if found and "eop=0" not in found[0] and (instruction := self.window.by_uuid.get(int(found[1]))):
+        found = _COMMIT.search(line) or self.lines.rejoin(_COMMIT, number, line)
+        if not found or "eop=0" in found[0]:  # eop=0 means that more slices of the instruction follow
+            return
+        if instruction := self.window.by_uuid.get(int(found[1])):
             instruction.is_committed = True
 
 
 def _joined(value: str, next_slice: str) -> str:
+    """The value with the active lanes of the next slice filled in."""
     pairs = zip(lanes(value), lanes(next_slice), strict=False)
     return as_value(register(value), [old if new == IDLE else new for old, new in pairs])

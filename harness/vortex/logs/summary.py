@@ -1,4 +1,4 @@
-"""What a Vortex log says beside its instructions: performance counters and the app's own words."""
+"""Reads what a Vortex log has beside its instructions: the performance counters and the app's output."""
 
 import re
 from collections import deque
@@ -12,7 +12,7 @@ _PERF = re.compile(r"PERF: (?:core(\d+): )?(?:([a-z_][\w ]*): )?(.*)")
 _COUNTER = re.compile(r"(?:^|, )([A-Za-z][\w -]*)=\s*(-?(?:\d{1,20}(?:\.\d+)?(?:[eE][-+]?\d{1,3})?|nan|inf))")
 _DETAILS = re.compile(r" *\([^()]*\)")
 _TRACE = re.compile(r"TRACE |DEBUG |\[VXDRV\] (?!Error)|\s*\d+: |make(?:\[\d+\])?: (?:Enter|Leav)ing |\s*$")
-_LAST_WORDS = 30
+_LAST_LINES = 30
 
 
 class Report(NamedTuple):
@@ -25,26 +25,32 @@ class Report(NamedTuple):
 
 class Summary(NamedTuple):
     reports: list[Report]
-    last_words: str  # the last lines that are not the simulator's trace
+    last_output: str  # the last lines that are not the simulator's trace
 
 
 def summarise(path: Path) -> Summary:
+    """Reads the whole log, and returns its counters and its last lines of output."""
     reports: list[Report] = []
     counters: dict[str, float] = {}
-    words: deque[str] = deque(maxlen=_LAST_WORDS)
+    output: deque[str] = deque(maxlen=_LAST_LINES)
     for number, line in numbered_lines(path):
         if _TRACE.match(line):
             continue
-        words.append(line[:2000].rstrip())
+        output.append(line[:2000].rstrip())
         if perf := _PERF.match(line):
             counters.update(_counters(*perf.groups()))
             if "instrs" in counters:
-                reports.append(Report(number, words[-1], counters))
+                reports.append(Report(number, output[-1], counters))
                 counters = {}
-    return Summary(reports, "\n".join(words))
+    return Summary(reports, "\n".join(output))
 
 
 def _counters(core: str | None, group: str | None, text: str) -> Iterator[tuple[str, float]]:
-    prefix = [f"core{core}"] * bool(core) + ([group] if group else [])
+    """Yields the name and value of each counter on a PERF line. The core and the group become part of the name."""
+    prefix = ""
+    if core:
+        prefix += f"core{core}."
+    if group:
+        prefix += f"{group}."
     for name, value in _COUNTER.findall(_DETAILS.sub("", text)):
-        yield ".".join([*prefix, name]).replace(" ", "_"), float(value)
+        yield (prefix + name).replace(" ", "_"), float(value)

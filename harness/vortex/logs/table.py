@@ -15,5 +15,15 @@ def by_warp(instructions: Iterable[Instruction]) -> Iterator[Instruction]:
         yield from sorted(launch, key=lambda instruction: instruction.uuid)
 
 
-def row_of(one: Instruction) -> Row:
-    return one.uuid, one.pc, as_text(one.opcode), one.core, one.warp, one.mask, one.destination, ", ".join(one.sources)
+def row_of(instruction: Instruction) -> Row:
+    """The cells of an instruction, in the order of INSTRUCTION_COLUMNS."""
+    return (
+        instruction.uuid,
+        instruction.pc,
+        as_text(instruction.opcode),
+        instruction.core,
+        instruction.warp,
+        instruction.mask,
+        instruction.destination,
+        ", ".join(instruction.sources),
+    )
