@@ -16,7 +16,10 @@ from harness.runner.selection import selected_cases, without_those_meant_to_fail
 
 
 def audit(options: Options, seed: int, listener: Listener, stop: StopRequest) -> Report:
-    """Returns a report in which each probe is a finding. Raises CannotFail for a check that no damage could fail."""
+    """Runs and probes the selected cases, and returns a report in which each probe is a finding.
+
+    Raises CannotFail for a check that no damage could fail.
+    """
     with ResultsFolder(options.output) as folder, Pool(options.schedule.jobs, stop) as pool:
         cases, _ = selected_cases(options.selection)
         plans = make_plans(without_those_meant_to_fail(cases, listener), options.target)

@@ -10,17 +10,22 @@ from harness.traces.record import BadTrace
 
 
 class Row(NamedTuple):
+    """One row of a call graph, as upstream's validators print and expect it."""
+
     label: str
     calls: int
     depth: int
 
     def __str__(self) -> str:
-        label = f"{'  ' * (self.depth - 1)}|_{self.label}" if self.depth > 0 else self.label
+        label = self.label
+        if self.depth > 0:
+            indent = "  " * (self.depth - 1)
+            label = f"{indent}|_{label}"
         return for_console(f"| {label:40} | {self.calls:6} | {self.depth:6} |")
 
 
 def passes(find_problems: Callable[[], Iterable[str]], prefix: str = "") -> bool:
-    """Prints each problem. A file that cannot be read is one too."""
+    """Prints the problems that the function finds, and returns True if there is none. An unreadable file is one."""
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         problems = list(find_problems())
@@ -32,16 +37,20 @@ def passes(find_problems: Callable[[], Iterable[str]], prefix: str = "") -> bool
 
 
 def expected_rows(labels: Sequence[str], counts: Sequence[int], depths: Sequence[int]) -> list[Row]:
+    """The rows that the flags -l, -c and -d describe. Raises HarnessError if their lengths differ."""
     if not len(labels) == len(counts) == len(depths):
         raise HarnessError("The same number of labels, counts, and depths must be specified")
     return list(map(Row, labels, counts, depths))
 
 
 def mismatch(expected: Sequence[Row], found: Sequence[Row], as_substrings: bool = False) -> list[str]:
-    """Row by row, up to the first that differs. Further rows may follow the expected ones."""
+    """Describes the first row that differs, or else each missing row. Further rows may follow the expected ones."""
     for wanted, row in zip(expected, found, strict=False):
-        if wanted.label not in row.label if as_substrings else wanted.label != row.label:
-            return [f"Mismatched prefix: {row.label} {'does not contain' if as_substrings else 'vs.'} {wanted.label}"]
+        if as_substrings:
+            if wanted.label not in row.label:
+                return [f"Mismatched prefix: {row.label} does not contain {wanted.label}"]
+        elif wanted.label != row.label:
+            return [f"Mismatched prefix: {row.label} vs. {wanted.label}"]
         if row.calls != wanted.calls:
             return [f"Mismatched count for {row.label}: {row.calls} vs. {wanted.calls}"]
         if row.depth != wanted.depth:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.checks.golden.behaviour import Event, Operation, Track
 from harness.checks.golden.order import first_difference
@@ -18,45 +19,62 @@ from harness.traces.trace import plain_name
 
 _LEVELS = ("--check-none", "--check-diff", "--check-count", "--check-events", "--check-order")
 _OPTIONS = (*_LEVELS, "--ignore-count", "--ignore-event")
-_NOTHING = "(?!)"
+_NOTHING = "(?!)"  # a regex that never matches
+
+
+class _Compared(NamedTuple):
+    """An event that a rule compares."""
+
+    event: Event
+    is_counted: bool  # if not, only its presence matters
 
 
 @dataclass
 class Rule:
-    """Its patterns are searched in an event's first word, or in the number of a roctx operation."""
+    """One line of the rule file. Its regexes are searched in an event's first word, or a roctx operation's number."""
 
     level: str
     checked: str = ""
     uncounted: str = _NOTHING
     ignored: str = _NOTHING
 
-    def event(self, record: Record) -> tuple[Event, bool] | None:
-        """With whether it is counted. Nothing for a record that is not compared."""
-        if record.kind is Kind.SAMPLE or (record.kind is Kind.MARKER and re.search("before|after", record.name)):
+    def apply(self, record: Record) -> _Compared | None:
+        """The record's event, or None if this rule does not compare it."""
+        if record.kind is Kind.SAMPLE:
             return None
-        is_roctx = record.category in MARKER_OPERATIONS
-        word = str(MARKER_OPERATIONS.index(record.category)) if is_roctx else re.split(r"[^\w-]", record.name)[0]
+        if record.kind is Kind.MARKER and re.search("before|after", record.name):
+            return None
+        if record.category in MARKER_OPERATIONS:
+            word = str(MARKER_OPERATIONS.index(record.category))
+            name = f"{word}:{record.name}"
+        else:
+            word = re.split(r"[^\w-]", record.name)[0]
+            name = plain_name(record.kind, record.name)
         if re.search(self.ignored, word) or not re.search(self.checked, word):
             return None
-        name = f"{word}:{record.name}" if is_roctx else plain_name(record.kind, record.name)
-        return Event(record.kind, name), not re.search(self.uncounted, word)
+        return _Compared(Event(record.kind, name), is_counted=not re.search(self.uncounted, word))
 
 
 def read_rule(path: Path, name: str) -> Rule | None:
-    lines = [line.split() for line in read_text(path).splitlines()]
-    found = [(number, words[1:]) for number, words in enumerate(lines, 1) if words[:1] == [name]]
-    for number, words in found[-1:]:
-        try:
-            return _rule(words)
-        except (ValueError, re.error) as error:
-            raise HarnessError(f"{short_path(path)}:{number}: {error}") from error
+    """The rule on the file's last line for this trace, or None if there is none. Raises HarnessError if it is bad."""
+    numbered_lines = list(enumerate(read_text(path).splitlines(), 1))
+    for number, line in reversed(numbered_lines):
+        words = line.split()
+        if words and words[0] == name:
+            try:
+                return _parse_rule(words[1:])
+            except (ValueError, re.error) as error:
+                raise HarnessError(f"{short_path(path)}:{number}: {error}") from error
     return None
 
 
-def _rule(words: Sequence[str]) -> Rule:
-    if not words or words[0] not in _LEVELS:
-        raise ValueError(f"the name must be followed by a level; {suggest(''.join(words[:1]), _LEVELS)}")
-    rule, option = Rule(words[0]), ""
+def _parse_rule(words: Sequence[str]) -> Rule:
+    """Reads the words after a trace's name: options, each with at most one regex. Raises ValueError or re.error."""
+    level = words[0] if words else ""
+    if level not in _LEVELS:
+        raise ValueError(f"the name must be followed by a level; {suggest(level, _LEVELS)}")
+    rule = Rule(level)
+    option = ""
     for word in words:
         if word in _OPTIONS:
             option = word
@@ -75,53 +93,72 @@ def _rule(words: Sequence[str]) -> Rule:
 
 
 def differences(golden: Path, actual: Path, rule: Rule) -> Iterator[str]:
-    """Raises BadTrace."""
+    """Yields a message for each way in which the two traces differ under the rule. Raises BadTrace."""
     if rule.level == "--check-order":
-        threads = [_threads(path, rule) for path in (golden, actual)]
-        yield from _nothing_to_check(golden, actual, *map(bool, threads))
-        if all(threads) and (difference := first_difference(*threads)):
-            yield "\n  ".join([difference.message, *difference.lines])
-        return
+        return _order_differences(golden, actual, rule)
+    return _count_differences(golden, actual, rule)
+
+
+def _order_differences(golden: Path, actual: Path, rule: Rule) -> Iterator[str]:
+    expected, found = _threads(golden, rule), _threads(actual, rule)
+    if not expected:
+        yield _nothing_to_check(golden)
+    elif not found:
+        yield _nothing_to_check(actual)
+    elif difference := first_difference(expected, found):
+        yield "\n  ".join([difference.message, *difference.lines])
+
+
+def _count_differences(golden: Path, actual: Path, rule: Rule) -> Iterator[str]:
     expected, found = _counts(golden, rule), _counts(actual, rule)
-    yield from _nothing_to_check(golden, actual, bool(expected), bool(found))
-    for key in sorted(expected | found) if expected and found else ():
-        event, is_counted = key
-        if is_counted and expected[key] != found[key]:
-            yield f"{event}: expected {expected[key]}, found {found[key]}"
-        elif not (expected[key] and found[key]):
-            fix = (
-                "any count still means present, so to allow this, name it in --ignore-event in place of --ignore-count"
-            )
-            yield f"{event} is {'new' if found[key] else 'missing'}; {fix}"
+    if not expected or not found:
+        yield _nothing_to_check(actual if expected else golden)
+        return
+    fix = "any count still means present, so to allow this, name it in --ignore-event in place of --ignore-count"
+    for key in sorted(expected | found):
+        if key.is_counted and expected[key] != found[key]:
+            yield f"{key.event}: expected {expected[key]}, found {found[key]}"
+        elif not found[key]:
+            yield f"{key.event} is missing; {fix}"
+        elif not expected[key]:
+            yield f"{key.event} is new; {fix}"
 
 
-def _nothing_to_check(golden: Path, actual: Path, has_expected: bool, has_found: bool) -> Iterator[str]:
-    if not (has_expected and has_found):
-        empty = short_path(actual if has_expected else golden)
-        yield f"{empty} has no event that its rule checks; if nothing is to be checked, use --check-none"
+def _nothing_to_check(path: Path) -> str:
+    return f"{short_path(path)} has no event that its rule checks; if nothing is to be checked, use --check-none"
 
 
-def _counts(path: Path, rule: Rule) -> Counter[tuple[Event, bool]]:
-    counts: Counter[tuple[Event, bool]] = Counter()
+def _counts(path: Path, rule: Rule) -> Counter[_Compared]:
+    counts: Counter[_Compared] = Counter()
     for record in tally(RoctracerReader(path)):
-        if key := rule.event(record):
-            counts[key] += record.count
+        if compared := rule.apply(record):
+            counts[compared] += record.count
     return counts
 
 
 def _threads(path: Path, rule: Rule) -> list[Track]:
-    """In the file's order. Work on a device is on its queue. An uncounted event counts once for each run of it."""
+    """The events of each thread, in the file's order. Repeats in a row of an uncounted event become one."""
     threads: defaultdict[str, Track] = defaultdict(lambda: Track("", [], []))
     file = short_path(path)
     for record in RoctracerReader(path):
-        if key := rule.event(record):
-            fields, step = record.fields or {}, Operation(key[0])
-            lane = (
-                record.thread or fields.get("thread_id") or f"of queue {fields.get('queue', fields.get('queue_id', 0))}"
-            )
-            thread = threads[lane]
-            thread.label = f"thread {lane}"
-            if key[1] or thread.operations[-1:] != [step]:
-                thread.operations.append(step)
-                thread.places.append((file, record.line))
+        compared = rule.apply(record)
+        if not compared:
+            continue
+        name = _thread_name(record)
+        thread = threads[name]
+        thread.label = f"thread {name}"
+        operation = Operation(compared.event)
+        is_repeat = thread.operations[-1:] == [operation]
+        if compared.is_counted or not is_repeat:
+            thread.operations.append(operation)
+            thread.places.append((file, record.line))
     return list(threads.values())
+
+
+def _thread_name(record: Record) -> str:
+    """The record's thread. Work on a device has none, so its queue counts as one."""
+    fields = record.fields or {}
+    if thread := record.thread or fields.get("thread_id"):
+        return str(thread)
+    queue = fields.get("queue", fields.get("queue_id", 0))
+    return f"of queue {queue}"

@@ -15,7 +15,8 @@ _RULES = _GOLDENS / "tests_trace_cmp_levels.txt"
 
 def _problems(name: str, out_dir: Path, is_verbose: bool) -> Iterator[str]:
     golden, actual = Path(f"{_GOLDENS}/{name}.txt"), Path(f"{out_dir}/{name}.out")
-    if not (rule := read_rule(_RULES, Path(name).name)):
+    rule = read_rule(_RULES, Path(name).name)
+    if not rule:
         yield f"Trace {Path(name).name} not found in {_RULES}"
         return
     if is_verbose:
@@ -36,9 +37,11 @@ def _main() -> int:
     parser.add_argument("-ck", dest="check", type=int, help="0 checks nothing")
     parser.add_argument("--out-dir", type=Path, default="/tmp/test/out", help="where NAME.out is; default: %(default)s")
     given = parser.parse_args()
-    is_passed = given.check == 0 or passes(lambda: _problems(given.name, given.out_dir, given.verbose))
-    print("PASSED!" if is_passed else "FAILED!")
-    return int(not is_passed)
+    if given.check == 0 or passes(lambda: _problems(given.name, given.out_dir, given.verbose)):
+        print("PASSED!")
+        return 0
+    print("FAILED!")
+    return 1
 
 
 if __name__ == "__main__":

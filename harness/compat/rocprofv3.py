@@ -3,7 +3,6 @@
 import contextlib
 import json
 import sqlite3
-from collections import deque
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ _HAS_READ = pytest.StashKey[bool]()
 
 
 class _Table(dict[str, Any]):
-    """Its keys are attributes too, and a missing one is None."""
+    """A JSON object whose keys are attributes too. A missing attribute is None."""
 
     def __getattr__(self, key: str) -> Any:
         return self.get(key)
@@ -35,8 +34,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.fixture
 def json_data(request: pytest.FixtureRequest) -> _Table:
+    """The document that --json-input names. The test fails if it is not a sound trace."""
     with _input(request, "--json-input") as path:
-        deque(Rocprofv3Json(path), maxlen=0)
+        for _ in Rocprofv3Json(path):  # reading every record raises BadTrace if the file is damaged
+            pass
         document: _Table = json.loads(read_whole(path), object_hook=_Table)
     if isinstance(document[_ROOT], list) and len(document[_ROOT]) == 1:
         document[_ROOT] = document[_ROOT][0]
@@ -45,30 +46,31 @@ def json_data(request: pytest.FixtureRequest) -> _Table:
 
 @pytest.fixture
 def rocpd_data(request: pytest.FixtureRequest) -> Iterator[sqlite3.Connection]:
+    """A connection to the database that --rocpd-input names."""
     with _input(request, "--rocpd-input") as path, open_database(path) as database:
         yield database.connection
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    """These tests skip themselves when the trace is empty, which CTest would show as a pass."""
+    """Fails a test that skips itself after reading a trace, as upstream's do on an empty one. CTest would pass it."""
     report = yield
     has_read_a_trace = item.stash.get(_HAS_READ, False)
-    if (
-        report.skipped
-        and has_read_a_trace
-        and isinstance(report.longrepr, tuple)
-        and not item.config.getoption("--allow-skip")
-    ):
+    if not has_read_a_trace or item.config.getoption("--allow-skip"):
+        return report
+    if report.skipped and isinstance(report.longrepr, tuple):
+        _, _, reason = report.longrepr
         report.outcome = "failed"
-        report.longrepr = f"nothing was checked. {report.longrepr[2]}; if that is meant, pass --allow-skip"
+        report.longrepr = f"nothing was checked. {reason}; if that is meant, pass --allow-skip"
     return report
 
 
 @contextlib.contextmanager
 def _input(request: pytest.FixtureRequest, option: str) -> Iterator[Path]:
+    """Gives the path that the option names. Fails the test, with no traceback, if it is not given or cannot be read."""
     request.node.stash[_HAS_READ] = True
-    if not (name := request.config.getoption(option)):
+    name = request.config.getoption(option)
+    if not name:
         pytest.fail(f"this test needs {option} FILE", pytrace=False)
     try:
         yield Path(name)

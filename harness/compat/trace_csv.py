@@ -22,14 +22,17 @@ def _convert(path: Path, driver: str, output: Path) -> int:
     if log.dialect.driver not in ("", driver):
         raise BadTrace(f"{path} is a log of {log.dialect.driver}, not of {driver}; pass -t {log.dialect.driver}")
     instructions = _listed(log)
-    # The script of 3.0 does not split a log into launches.
-    rows = sorted(instructions, key=lambda one: one.uuid) if log.dialect.generation == "3.0" else by_warp(instructions)
-    write_csv(output, INSTRUCTION_COLUMNS, map(row_of, rows))
+    if log.dialect.generation == "3.0":  # its script does not split a log into launches
+        in_order = sorted(instructions, key=lambda instruction: instruction.uuid)
+        rows = map(row_of, in_order)
+    else:
+        rows = map(row_of, by_warp(instructions))
+    write_csv(output, INSTRUCTION_COLUMNS, rows)
     return ExitCode.PASSED
 
 
 def _listed(log: VortexLog) -> Iterator[Instruction]:
-    """The columns cannot mark an instruction that never committed, so it is listed only where upstream lists it."""
+    """Yields the instructions that upstream's script lists, and warns of any that never committed."""
     lists_all = log.dialect.driver == "simx" and log.dialect.generation != "3.0"
     unfinished = []
     for instruction in log.instructions():

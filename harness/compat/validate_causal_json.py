@@ -14,34 +14,46 @@ from harness.core.text import for_console
 from harness.traces.causal import CausalJson
 
 _FAILED = 255
+_WORDS_PER_SPEEDUP = 5
 
 
 def _speedups(words: list[str]) -> list[Speedup]:
+    """Reads the words of -v. Raises HarnessError if they are not whole groups of regexes and numbers."""
+    speedups = []
     try:
-        groups = list(zip(*[iter(words)] * 5, strict=True))
-        return [
-            Speedup(re.compile(name).pattern, int(virtual), float(gain), float(tolerance), re.compile(point).pattern)
-            for name, point, virtual, gain, tolerance in groups
-        ]
+        for start in range(0, len(words), _WORDS_PER_SPEEDUP):
+            experiment, point, virtual, expected, tolerance = words[start : start + _WORDS_PER_SPEEDUP]
+            re.compile(experiment)
+            re.compile(point)
+            speedups.append(Speedup(experiment, int(virtual), float(expected), float(tolerance), point))
     except (ValueError, re.error) as error:
         raise HarnessError(f"-v takes groups of two regexes and three numbers: {error}") from error
+    return speedups
 
 
-def _tolerance(wanted: Speedup, answer: Prediction, given: argparse.Namespace) -> float:
-    baseline, own = given.stddev * answer.baseline_deviation, given.stddev * answer.deviation
+def _tolerance(wanted: Speedup, prediction: Prediction, given: argparse.Namespace) -> float:
+    """The tolerance of -v, widened by the measurements' deviation as upstream's script does it."""
+    baseline_deviation: float = given.stddev * prediction.baseline_deviation
+    deviation: float = given.stddev * prediction.deviation
     if given.ci:
-        return wanted.tolerance + float(max(baseline, own))
-    return wanted.tolerance + math.sqrt(baseline if baseline > wanted.tolerance else own if own > 1 else 0)
+        return wanted.tolerance + max(baseline_deviation, deviation)
+    if baseline_deviation > wanted.tolerance:
+        return wanted.tolerance + math.sqrt(baseline_deviation)
+    if deviation > 1:
+        return wanted.tolerance + math.sqrt(deviation)
+    return wanted.tolerance
+
+
+def _is_selected(prediction: Prediction, given: argparse.Namespace) -> bool:
+    """Whether -s, -e and -p keep the prediction."""
+    if given.speedups and prediction.virtual not in given.speedups:
+        return False
+    return bool(given.experiments.search(prediction.experiment) and given.progress_points.search(prediction.progress))
 
 
 def _problems(given: argparse.Namespace) -> Iterator[str]:
     experiments = [record for file in given.input for record in CausalJson(Path(file))]
-    measured = [
-        one
-        for one in predictions(experiments, given.min_experiments)
-        if given.experiments.search(one.experiment) and given.progress_points.search(one.progress)
-        if not given.speedups or one.virtual in given.speedups
-    ]
+    measured = [one for one in predictions(experiments, given.min_experiments) if _is_selected(one, given)]
     print("Experiments:")
     for one in measured:
         gain = f"{one.speedup:6.1f} +/- {given.stddev * one.deviation:6.2f} %"
@@ -49,10 +61,12 @@ def _problems(given: argparse.Namespace) -> Iterator[str]:
     if not given.validate and not given.report_only:
         yield "without -v nothing is checked; if that is meant, pass --report-only"
     for wanted in _speedups(given.validate):
-        if not (answers := [one for one in measured if one.matches(wanted)]):
+        matching = [one for one in measured if one.matches(wanted)]
+        if not matching:
             yield f"[{wanted.experiment_regex}][{wanted.progress_regex}][{wanted.virtual}] matches no prediction"
-        for one in answers:
-            if not abs(one.speedup - wanted.expected) <= _tolerance(wanted, one, given):
+        for one in matching:
+            is_close = abs(one.speedup - wanted.expected) <= _tolerance(wanted, one, given)  # False for NaN
+            if not is_close:
                 gap = f"{one.speedup:8.3f} != {wanted.expected} +/- {wanted.tolerance}"
                 yield f"[{one.experiment}][{one.progress}][{one.virtual:g}] failed validation: {gap}"
 
@@ -84,7 +98,7 @@ def _main() -> int:
         print("Causal profiling predictions not validated.", file=sys.stderr)
         return _FAILED
     if given.validate:
-        print(f"Causal profiling predictions validated: {len(given.validate) // 5}")
+        print(f"Causal profiling predictions validated: {len(given.validate) // _WORDS_PER_SPEEDUP}")
     return 0
 
 

@@ -16,7 +16,8 @@ def _problems(given: argparse.Namespace) -> Iterator[str]:
     expected = expected_rows(given.labels or given.label_substrings, given.counts, given.depths)
     records = list(Perfetto(Path(given.input)))
     slices = [record for record in records if record.kind is not Kind.COUNTER]
-    rows = _table([one for one in slices if not given.categories or one.category in given.categories])
+    counters = [record for record in records if record.kind is Kind.COUNTER]
+    rows = _table(slices, given.categories)
     if given.print:
         print(f"Printing Perfetto Data {given.categories}", *rows, sep="\n")
     if given.labels and given.label_substrings:
@@ -25,30 +26,45 @@ def _problems(given: argparse.Namespace) -> Iterator[str]:
         yield "the trace is empty, so nothing was checked"
     elif given.categories and not rows:
         yield f"no slice is in {' or '.join(given.categories)}, so nothing was checked; if none need be, leave out -m"
-    elif problems := mismatch(expected, rows, bool(given.label_substrings)):
+    elif problems := mismatch(expected, rows, as_substrings=bool(given.label_substrings)):
         yield from problems
-        yield from ["-l takes whole labels; for a part of one, use -s"] * (not mismatch(expected, rows, True))
+        if not mismatch(expected, rows, as_substrings=True):
+            yield "-l takes whole labels; for a part of one, use -s"
+    yield from _key_problems(slices, given)
+    yield from _counter_problems(counters, given)
 
+
+def _key_problems(slices: Sequence[Record], given: argparse.Namespace) -> Iterator[str]:
     if len(given.key_names) != len(given.key_counts):
         yield "each of --key-names needs one of --key-counts, or it is not checked"
     for key, wanted in zip(given.key_names, given.key_counts, strict=False):
-        count = sum(key in (one.fields or ()) for one in slices)
+        count = sum(1 for record in slices if record.fields and key in record.fields)
         print(f"Number of entries with {key} = {count} (expected: {wanted})")
-        yield from [f"Mismatched count of {key}"] * (count != wanted)
+        if count != wanted:
+            yield f"Mismatched count of {key}"
+
+
+def _counter_problems(counters: Sequence[Record], given: argparse.Namespace) -> Iterator[str]:
     for name in given.counter_names:
+        # Upstream matches names with SQL's LIKE, in which `_` and `%` are wildcards.
         like = re.compile(re.escape(name).replace("_", ".").replace("%", ".*"), re.I)
-        total = sum(one.value or 0 for one in records if one.kind is Kind.COUNTER and like.search(one.name))
+        total = sum(record.value or 0 for record in counters if like.search(record.name))
         if given.print:
             print(f"Total value of {name} is {total}")
-        yield from [f"Counter {name} is not found in the traces"] * (total <= 0)
+        if total <= 0:
+            yield f"Counter {name} is not found in the traces"
 
 
-def _table(slices: Sequence[Record]) -> list[Row]:
-    """In the order of each name's first slice, then of each depth's."""
+def _table(slices: Sequence[Record], categories: Sequence[str]) -> list[Row]:
+    """A row for each name and depth, in order of first appearance. If categories are given, only theirs count."""
     depths: defaultdict[str, Counter[int]] = defaultdict(Counter)
-    for one in slices:
-        depths[one.name][one.depth or 0] += 1
-    return [Row(name, count, depth) for name, counts in depths.items() for depth, count in counts.items()]
+    for record in slices:
+        if not categories or record.category in categories:
+            depths[record.name][record.depth or 0] += 1
+    rows = []
+    for name, counts in depths.items():
+        rows += [Row(name, count, depth) for depth, count in counts.items()]
+    return rows
 
 
 def _main() -> int:
@@ -65,9 +81,11 @@ def _main() -> int:
     parser.add_argument("--key-counts", nargs="*", default=[], type=int)
     parser.add_argument("--counter-names", nargs="*", default=[], help="whose samples must sum to more than 0")
     given = parser.parse_args()
-    is_passed = passes(lambda: _problems(given), "Fail: ")
-    print(f"{given.input} validated" if is_passed else f"Failure validating {given.input}")
-    return int(not is_passed)
+    if passes(lambda: _problems(given), "Fail: "):
+        print(f"{given.input} validated")
+        return 0
+    print(f"Failure validating {given.input}")
+    return 1
 
 
 if __name__ == "__main__":

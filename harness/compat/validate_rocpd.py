@@ -16,7 +16,7 @@ from harness.traces.record import BadTrace
 _SECONDS_PER_QUERY = 30
 
 
-def _none(where: str) -> Query:
+def _no_row_where(where: str) -> Query:
     return Query(where, f"SELECT COUNT(*) FROM {{table_name}} WHERE {where}", 0, "some rows are bad")
 
 
@@ -26,25 +26,27 @@ _DEFAULT_RULES = Rules(
         TableRule(
             ("name", "total_calls", "total_duration", "average", "percentage"),
             "top_kernels",
-            validation_queries=(_none("name IS NULL"),),
+            validation_queries=(_no_row_where("name IS NULL"),),
         ),
         TableRule(
             (*_SPAN, "id", "category", "queue", "stream"),
             "kernels",
-            validation_queries=(_none("name IS NULL"), _none("end = start")),
+            validation_queries=(_no_row_where("name IS NULL"), _no_row_where("end = start")),
         ),
         TableRule((*_SPAN, "tid"), "threads", min_rows=0),
-        TableRule((*_SPAN, "tid"), "regions", validation_queries=(_none("start = 0"),)),
+        TableRule((*_SPAN, "tid"), "regions", validation_queries=(_no_row_where("start = 0"),)),
     )
 )
 
 
 def _validate(path: Path, rule_files: list[Path]) -> int:
     print(f"Validating ROCPD. Database file: {path}")
-    every = list(map(load_rules, rule_files)) or [_DEFAULT_RULES]
+    rule_sets = [load_rules(file) for file in rule_files] or [_DEFAULT_RULES]
+    problems: list[str] = []
     try:
         with open_database(path) as database:
-            problems = [problem for rules in every for problem in broken(database, rules, _SECONDS_PER_QUERY)]
+            for rules in rule_sets:
+                problems += broken(database, rules, _SECONDS_PER_QUERY)
     except sqlite3.Error as error:
         raise BadTrace(f"{path}: {error}") from error
     if passes(lambda: problems, "\N{CROSS MARK} ERROR: "):
@@ -66,7 +68,9 @@ def _main() -> int:
         print("Database file not provided!")
         return os.EX_USAGE
     code = guarded(lambda: _validate(given.database, given.validation_rules))
-    return code if code == os.EX_DATAERR else min(code, 1)
+    if code in (os.EX_OK, os.EX_DATAERR):
+        return code
+    return 1  # upstream's code for any other error
 
 
 if __name__ == "__main__":

@@ -6,22 +6,26 @@ from pathlib import Path
 
 from harness.compat._script import Row, expected_rows, mismatch, passes
 from harness.core.text import suggest
+from harness.traces.record import Record
 from harness.traces.timemory import TimemoryJson
 
 
 def _problems(given: argparse.Namespace) -> list[str]:
-    expected, records = expected_rows(given.labels, given.counts, given.depths), list(TimemoryJson(Path(given.input)))
-    if not (graph := [record for record in records if record.category == given.metric]):
-        return [
-            f"{given.input} has no rows of {given.metric}; {suggest(given.metric, {one.category for one in records})}"
-        ]
-    ranks = [(record.fields or {})["rank"] for record in graph]
-    rows = [
-        Row(one.name, one.count, one.depth or 0) for one, rank in zip(graph, ranks, strict=True) if rank == ranks[0]
-    ]
+    expected = expected_rows(given.labels, given.counts, given.depths)
+    records = list(TimemoryJson(Path(given.input)))
+    graph = [record for record in records if record.category == given.metric]
+    if not graph:
+        metrics = {record.category for record in records}
+        return [f"{given.input} has no rows of {given.metric}; {suggest(given.metric, metrics)}"]
+    first_rank = _rank(graph[0])
+    rows = [Row(record.name, record.count, record.depth or 0) for record in graph if _rank(record) == first_rank]
     if given.print:
         print(*rows, sep="\n")
     return mismatch(expected, rows)
+
+
+def _rank(record: Record) -> object:
+    return (record.fields or {})["rank"]
 
 
 def _main() -> int:
@@ -33,9 +37,10 @@ def _main() -> int:
     parser.add_argument("-d", "--depths", nargs="+", default=[], type=int)
     parser.add_argument("-p", "--print", action="store_true", help="print the rows")
     given = parser.parse_args()
-    if is_passed := passes(lambda: _problems(given)):
-        print(f"{given.input} validated")
-    return int(not is_passed)
+    if not passes(lambda: _problems(given)):
+        return 1
+    print(f"{given.input} validated")
+    return 0
 
 
 if __name__ == "__main__":

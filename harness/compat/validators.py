@@ -36,9 +36,14 @@ def validate_regex(
     fail_regex: list[str] | None = None,
     use_abort_fail_regex: bool = True,
 ) -> ValidationResult:
-    """Each pattern has a search of its own, so that a pass pattern cannot swallow a failure."""
+    """Valid if the output has every pass pattern and no fail pattern.
+
+    Each pattern is searched for by itself, so that the match of a pass pattern cannot hide a failure.
+    """
     output = test_result.test_output
-    failing = [*(fail_regex or ()), *ROCPROFSYS_ABORT_FAIL_REGEX * use_abort_fail_regex]
+    failing = list(fail_regex or ())
+    if use_abort_fail_regex:
+        failing += ROCPROFSYS_ABORT_FAIL_REGEX
     if not failing and not pass_regex:
         return ValidationResult(True, "No patterns to validate")
     for pattern in failing:
@@ -51,8 +56,12 @@ def validate_regex(
 
 
 def validate_file_exists(path: Path, description: str = "File") -> ValidationResult:
-    state = "not found" if not path.exists() else "exists" if path.stat().st_size else "is empty"
-    return ValidationResult(state == "exists", f"{description} {state}: {path}")
+    """Valid if the file exists and is not empty."""
+    if not path.exists():
+        return ValidationResult(False, f"{description} not found: {path}")
+    if not path.stat().st_size:
+        return ValidationResult(False, f"{description} is empty: {path}")
+    return ValidationResult(True, f"{description} exists: {path}")
 
 
 def validate_perfetto_trace(
@@ -70,15 +79,28 @@ def validate_perfetto_trace(
     print_output: bool = False,
     timeout: int = 120,
 ) -> ValidationResult:
-    rows = {"-m": categories, "-l" if labels else "-s": labels or label_substrings, "-c": counts, "-d": depths}
-    rest = {"--counter-names": counter_names, "--key-names": key_names, "--key-counts": key_counts}
-    words = ["-i", str(trace_path), *_words(rows), *_words(rest), *["-p"] * print_output]
+    """Runs the drop-in `validate_perfetto_proto`. If `labels` is given, `label_substrings` is ignored."""
+    flags: dict[str, Sequence[object] | None] = {
+        "-i": [trace_path],
+        "-m": categories,
+        "-l": labels,
+        "-s": None if labels else label_substrings,
+        "-c": counts,
+        "-d": depths,
+        "--counter-names": counter_names,
+        "--key-names": key_names,
+        "--key-counts": key_counts,
+    }
+    words = _words(flags)
+    if print_output:
+        words.append("-p")
     return _run("validate_perfetto_proto", "Trace file", trace_path, words, timeout)
 
 
 def validate_rocpd_database(
     db_path: Path, tests_dir: Path, rules_files: list[Path] | None = None, timeout: int = 60
 ) -> ValidationResult:
+    """Runs the drop-in `validate_rocpd`."""
     return _run("validate_rocpd", "Database", db_path, ["-db", str(db_path), *_words({"-r": rules_files})], timeout)
 
 
@@ -92,22 +114,35 @@ def validate_timemory_json(
     print_output: bool = False,
     timeout: int = 60,
 ) -> ValidationResult:
+    """Runs the drop-in `validate_timemory_json`."""
     words = ["-i", str(json_path), "-m", metric, *_words({"-l": labels, "-c": counts, "-d": depths})]
-    return _run("validate_timemory_json", "JSON file", json_path, words + ["-p"] * print_output, timeout)
+    if print_output:
+        words.append("-p")
+    return _run("validate_timemory_json", "JSON file", json_path, words, timeout)
 
 
 def validate_causal_json(
     json_path: Path, tests_dir: Path, ci_mode: bool = False, additional_args: list[str] | None = None, timeout: int = 60
 ) -> ValidationResult:
-    words = ["-i", str(json_path), *["--ci"] * ci_mode, *(additional_args or ())]
+    """Runs the drop-in `validate_causal_json`."""
+    words = ["-i", str(json_path)]
+    if ci_mode:
+        words.append("--ci")
+    words += additional_args or ()
     return _run("validate_causal_json", "JSON file", json_path, words, timeout)
 
 
 def _words(flags: Mapping[str, Sequence[object] | None]) -> list[str]:
-    return [str(word) for flag, values in flags.items() if values for word in (flag, *values)]
+    """The command-line words for these flags and their values. A flag with no values is left out."""
+    words = []
+    for flag, values in flags.items():
+        if values:
+            words += [flag, *map(str, values)]
+    return words
 
 
 def _run(script: str, description: str, path: Path, words: list[str], timeout: int) -> ValidationResult:
+    """Runs a drop-in script on the file at `path`, in a process of its own. Valid if it exits with 0."""
     if not path.exists():
         return validate_file_exists(path, description)
     command = [sys.executable, "-P", "-m", f"harness.compat.{script}", *words]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cxxheaderparser.simple import ClassScope, NamespaceScope
 from cxxheaderparser.types import Array, DecoratedType, Field, FunctionType, NameSpecifier, PQName, Type
@@ -13,6 +14,11 @@ class Member:
     needs_copy: bool  # no reference binds to a bit-field, or to a volatile field of a packed struct
     is_unbounded: bool  # a flexible array, whose length no header tells
     in_union: bool
+
+
+class _Names(NamedTuple):
+    spelling: str  # how C++ code writes the type, such as `struct ::hsa_agent_s`
+    label: str  # how the globs of `fields` name it, such as `hsa_agent_t`
 
 
 @dataclass(frozen=True)
@@ -29,20 +35,34 @@ class Enum:
 
 
 def declarations(scope: NamespaceScope) -> Iterator[Struct | Enum]:
-    aliases = [(alias.name, alias.type) for alias in scope.typedefs]
-
-    def names_for(typename: PQName) -> tuple[str, str] | None:
-        alias = next((name for name, type_ in aliases if isinstance(type_, Type) and _is(type_, typename)), None)
-        if tag := _tag(typename):
-            return f"{_keyword(typename)} ::{tag}", alias or tag
-        return (f"::{alias}", alias) if alias else None
-
+    """Yields each enum, struct and union that has a name, and the types that are declared inside them."""
     for enum in scope.enums:
-        if names := names_for(enum.typename):
-            yield Enum(names[0], [value.name for value in enum.values])
+        if names := _names_of(enum.typename, scope):
+            yield Enum(names.spelling, [value.name for value in enum.values])
     for struct in scope.classes:
-        if not struct.class_decl.template and (names := names_for(struct.class_decl.typename)):
-            yield from _struct_and_nested(struct, *names)
+        if struct.class_decl.template:
+            continue
+        if names := _names_of(struct.class_decl.typename, scope):
+            yield from _struct_and_nested(struct, names.spelling, names.label)
+
+
+def _names_of(typename: PQName, scope: NamespaceScope) -> _Names | None:
+    """The names of a top-level type, or None if it has neither a tag nor a typedef."""
+    tag = _tag(typename)
+    alias = _typedef_of(typename, scope)
+    if tag:
+        # The keyword is needed because C lets a function have the same name as a struct.
+        return _Names(f"{_keyword(typename)} ::{tag}", alias or tag)
+    if alias:
+        return _Names(f"::{alias}", alias)
+    return None
+
+
+def _typedef_of(typename: PQName, scope: NamespaceScope) -> str | None:
+    for typedef in scope.typedefs:
+        if isinstance(typedef.type, Type) and _is(typedef.type, typename):
+            return typedef.name
+    return None
 
 
 def _struct_and_nested(struct: ClassScope, spelling: str, label: str) -> Iterator[Struct | Enum]:
@@ -51,7 +71,7 @@ def _struct_and_nested(struct: ClassScope, spelling: str, label: str) -> Iterato
 
 
 def _nested(scope: ClassScope, outer: str, label: str) -> Iterator[Struct | Enum]:
-    """A type declared inside a struct may have no name, so it is spelt through a field that has that type."""
+    """Yields the types declared inside the struct `outer`. They may have no name, so each is spelt through a field."""
 
     def field_of(typename: PQName) -> str | None:
         return next((field.name for field in _public_fields(scope) if _is(field.type, typename)), None)
@@ -70,19 +90,32 @@ def _nested(scope: ClassScope, outer: str, label: str) -> Iterator[Struct | Enum
 
 
 def _members(struct: ClassScope, *, in_union: bool) -> Iterator[Member]:
-    """In declaration order, with anonymous structs flattened. A union gives its first member, as C initialises it."""
+    """Yields the members in order, with those of anonymous structs. A union gives only the first, as C initialises."""
     is_union = struct.class_decl.typename.classkey == "union"
     for field in _public_fields(struct):
         if field.name:
-            unbounded = isinstance(field.type, Array) and (not field.type.size or field.type.size.format() == "0")
             needs_copy = field.bits is not None or getattr(field.type, "volatile", False)
-            yield Member(field.name, needs_copy, unbounded, in_union or is_union)
-        elif inner := next((inner for inner in struct.classes if _is(field.type, inner.class_decl.typename)), None):
+            yield Member(field.name, needs_copy, _is_unbounded(field), in_union or is_union)
+        elif inner := _anonymous_struct_of(field, struct):
             yield from _members(inner, in_union=in_union or is_union)
         else:
             continue  # padding bits
         if is_union:
             return
+
+
+def _is_unbounded(field: Field) -> bool:
+    """Whether the field is an array declared with `[]` or `[0]`."""
+    if not isinstance(field.type, Array):
+        return False
+    return not field.type.size or field.type.size.format() == "0"
+
+
+def _anonymous_struct_of(field: Field, struct: ClassScope) -> ClassScope | None:
+    for inner in struct.classes:
+        if _is(field.type, inner.class_decl.typename):
+            return inner
+    return None
 
 
 def _public_fields(struct: ClassScope) -> list[Field]:
@@ -97,10 +130,11 @@ def _is(type_: DecoratedType | FunctionType, typename: PQName) -> bool:
 
 
 def _tag(typename: PQName) -> str | None:
+    """The name after `struct`, `union` or `enum`, or None if the type is anonymous."""
     last = typename.segments[-1]
     return last.name if isinstance(last, NameSpecifier) else None
 
 
 def _keyword(typename: PQName) -> str:
-    """Spelt out, because C lets a function share a struct's name."""
+    """`struct`, `union` or `enum`."""
     return (typename.classkey or "").partition(" ")[0]

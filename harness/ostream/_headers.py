@@ -17,7 +17,10 @@ _NOT_CPP = ["__attribute__(x)", "__extension__", "__restrict", "__restrict__", "
 
 
 def preprocess(headers: Sequence[Path], flags: Sequence[str]) -> str:
-    """The headers' own lines and those of their library. The system's headers are beyond the parser."""
+    """Runs the C preprocessor on the headers. Raises HarnessError if it fails.
+
+    The result lacks the system's headers, which the parser cannot read, except those in the folders of `headers`.
+    """
     compiler = shlex.split(os.environ.get("CXX") or "c++")
     includes = [word for header in headers for word in ("-include", str(header.resolve()))]
     removals = [f"-D{word}=" for word in _NOT_CPP]
@@ -30,13 +33,20 @@ def preprocess(headers: Sequence[Path], flags: Sequence[str]) -> str:
         raise HarnessError(f"cannot read {_listed(headers)}: {done.stderr.strip()}")
 
     own_folders = {_origin(header).parent for header in headers} - {Path("/usr/include")}
-    wanted: dict[str, bool] = {}
-    lines, keep = [], False
-    for line in done.stdout.splitlines():
+    return _without_system_headers(done.stdout, own_folders)
+
+
+def _without_system_headers(preprocessed: str, own_folders: set[Path]) -> str:
+    wanted: dict[str, bool] = {}  # by file
+    lines = []
+    keep = False
+    for line in preprocessed.splitlines():
         if marker := _LINE_MARKER.fullmatch(line):
             file = marker["file"]
             if file not in wanted:
-                wanted[file] = "3" not in marker["flags"] or not own_folders.isdisjoint(Path(file).parents)
+                is_system_header = "3" in marker["flags"]
+                is_own = any(folder in own_folders for folder in Path(file).parents)
+                wanted[file] = is_own or not is_system_header
             keep = wanted[file]
         elif keep and not line.startswith("#"):
             lines.append(line)
@@ -44,12 +54,13 @@ def preprocess(headers: Sequence[Path], flags: Sequence[str]) -> str:
 
 
 def _origin(header: Path) -> Path:
-    """A header that is preprocessed already says what it was made from."""
+    """The header's own path, or if it is preprocessed already, the path of the file that it was made from."""
     marker = _LINE_MARKER.match(header.read_text(errors="replace"))
     return Path(marker["file"]) if marker else header.resolve()
 
 
 def parse(headers: Sequence[Path], flags: Sequence[str]) -> NamespaceScope:
+    """The headers' declarations. Raises HarnessError if they cannot be read or parsed."""
     try:
         return parse_string(preprocess(headers, flags)).namespace
     except CxxParseError as error:

@@ -22,31 +22,29 @@ def recipe(suite: Suite, name: str, runtime: Runtime | None, arch: str = "") -> 
     Sources are linked against `runtime`, if given. Kernels are compiled for `arch`, such as `gfx900+gfx90a`.
     """
     with within(f"build.{name}"):
-        # The build's folder is named after its recipe, so it takes a first draft to learn {work}.
-        folder = _draft(suite, name, runtime, arch, work="/{work}").folder
-        return replace(_draft(suite, name, runtime, arch, work=folder), folder=folder, cwd=suite.folder)
+        # {work} is the build's folder, which is named after the commands. So they are first made with a dummy value.
+        folder = _build_in(suite, name, runtime, arch, work="/{work}").folder
+        return replace(_build_in(suite, name, runtime, arch, work=folder), folder=folder, cwd=suite.folder)
 
 
-def _draft(suite: Suite, name: str, runtime: Runtime | None, arch: str, work: str) -> Build:
+def _build_in(suite: Suite, name: str, runtime: Runtime | None, arch: str, work: str) -> Build:
     spec = fill(suite.builds[name], suite.variables | {"work": work})
     inputs = [_input_glob(suite, pattern) for pattern in spec.inputs]
     if spec.command:
-        words = tuple(word for word in spec.command if isinstance(word, str))
-        steps = [step for step in spec.command if not isinstance(step, str)] or [words]
-        output, list_headers = str(Path(suite.folder, spec.output)), []
+        steps = _own_commands(spec)
+        output = str(Path(suite.folder, spec.output))
+        list_headers = []
     else:
         compiler = find_compiler(language_of(spec.sources), spec.compiler, Path(suite.folder))
         sources = [str(Path(suite.folder, source)) for source in spec.sources]
-        compile_ = [
-            *compiler,
-            *(runtime.compile_flags if runtime else []),
-            *sources,
-            *spec.flags,
-            *_arch_flags(spec, arch),
-            *(roctx_flags(runtime) if runtime and "-lroctx64" in spec.flags else []),
-        ]
-        output = f"{work}/{re.sub(r'[^A-Za-z0-9_-]', '_', name)}"
-        steps = [(*compile_, *(runtime.link_flags if runtime else []), "-o", output)]
+        compile_flags = runtime.compile_flags if runtime else ()
+        link_flags = runtime.link_flags if runtime else ()
+        compile_ = [*compiler, *compile_flags, *sources, *spec.flags, *_arch_flags(spec, arch)]
+        if runtime and "-lroctx64" in spec.flags:
+            compile_ += roctx_flags(runtime)
+        file_name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+        output = f"{work}/{file_name}"
+        steps = [(*compile_, *link_flags, "-o", output)]
         list_headers = [*compile_, "-M", "-w"]
         inputs += map(glob.escape, [compiler[0], *sources, *_files_among_flags(suite, spec)])
     return describe_build(
@@ -59,6 +57,14 @@ def _draft(suite: Suite, name: str, runtime: Runtime | None, arch: str, work: st
         timeout=spec.timeout,
         owner=suite.folder,
     )
+
+
+def _own_commands(spec: BuildSpec) -> list[tuple[str, ...]]:
+    """The key `command` as a list of commands. It holds either several commands, or the words of one."""
+    commands = [command for command in spec.command if not isinstance(command, str)]
+    if commands:
+        return commands
+    return [tuple(map(str, spec.command))]
 
 
 def _arch_flags(spec: BuildSpec, arch: str) -> list[str]:
@@ -74,6 +80,7 @@ def _hipcc_env(arch: str) -> dict[str, str]:
 
 
 def _input_glob(suite: Suite, pattern: str) -> str:
+    """One of `inputs` as an absolute glob. Raises HarnessError if it matches no file."""
     relative = pattern.removeprefix(f"{suite.folder}/")
     absolute = str(Path(glob.escape(suite.folder), relative))
     if not any(glob.iglob(absolute, recursive=True)):  # noqa: PTH207
@@ -82,6 +89,6 @@ def _input_glob(suite: Suite, pattern: str) -> str:
 
 
 def _files_among_flags(suite: Suite, spec: BuildSpec) -> list[str]:
-    """Archives, objects and linker scripts, which the compiler's list of headers leaves out."""
+    """The files that `flags` names, such as archives and linker scripts. The compiler's list of headers lacks them."""
     paths = [Path(suite.folder, flag) for flag in spec.flags if not flag.startswith("-")]
     return [str(path) for path in paths if path.is_file()]
