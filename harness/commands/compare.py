@@ -6,9 +6,14 @@ from pathlib import Path
 from harness.checks.golden.behaviour import Rules
 from harness.checks.golden.comparison import compare
 from harness.checks.golden.golden_file import read_side
+from harness.checks.stored import holds
+from harness.core.files import short_path
 from harness.core.model import Finding
 from harness.core.registry import Registry
 from harness.core.text import counted
+from harness.traces.record import BadTrace
+from harness.traces.rocprofv3_csv import Agents, Statistics
+from harness.traces.trace import Trace
 
 Judgement = tuple[list[Finding], str]  # the findings, and what to say if none of them is red
 
@@ -26,7 +31,18 @@ def compare_traces(golden: Path, actual: Path, rules: Rules) -> Judgement:
     return _compare_behaviour(golden, actual, rules)
 
 
+def _refuse_statistics(path: Path) -> None:
+    """Raises BadTrace if the path holds a profiler's statistics, and no trace."""
+    if not holds(path) and Trace.at(path).formats.keys() - {Agents.format} == {Statistics.format}:
+        raise BadTrace(
+            f"{short_path(path)} holds only statistics: a total for each name, with no single calls, threads or order. "
+            "Compare the trace that they sum up, such as hip_api_trace.csv"
+        )
+
+
 def _compare_behaviour(golden: Path, actual: Path, rules: Rules) -> Judgement:
+    for path in (golden, actual):
+        _refuse_statistics(path)
     expected, first_file = read_side(golden, rules.mode)
     found, second_file = read_side(actual, rules.mode)
     # A golden lacks the records that it was told to leave out, so its own options apply as well.

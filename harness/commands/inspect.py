@@ -29,6 +29,8 @@ def inspect_trace(path: Path) -> Contents:
         kinds[record.kind] += 1
         calls[record.kind, record.name] += record.count
         threads.add(record.thread)
+    if not kinds:
+        raise BadTrace(f"{trace.source} holds no records")
     samples = kinds.pop(Kind.COUNTER, 0)
     return Contents("+".join(sorted(trace.formats)), len(threads - {""}), kinds, samples, calls)
 

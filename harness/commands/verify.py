@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harness.checks.stored import holds
 from harness.checks.verify.examine import as_strict, examine
 from harness.core.files import short_path
@@ -73,7 +75,7 @@ def _combined(saved: Deliverables | None, given: Deliverables) -> Deliverables:
     if not saved:
         return given
     kinds = tuple(dict.fromkeys((*saved.kinds, *given.kinds)))
-    return Deliverables(kinds, saved.possible, saved.formats, saved.files, max(saved.ranks, given.ranks))
+    return replace(saved, kinds=kinds, ranks=max(saved.ranks, given.ranks))
 
 
 def _logs_in(path: Path) -> list[Path]:

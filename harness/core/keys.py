@@ -14,7 +14,7 @@ Scalar = str | int | float | bool
 Mode = Literal["events", "count", "at_most", "order", "exact"]
 Domain = Literal[
     "hsa", "hip", "api", "marker", "region", "copy", "kernel", "allocation",
-    "profile", "sample", "counter", "experiment", "statistic", "agent", "instruction",
+    "profile", "sample", "counter", "experiment", "statistic", "agent", "instruction", "barrier", "event",
 ]  # fmt: skip
 
 

@@ -130,6 +130,7 @@ class Deliverables(Data, frozen=True):
     formats: Words = ()
     files: Words = ()  # globs, for a format that has no reader
     ranks: int = 1
+    counters: Words = ()  # of the hardware, by name
 
 
 class Step(Data, frozen=True):

@@ -22,6 +22,7 @@ READERS: Registry[type[Reader]] = Registry(
         "rpd": "harness.traces.rocpd:Rpd",
         "rocprof-db": "harness.traces.rocprof_v1:RocprofDatabase",
         "rocpd": "harness.traces.rocpd:Rocpd",
+        "pytorch": "harness.traces.pytorch:Pytorch",
         "rocprof-json": "harness.traces.rocprof_v1:RocprofJson",
         "rocprof-csv": "harness.traces.rocprof_v1:RocprofCsv",
         "rocprofv2-trace": "harness.traces.rocprofv2:Rocprofv2Trace",

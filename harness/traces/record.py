@@ -23,6 +23,8 @@ class Kind(enum.StrEnum):
     COPY = "copy"
     KERNEL = "kernel"
     ALLOCATION = "allocation"
+    BARRIER = "barrier"  # a packet with which the runtime orders the work on a queue
+    EVENT = "event"  # of the kernel driver, such as a page fault, or of the profiler itself
     INSTRUCTION = "instruction"
     CALLBACK = "callback"  # these two are what a program prints from its own roctracer callbacks and buffers
     ACTIVITY = "activity"
@@ -37,12 +39,13 @@ class Kind(enum.StrEnum):
 CALLS = frozenset({Kind.HSA, Kind.LIFECYCLE, Kind.HIP, Kind.API})
 DEVICE_WORK = frozenset({Kind.COPY, Kind.KERNEL})
 DESCRIPTIONS = frozenset({Kind.STATISTIC, Kind.AGENT})  # a tool writes these even when it has seen nothing
-NEVER_COMPARED = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.EXPERIMENT}
+NEVER_COMPARED = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.EXPERIMENT, Kind.BARRIER, Kind.EVENT}
 COPY_KERNEL = "__amd_rocclr_copy"  # the prefix of the kernels with which the runtime may do a copy
 
 _LIFECYCLE_CALLS = ("hsa_init", "hsa_shut_down")
 _COPY_PREFIXES = ("CopyHost", "CopyDevice", "CopyBuffer", "CopyImage")
 _COPY_NAMES = ("async-copy", "FillBuffer", "FillImage")
+_BARRIER_NAMES = ("Marker", "InternalMarker", "Barrier", "StreamWait", "StreamWrite", '"<barrier packet>"')
 
 
 class Record(msgspec.Struct, gc=False):
@@ -88,6 +91,7 @@ class Reader:
     file_names: ClassVar[str] = r".*\.(?:csv|json|db)"  # a regex for the files to pick from a folder
     recognition_order: ClassVar[int] = 0  # formats with a higher number are tried later
     shares_console: ClassVar[bool] = False  # any amount of an app's own output may come before its first record
+    is_window: ClassVar[bool] = False  # it holds all calls and kernels of some span, which may begin after a launch
     own_verifier: ClassVar[str] = ""  # `module:function`, for a format that `verify` judges by rules of its own
     kinds: frozenset[Kind]  # the kinds that the tool can write in this file; reading it may narrow them
     errors: ClassVar[tuple[type[Exception], ...]] = ()  # what its libraries raise on a damaged file
@@ -154,6 +158,7 @@ _CATEGORIES = [
         (r"(?:rocm_)?kernel_dispatch|device_h(?:ip|sa)", Kind.KERNEL),
         (r"(?:rocm_)?memory_copy", Kind.COPY),
         (r"(?:rocm_)?(?:memory_allocat\w+|scratch_memory)", Kind.ALLOCATION),
+        (r"(?:rocm_)?kfd_\w+", Kind.EVENT),
         (r"\w+_api(?:_ext)?|rocm_\w+", Kind.API),
         (r"\w*sampling\w*", Kind.SAMPLE),
     )
@@ -181,9 +186,7 @@ def _kind_of_category(category: str) -> Kind:
 
 
 def kind_of_device_work(name: str) -> Kind:
-    """The kind of an operation on a device, for the formats that tell copies from kernels only by name."""
-    return Kind.COPY if is_device_copy(name) else Kind.KERNEL
-
-
-def is_device_copy(name: str) -> bool:
-    return name.startswith(_COPY_PREFIXES) or name in _COPY_NAMES
+    """The kind of an operation on a device, for the formats that tell kernels from the rest only by name."""
+    if name.startswith(_COPY_PREFIXES) or name in _COPY_NAMES:
+        return Kind.COPY
+    return Kind.BARRIER if name in _BARRIER_NAMES else Kind.KERNEL

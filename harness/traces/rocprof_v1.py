@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -15,6 +15,10 @@ from harness.traces.record import DEVICE_WORK, BadTrace, Kind, Reader, Record, k
 from harness.traces.source import read_whole
 
 _KINDS = DEVICE_WORK | {Kind.HSA, Kind.HIP}
+_TRACE_TABLES = ("HSA", "HIP", "OPS", "COPY", "rocTX")
+_KERNEL_TABLES = ("KERN", "A")  # earlier releases call it A
+_COPY_DETAILS = "MM"  # it repeats the arguments of the calls
+_OWN_TABLE = re.compile(rb"CREATE TABLE (?:(?:KERN|HSA|HIP|OPS|COPY|rocTX) ?\(|A ?\([^)]*KernelName)")
 _QUOTE_IN_A_NAME = re.compile(rb'^ *"Name":"[^"\n]*"[^\n]*",?$', re.M)
 _HSA_ARGUMENTS = re.compile(r"\((.*)\) = (\w+)")
 _DISPATCH_COLUMNS = re.compile(
@@ -41,17 +45,27 @@ class RocprofDatabase(Reader):
 
     @staticmethod
     def recognises(head: bytes) -> bool:
-        return head.startswith(MAGIC) and bool(re.search(rb"CREATE TABLE (?:KERN|HSA|HIP|OPS|COPY) ?\(", head))
+        return head.startswith(MAGIC) and bool(_OWN_TABLE.search(head))
 
     def _records(self) -> Iterator[Record]:
+        return _with_markers_in_their_process(self._records_of_tables())
+
+    def _records_of_tables(self) -> Iterator[Record]:
         with open_database(self.path) as database:
-            for table in ("HSA", "HIP", "OPS", "COPY"):
+            for table in _TRACE_TABLES:
                 for number, row in enumerate(database.table(table), 1):
                     record = _traced(row, number, is_call=table in ("HSA", "HIP"))
-                    record.id = int(row["Index"]) if table in ("HIP", "OPS") else None
+                    if table in ("HIP", "OPS"):
+                        record.id = int(row["Index"])
+                    elif table == "rocTX":
+                        record = _marker(row, number)
                     yield record
-            for number, row in enumerate(database.table("KERN"), 1):
-                yield from _dispatch(row | {"KernelName": str(row["KernelName"]).strip('"')}, number)
+            for table in _KERNEL_TABLES:
+                for number, row in enumerate(database.table(table), 1):
+                    yield from _dispatch(row | {"KernelName": str(row["KernelName"]).strip('"')}, number)
+            for table in database.tables:
+                if table not in (*_TRACE_TABLES, *_KERNEL_TABLES, _COPY_DETAILS) and any(database.table(table)):
+                    self.warnings.append(f"{short_path(self.path)}: its table {table} is not known, and was not read")
 
 
 class _Event(msgspec.Struct, gc=False):
@@ -81,12 +95,16 @@ class RocprofJson(Reader):
             raise InvalidRocprofJson(
                 f"{short_path(self.path)} is not valid JSON: rocprof does not escape a marker's quotes"
             )
-        for number, event in enumerate(msgspec.json.decode(data, type=_ChromeTrace).trace_events, 1):
-            if event.ph == "X" and "KernelName" in event.args:
-                yield from _dispatch(event.args, number)
-            elif event.ph == "X":
-                is_call = event.name.lstrip("_").startswith(("hsa_", "hip")) and "args" in event.args
-                yield _traced({"Name": event.name} | event.args, number, is_call)
+        return _with_markers_in_their_process(_events(msgspec.json.decode(data, type=_ChromeTrace)))
+
+
+def _events(trace: _ChromeTrace) -> Iterator[Record]:
+    for number, event in enumerate(trace.trace_events, 1):
+        if event.ph == "X" and "KernelName" in event.args:
+            yield from _dispatch(event.args, number)
+        elif event.ph == "X":
+            is_call = event.name.lstrip("_").startswith(("hsa_", "hip")) and "args" in event.args
+            yield _traced({"Name": event.name} | event.args, number, is_call)
 
 
 class RocprofCsv(CsvReader):
@@ -116,11 +134,35 @@ def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:
         record.kind, record.thread = kind_of_call(name), f"{row['pid']}:{row['tid']}"
         if record.kind is Kind.HSA and (printed := _HSA_ARGUMENTS.fullmatch(str(row["args"]))):
             record.arguments, record.result = printed.groups()
-    elif record.kind is Kind.KERNEL and "dev-id" not in row:
-        record.kind, record.thread = Kind.MARKER, f"{row['pid']}:{row['tid']}"
+    elif record.kind is not Kind.COPY and "dev-id" not in row:
+        record = _marker(row, line)
     else:
         record.fields = _fields(row)
     return record
+
+
+def _marker(row: Mapping[str, Any], line: int) -> Record:
+    text = str(row["Name"])
+    if text.startswith('"') and text.endswith('"'):  # the database keeps the quotes of the raw trace
+        text = text[1:-1]
+    return Record(Kind.MARKER, text, line, f"{row['pid']}:{row['tid']}", int(row["BeginNs"]), int(row["EndNs"]))
+
+
+def _with_markers_in_their_process(records: Iterable[Record]) -> Iterator[Record]:
+    """Earlier releases give every marker the pid 0. Each gets the pid of the calls on its thread, or else none."""
+    markers = []
+    pids: dict[str, str] = {}  # by tid
+    for record in records:
+        if record.kind is Kind.MARKER and record.pid == "0":
+            markers.append(record)
+            continue
+        if record.thread:
+            pids.setdefault(record.thread.partition(":")[2], record.pid)
+        yield record
+    for marker in markers:
+        tid = marker.thread.partition(":")[2]
+        marker.thread = f"{pids.get(tid, '')}:{tid}"
+        yield marker
 
 
 def _dispatch(row: Mapping[str, Any], line: int) -> Iterator[Record]:

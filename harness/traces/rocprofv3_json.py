@@ -20,6 +20,7 @@ class _Handle(Struct, gc=False):
 
 class _Id(Struct, gc=False):
     internal: int
+    external: int = 0
 
 
 class _Size(Struct, gc=False):
@@ -56,6 +57,16 @@ class _Event(Struct, gc=False):
     address: Any = None
     args: list[_Argument] | None = None
     retval: Any = None
+
+
+class _DriverEvent(Struct, gc=False):
+    """Something that the kernel driver did. Some have a start and an end, and others only one time."""
+
+    kind: int | None = None
+    operation: int = 0
+    timestamp: int = 0
+    start_timestamp: int = 0
+    end_timestamp: int = 0
 
 
 class _Counted(Struct):
@@ -95,9 +106,14 @@ class _Text(Struct):
     value: str
 
 
+class _Renames(Struct):
+    external: list[_Text] = []
+
+
 class _Strings(Struct):
     buffer_records: list[_Domain]
     marker_api: list[_Text] = []
+    correlation_id: _Renames = msgspec.field(default_factory=_Renames)  # the names that --kernel-rename gives
 
 
 class _Metadata(Struct):
@@ -142,17 +158,20 @@ class Rocprofv3Json(Reader):
 def _events(process: _Process) -> Iterator[Record]:
     pid = str(process.metadata.pid)
     decode = msgspec.json.Decoder(_Event).decode
-    kernel_names = _kernel_names(process)
+    kernel_names = _KernelNames(process)
     marker_texts = {text.key: text.value for text in process.strings.marker_api}
     for domain, events in process.buffer_records.items():
         if domain.startswith("pc_sample"):
             yield from (Record(Kind.SAMPLE, domain, 0, process=pid, category=domain, is_timed=False) for _ in events)
             continue
+        if domain.startswith(("kfd", "page_migration")):
+            yield from _driver_events(process, domain, events)
+            continue
         for event in map(decode, events):
             table = process.strings.buffer_records[event.kind]
             id_ = event.correlation_id.internal if event.correlation_id else None
             if event.dispatch_info:
-                name = kernel_names[event.dispatch_info.kernel_id]
+                name = kernel_names.of(event.dispatch_info, event.correlation_id)
             else:
                 name = table.operations[event.operation]
             kind = kind_of(table.kind, name)
@@ -172,10 +191,22 @@ def _events(process: _Process) -> Iterator[Record]:
             )
 
 
+def _driver_events(process: _Process, domain: str, events: list[msgspec.Raw]) -> Iterator[Record]:
+    pid = str(process.metadata.pid)
+    for raw in events:
+        event = msgspec.json.decode(raw, type=_DriverEvent)
+        name = category = domain
+        if event.kind is not None:
+            table = process.strings.buffer_records[event.kind]
+            name, category = table.operations[event.operation], table.kind
+        start, end = event.start_timestamp or event.timestamp, event.end_timestamp or event.timestamp
+        yield Record(Kind.EVENT, name, 0, "", start, end, process=pid, category=category)
+
+
 def _counters(process: _Process) -> Iterator[Record]:
     """Yields one value for each dispatch and counter: the sum over the instances of its hardware block."""
     pid = str(process.metadata.pid)
-    kernel_names = _kernel_names(process)
+    kernel_names = _KernelNames(process)
     counter_names = {counter.id.handle: counter.name for counter in process.counters}
     for collection in process.callback_records.counter_collection:
         totals: defaultdict[str, float] = defaultdict(float)
@@ -183,13 +214,22 @@ def _counters(process: _Process) -> Iterator[Record]:
             totals[counter_names[instance.counter_id.handle]] += instance.value
         dispatch = collection.dispatch_data
         id_ = dispatch.correlation_id.internal
-        fields = {"kernel": kernel_names[dispatch.dispatch_info.kernel_id]}
+        fields = {"kernel": kernel_names.of(dispatch.dispatch_info, dispatch.correlation_id)}
         for name, total in totals.items():
             yield Record(Kind.COUNTER, name, 0, id=id_, process=pid, fields=fields, value=total, is_timed=False)
 
 
-def _kernel_names(process: _Process) -> dict[int, str]:
-    return {symbol.kernel_id: symbol.formatted_kernel_name for symbol in process.kernel_symbols}
+class _KernelNames:
+    """Names each dispatch as the CSV files do: after its kernel or, under --kernel-rename, its range."""
+
+    def __init__(self, process: _Process) -> None:
+        self._of_symbols = {symbol.kernel_id: symbol.formatted_kernel_name for symbol in process.kernel_symbols}
+        self._of_ranges = {text.key: text.value for text in process.strings.correlation_id.external}
+
+    def of(self, dispatch: _Dispatch, id_: _Id | None) -> str:
+        if id_ and id_.external in self._of_ranges:
+            return self._of_ranges[id_.external]
+        return self._of_symbols[dispatch.kernel_id]
 
 
 def _fields(event: _Event) -> dict[str, Any]:

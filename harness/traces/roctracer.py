@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from harness.traces.record import DEVICE_WORK, Kind, Reader, Record, is_device_copy, kind_of_call
+from harness.traces.record import DEVICE_WORK, NEVER_COMPARED, Kind, Reader, Record, kind_of_call, kind_of_device_work
 from harness.traces.source import damage, numbered_lines
 
 UNNAMED_KERNEL = "KernelExecution"
@@ -51,7 +51,7 @@ def _device_work(
     line: int, start: str, end: str, agent: str, queue: str, name: str, id_: str, pid: str, details: str
 ) -> Record:
     """Only the built-in tracer writes details, as in ` grid_x=64 stream=0x5f10`."""
-    kind = Kind.COPY if is_device_copy(name) else Kind.KERNEL
+    kind = kind_of_device_work(name)
     fields = {"agent": int(agent), "queue": int(queue)}
     for detail in details.split():
         field, _, number = detail.partition("=")
@@ -140,7 +140,7 @@ class RoctracerReader(Reader):
             if record := _parse(line, number):
                 if flaw := _flaw(record, raw):
                     raise damage(self.path, number, flaw, line)
-                if record.kind not in self._kinds_seen:
+                if record.kind not in self._kinds_seen and record.kind not in NEVER_COMPARED:
                     self._note_kind(record.kind)
                 yield record
             elif line.startswith(_BUILTIN_BANNER):

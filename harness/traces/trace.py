@@ -19,6 +19,8 @@ Edit = Callable[[str, Iterable[Placed]], Iterable[Placed]]  # how `audit` change
 
 _VERSION_SUFFIX = re.compile(r"(?<=[a-z])R\d{4}$| \[clone \.kd\]$| \(\.kd\)$|\.kd$")
 _DIRECTION = re.compile(r"MEMORY_COPY_(HOST|DEVICE)_TO_(HOST|DEVICE)")
+_PYTORCH_DIRECTION = re.compile(r"Memcpy ([HD])to([HD])\b")
+_SIDES = {"H": "Host", "D": "Device"}
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -26,6 +28,10 @@ def plain_name(kind: Kind, name: str) -> str:
     """The name without what differs between tools and releases, such as the suffixes `R0600` and `.kd`."""
     if kind is Kind.COPY and (direction := _DIRECTION.fullmatch(name)):
         return f"Copy{direction[1].title()}To{direction[2].title()}"
+    if kind is Kind.COPY and (direction := _PYTORCH_DIRECTION.match(name)):
+        return f"Copy{_SIDES[direction[1]]}To{_SIDES[direction[2]]}"
+    if kind is Kind.COPY and name.startswith("Memset ("):
+        return "FillBuffer"
     return name if kind is Kind.MARKER else _VERSION_SUFFIX.sub("", name)
 
 

@@ -27,6 +27,7 @@ OURS = [
     "rocprof-sys/run/wall_clock.txt",
     "rocprof-sys/causal/experiments1.json.xz",
     "roctracer/roctx_two_threads.txt",
+    *(f"cases/formats/{name}" for name in ("pytorch.json", "pmc_perf.csv", "hcc_ops_trace_77.csv")),
 ]
 THEIRS = [
     "perfetto/rocprofsys-2026/perfetto-trace-3527607.proto",

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from harness.checks.verify.launches import Launches
+from harness.checks.verify.counters import Counters
+from harness.checks.verify.launches import Launches, Successes
 from harness.checks.verify.problems import Problems
 from harness.checks.verify.statistics import Statistics
 from harness.core.model import Deliverables, Finding
@@ -25,9 +26,13 @@ def verify(trace: Trace, asked: Deliverables) -> Soundness:
     """Returns the findings, and how many records were verified. Raises BadTrace if a file cannot be read to its end."""
     problems = Problems()
     statistics = Statistics()
-    formats = {name: _Format(name, problems, statistics) for name in trace.formats}
+    counters = Counters()
+    successes: Successes = {}
+    formats = {name: _Format(name, problems, statistics, counters, successes) for name in trace.formats}
     for name, format_ in formats.items():
-        format_.verify(trace.in_format(name), asked)
+        format_.read(trace.in_format(name))
+    for format_ in formats.values():
+        format_.verify_kernels(asked)
     for mismatch in statistics.mismatches(trace.files):
         problems.add("statistics", mismatch)
     warnings_of_readers = [warning for reader in trace.readers for warning in reader.warnings]
@@ -39,6 +44,7 @@ def verify(trace: Trace, asked: Deliverables) -> Soundness:
         counts |= format_.counts  # the larger count, since formats repeat each other
     findings = sorted(problems.findings(), key=lambda finding: finding.level == "warning")
     findings += [Finding("trace", message) for message in _undelivered(trace, asked, formats, counts)]
+    findings += counters.findings(trace.source, asked)
     events = sum(count for kind, count in counts.items() if kind not in DESCRIPTIONS)
     return Soundness(findings, events or counts.total())
 
@@ -69,29 +75,36 @@ def _undelivered(
 class _Format:
     """Verifies the records of one format in one pass. It keeps only what the rules that span records need."""
 
-    def __init__(self, name: str, problems: Problems, statistics: Statistics) -> None:
+    def __init__(
+        self, name: str, problems: Problems, statistics: Statistics, counters: Counters, successes: Successes
+    ) -> None:
         self.counts: Counter[Kind] = Counter()
         self.can_hold: set[Kind] = set()
         self.scopes: set[str] = set()
         self._has_unique_ids = name in _FORMATS_WITH_UNIQUE_IDS
         self._problems = problems
         self._statistics = statistics
+        self._counters = counters
         self._ids: defaultdict[str, defaultdict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
-        self._launches = Launches(problems)
+        self._launches = Launches(problems, successes)
         self._kernels: list[Placed] = []
 
-    def verify(self, records: Iterable[Placed], asked: Deliverables) -> None:
-        """Reads the records, and adds what is wrong with them to the problems."""
+    def read(self, records: Iterable[Placed]) -> None:
+        """Reads the records, and adds what is wrong with any single one to the problems."""
+        readers = set()
         for reader, record in records:
+            readers.add(reader)
             self._verify_record(reader, record)
+        self.can_hold = {kind for reader in readers for kind in reader.kinds}
+
+    def verify_kernels(self, asked: Deliverables) -> None:
+        """Adds the problems between kernels and their launches. Call it after all formats have been read."""
         kernels_were_traced = Kind.KERNEL in (*asked.kinds, *asked.possible) and Kind.KERNEL in self.can_hold
         self._launches.verify(self._kernels, self._ids, kernels_were_traced)
         self._find_overlaps()
 
     def _verify_record(self, reader: Reader, record: Record) -> None:
         kind, scope = record.kind, reader.scope_of(record)
-        if kind not in self.counts:
-            self.can_hold |= reader.kinds
         self.counts[kind] += 1
         self._statistics.add(reader, record)
         if scope:
@@ -106,6 +119,8 @@ class _Format:
             self._problems.add_record("open", reader, record, "is never closed", is_warning=True)
         if kind is Kind.KERNEL:
             self._kernels.append((reader, record))
+        elif kind is Kind.COUNTER:
+            self._counters.add(record)
         elif kind in CALLS or kind is Kind.MARKER:
             self._verify_call(reader, record, scope)
 

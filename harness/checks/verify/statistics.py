@@ -11,7 +11,9 @@ from harness.core.files import short_path
 from harness.traces.record import Kind, Reader, Record
 from harness.traces.trace import Placed, plain_name
 
-_FILE_NAME = re.compile(r"(.*?)(hsa|hip|marker|kernel|copy|allocation|\.)(?:_api)?_?stats\.csv(?:\.[gx]z)?")
+_FILE_NAME = re.compile(
+    r"(.*?)(hsa|hip|marker|kernel|copy|allocation|(?<=scratch_)memory|\.)(?:_api)?_?stats\.csv(?:\.[gx]z)?"
+)
 _TRACE_NAME = re.compile(r"(?:_api|kernel|copy|allocation)_trace\.csv")
 
 
@@ -33,13 +35,16 @@ class Statistics:
     def add(self, reader: Reader, record: Record) -> None:
         if record.kind is Kind.STATISTIC:
             self._rows.append((reader, record))
+        elif record.category == "SCRATCH_MEMORY":  # it is no part of the statistics of allocations
+            self._sum_up(f"{reader.scope_of(record)}scratch_", record)
         elif reader.format == "rocprofv3-csv":
             self._sum_up(reader.scope_of(record), record)
         elif reader.format == "rocprof-db":
             self._sum_up(str(reader.path).rpartition("db")[0], record)
 
     def _sum_up(self, prefix: str, record: Record) -> None:
-        key = _Subject(prefix, record.domain), plain_name(record.domain, record.name)
+        kind = Kind.KERNEL if record.kind is Kind.BARRIER else record.domain  # rocprof lists them together
+        key = _Subject(prefix, kind), plain_name(kind, record.name)
         self._calls[key] += 1
         self._nanoseconds[key] += record.end - record.start
 
@@ -78,6 +83,8 @@ def _subject_of(path: str) -> _Subject | None:
     prefix, domain = match.groups()
     if domain == ".":  # rocprof's `NAME.stats.csv`
         return _Subject(f"{prefix}.", Kind.KERNEL)
+    if domain == "memory":
+        return _Subject(prefix, Kind.ALLOCATION)
     return _Subject(prefix.removesuffix("memory_"), Kind(domain))
 
 
