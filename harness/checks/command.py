@@ -15,6 +15,7 @@ from harness.checks.user_code import findings_of_command, limits_of
 from harness.core import keys
 from harness.core.model import Checked, Finding
 from harness.core.spec import CaseSpec
+from harness.core.trees import walk
 from harness.traces import TRACE_FOLDER
 from harness.traces.record import BadTrace
 
@@ -67,7 +68,7 @@ class Command(TraceCheck[CommandSpec]):
             if not audited.own([working / "file"]):
                 return
             files += finished.last_step.folder.glob("std*.log")
-            files += filter(Path.is_file, working.rglob("*"))
+            files += filter(Path.is_file, walk(working))
         yield from of_whole_files(audited.own(files), allowed_by="the command")
 
     @property

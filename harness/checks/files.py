@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from glob import iglob
 from pathlib import Path
 
 from harness.checks.check import FileSpec, TraceCheck
@@ -13,6 +12,7 @@ from harness.core.files import short_path
 from harness.core.keys import Words, as_words
 from harness.core.model import Checked, Finding
 from harness.core.text import shorten
+from harness.core.trees import distinct
 from harness.traces.source import open_bytes, read_whole
 
 
@@ -33,11 +33,10 @@ class Files(TraceCheck[FilesSpec]):
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
         found = {glob: finished.last_step.matching(glob) for glob in as_words(self.spec.file)}
-        files = [file for matches in found.values() for file in matches]
+        files = distinct(file for matches in found.values() for file in matches)
         if self.spec.absent:
-            working = self.case.working_folder(finished.folder)
-            folders = [name for glob in found for name in iglob(f"{glob}/", root_dir=working)]  # noqa: PTH207
-            files += [working / name for name in folders]
+            others = (path for glob in found for path in finished.last_step.anything_matching(glob))
+            files = list(dict.fromkeys([*files, *others]))
             return self._verdict(len(files), (f"{short_path(file)} should not exist" for file in files))
         problems = [f"no file matches '{glob}'" for glob, matches in found.items() if not matches]
         for file in files:

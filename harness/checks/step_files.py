@@ -1,13 +1,14 @@
 """The files that one step of a finished case has left, and the traces among them."""
 
+import os
 from collections.abc import Callable, Hashable
-from glob import iglob
 from pathlib import Path
 from typing import Any, TypeVar
 
 from harness.core.files import short_path
 from harness.core.keys import Globs, as_words
 from harness.core.model import Case, Outcome, Step
+from harness.core.trees import distinct, find, find_files
 from harness.traces import TRACE_FOLDER, trace_files
 from harness.traces.record import DESCRIPTIONS, BadTrace
 from harness.traces.trace import Edit, Placed, Trace, with_depths
@@ -66,7 +67,7 @@ class StepFiles:
                     f"no file matches '{glob}' in {short_path(self._case.working_folder(self._case_folder))}"
                 )
             found += matches
-        return list(dict.fromkeys(found))
+        return distinct(found)
 
     def matching(self, glob: str) -> list[Path]:
         """The files that match in the working folder, or else in the tool's output, or else in a step's subfolder."""
@@ -79,10 +80,25 @@ class StepFiles:
         working = self._fresh(_find(self._case.working_folder(self._case_folder), glob))
         return working or _find(self.folder / TRACE_FOLDER, f"**/{glob}") or self._in_subfolder(glob)
 
+    def anything_matching(self, glob: str) -> list[Path]:
+        """All that matches in the places where `matching` looks, even a folder, a FIFO or a broken link."""
+        working = self._case.working_folder(self._case_folder)
+        found = find(working, glob)
+        if os.path.lexists(working / glob):
+            found.append(working / glob)
+        if not glob.startswith("/"):
+            found += find(self.folder / TRACE_FOLDER, f"**/{glob}")
+        if self._names_subfolder(glob):
+            found += find(self.folder, glob)
+        return found
+
     def _in_subfolder(self, glob: str) -> list[Path]:
-        """The matches of a glob such as `trace/*.csv`. A plain glob must never match the harness's own files."""
+        return _find(self.folder, glob) if self._names_subfolder(glob) else []
+
+    def _names_subfolder(self, glob: str) -> bool:
+        """Whether it is a glob such as `trace/*.csv`. A plain glob must never match the harness's own files."""
         folder, slash, _ = glob.partition("/")
-        return _find(self.folder, glob) if slash and (self.folder / folder).is_dir() else []
+        return bool(slash) and (self.folder / folder).is_dir()
 
     def _fresh(self, files: list[Path]) -> list[Path]:
         """Returns the files, or raises BadTrace for one that an earlier run left in the case's `cwd`."""
@@ -97,5 +113,4 @@ class StepFiles:
 def _find(folder: Path, glob: str) -> list[Path]:
     if (folder / glob).is_file():
         return [folder / glob]
-    paths = (folder / name for name in iglob(glob, root_dir=folder, recursive=True))  # noqa: PTH207
-    return sorted(path for path in paths if path.is_file())
+    return find_files(folder, glob)

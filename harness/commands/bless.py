@@ -17,6 +17,7 @@ from harness.core.errors import HarnessError
 from harness.core.files import short_path, write_atomically
 from harness.core.model import WORK_FOLDER, Case, Platform, Report, Result, Verdict
 from harness.core.text import matches
+from harness.core.trees import walk
 from harness.execution.pool import Pool
 from harness.execution.saved_attempt import load_attempt
 from harness.execution.stop import StopRequest
@@ -161,5 +162,5 @@ def _unused_goldens(cases: Sequence[Case]) -> list[Path]:
         globs += [str(check.golden) for check in checks if check.golden]
     files: set[Path] = set()
     for folder in {case.suite.golden_dir for case in cases}:
-        files.update(Path(folder).rglob("*"))
+        files.update(walk(Path(folder)))
     return sorted(file for file in files if file.suffix in _SUFFIXES and not matches(str(file), globs))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.core.files import UTF_16_MARKS, short_path
 from harness.core.registry import Registry
+from harness.core.trees import distinct, walk
 from harness.traces.record import BadTrace, Reader
 from harness.traces.source import read_head, text_blocks
 
@@ -90,13 +91,13 @@ def trace_files(path: Path) -> list[Path]:
     root = path / TRACE_FOLDER if (path / TRACE_FOLDER).is_dir() else path
     files = [
         file
-        for file in sorted(root.rglob("*"))
+        for file in sorted(walk(root))
         if is_trace_name(file.name)
         and not any(map(_NOT_A_TRACE.fullmatch, file.relative_to(root).parts))
         and file.is_file()
     ]
     merged = _merged_copies(files)
-    return [file for file in files if file not in merged]
+    return distinct(file for file in files if file not in merged)
 
 
 def _merged_copies(files: list[Path]) -> set[Path]:

@@ -3,7 +3,6 @@
 import functools
 import sqlite3
 from collections.abc import Iterator
-from glob import iglob
 from pathlib import Path
 
 from harness.checks.check import FileSpec, TraceCheck
@@ -17,6 +16,7 @@ from harness.core.keys import Globs, Seconds, as_words
 from harness.core.model import Checked, Finding
 from harness.core.tables import convert, within
 from harness.core.text import shorten
+from harness.core.trees import find_files
 from harness.traces.database import Database, open_database
 from harness.traces.record import BadTrace
 
@@ -60,8 +60,7 @@ class Sql(TraceCheck[SqlSpec]):
         folder = Path(self.case.suite.folder)
         paths = []
         for glob in as_words(self.spec.rules):
-            names = sorted(iglob(glob, root_dir=folder, recursive=True))  # noqa: PTH207
-            paths += [folder / name for name in names or [glob]]  # with no match, the error names the glob
+            paths += find_files(folder, glob) or [folder / glob]  # with no match, the error names the glob
         return {path: load_rules(path) for path in paths}
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from harness.checks.verify import soundness
 from harness.core.files import short_path
 from harness.core.model import Deliverables, Finding
+from harness.core.trees import find
 from harness.traces.trace import Edit, Trace
 
 _OPENED = re.compile(r"Opened result file: (.+?)(?: \(UUID=.*)?$", re.M)
@@ -24,7 +25,9 @@ def examine(
             f"the tool wrote no trace in {trace.source}; does the app do what it traces, and end by exit()?"
         )
     problems += [
-        f"{trace.source} has no {glob}, which was asked for" for glob in deliverables.files if not any(path.rglob(glob))
+        f"{trace.source} has no {glob}, which was asked for"
+        for glob in deliverables.files
+        if not find(path, f"**/{glob}")
     ]
     findings, records = soundness.verify(trace, deliverables) if trace.files else ([], 0)
     return soundness.Soundness([*(Finding("trace", problem) for problem in problems), *findings], records)
