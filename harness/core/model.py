@@ -2,6 +2,7 @@
 
 import enum
 import hashlib
+import os
 import re
 from pathlib import Path
 from typing import Literal
@@ -87,7 +88,10 @@ class Case(Data, frozen=True):
 
 
 class Build(Data, frozen=True):
-    """Commands that make `output`. They run in `cwd`, or else in the build's own `folder`."""
+    """Commands that make `output`. They run in `cwd`, or else in the build's own `folder`.
+
+    In a plan, `folder` is the recipe's folder in the cache, and stands for the work folder that the build will get.
+    """
 
     name: str
     folder: str
@@ -98,6 +102,27 @@ class Build(Data, frozen=True):
     env: dict[str, str] = {}
     timeout: float = 1800
     cwd: str = ""
+    has_generated_inputs: bool = False  # a command of its suite may write them during the run
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether the output is outside the cache, where the next build overwrites it."""
+        return not Path(os.path.normpath(self.output)).is_relative_to(self.folder)
+
+    def in_folder(self, work: Path) -> "Build":
+        """The same build, with `work` wherever it names its folder."""
+
+        def moved(text: str) -> str:
+            return text.replace(self.folder, str(work))
+
+        return msgspec.structs.replace(
+            self,
+            folder=str(work),
+            output=moved(self.output),
+            commands=tuple(tuple(map(moved, command)) for command in self.commands),
+            list_headers=tuple(map(moved, self.list_headers)),
+            env={name: moved(value) for name, value in self.env.items()},
+        )
 
 
 class Platform(Data, frozen=True):

@@ -48,6 +48,7 @@ class Link:
 
     def __init__(self, connection: Connection, cleanup_command: CleanupCommand) -> None:
         self._connection, self.cleanup_command = connection, cleanup_command
+        self.until_next_task = contextlib.ExitStack()  # locks that must last until the coordinator has taken its own
         self.child_ended, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)

@@ -51,6 +51,7 @@ def _serve(connection: Connection, cleanup_command: CleanupCommand) -> None:
     link = Link(connection, cleanup_command)
     with contextlib.suppress(EOFError, ConnectionError):
         while function := connection.recv():
+            link.until_next_task.close()
             try:
                 answer = function(link)
             except Cancelled:

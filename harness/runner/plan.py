@@ -58,17 +58,25 @@ class Plan:
         case = _filled(self.case, self.outputs, Path())
         return [check.golden for check in checks_of(case, self.platform) if check.golden]
 
-    def job(self, folder: Path, lost_gpu_file: Path) -> Job:
-        """What a worker needs for one attempt in this folder."""
-        case = _filled(self.case, self.outputs, folder)
+    def job(self, folder: Path, lost_gpu_file: Path, work_folders: Mapping[str, str]) -> Job:
+        """What a worker needs for one attempt in this folder. `work_folders` says where each recipe was built."""
+
+        def as_built(values: Mapping[str, str]) -> dict[str, str]:
+            built = dict(values)
+            for recipe_folder in {build.folder for build in self.builds}:
+                built = {key: text.replace(recipe_folder, work_folders[recipe_folder]) for key, text in built.items()}
+            return built
+
+        case = _filled(self.case, as_built(self.outputs), folder)
+        steps = [replace(step, env=as_built(step.env)) for step in steps_of(self.tool, case.spec, folder)]
         before = () if self.is_replay else case.spec.before
         setups = [Step(command, f"before-{number}", is_setup=True) for number, command in enumerate(before, 1)]
         return Job(
             case=case,
             folder=str(folder),
             platform=self.platform,
-            steps=(*setups, *steps_of(self.tool, case.spec, folder)),
-            env=self.env,
+            steps=(*setups, *steps),
+            env=as_built(self.env),
             gpus=self.gpus,
             lost_gpu_file=str(lost_gpu_file),
             shared_folder=self.tool.shared_folder,

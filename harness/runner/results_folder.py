@@ -12,6 +12,7 @@ from typing import Self
 
 from harness.core.errors import HarnessError, explain
 from harness.core.model import Report, Result, Shard
+from harness.core.trees import remove_tree
 from harness.report import results_json
 from harness.runner.options import Output
 
@@ -40,7 +41,7 @@ class ResultsFolder:
             self.junit_files.append(output.junit.absolute())
         self.lost_gpu_file = self.path / _LOST_GPU
         self._label = output.label
-        self._started = datetime.now().astimezone().isoformat(timespec="seconds")
+        self.started = datetime.now().astimezone()
 
     def __enter__(self) -> Self:
         """Locks the folder and renames the old reports, so that none can pass for this run's, however early it ends."""
@@ -86,7 +87,7 @@ class ResultsFolder:
                     f"{self.path / _MANIFEST} is damaged; delete {self.path}, or choose another --out"
                 ) from error
             if is_inside(path.parent) and path.name != ".." and path.is_dir() and not path.is_symlink():
-                _remove_tree(path)
+                remove_tree(path)
         lost_gpu_files = (_LOST_GPU, lost_gpu_file_on("*", self.lost_gpu_file).name)
         leftovers = (*lost_gpu_files, *(f".{report}.*.tmp" for report in (_JUNIT, RESULTS, _PAGE)))
         for leftover in (file for glob in leftovers for file in self.path.glob(glob)):
@@ -107,22 +108,9 @@ class ResultsFolder:
 
     def report(self, results: Iterable[Result], shard: Shard | None = None) -> Report:
         """The report of a run that writes here."""
-        return Report(
-            started=self._started, folder=str(self.path), label=self._label, shard=shard, results=tuple(results)
-        )
+        started = self.started.isoformat(timespec="seconds")
+        return Report(started=started, folder=str(self.path), label=self._label, shard=shard, results=tuple(results))
 
 
 def _previous(report: Path) -> Path:
     return report.with_name(f"{report.name}.previous")
-
-
-def _remove_tree(path: Path) -> None:
-    """Removes a folder, even if a case has left read-only folders in it."""
-    shutil.rmtree(path, ignore_errors=True)
-    if not path.exists():
-        return
-    for parent, folders, _ in os.walk(path):
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink():
-                folder.chmod(0o700)
-    shutil.rmtree(path)

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from harness.core.files import short_path
 from harness.core.model import Finding, Report, Result, Shard, Verdict
 from harness.core.text import printable
-from harness.execution.builds import Built, make
 from harness.execution.job import Job
 from harness.execution.link import Link, NoResult
 from harness.execution.pool import Pool, Task
 from harness.runner.attempt import attempt
+from harness.runner.building import Builds
 from harness.runner.events import Listener
 from harness.runner.judge import verdict_of
 from harness.runner.options import Options
@@ -65,6 +65,7 @@ class Scheduler:
         self._pool = pool
         self._listener = listener
         self._work = work
+        self._builds = Builds(pool, listener, folder.started.timestamp())
         self._rerun = Rerun(task, options)
         self._short_path = functools.cache(short_path)
         self._done = 0
@@ -78,8 +79,9 @@ class Scheduler:
         self._folder.claim(entry.folder for entry in self.entries if not entry.plan.obstacle)
         try:
             self._finish_those_that_cannot_run()
-            self._build()
-            self._run_cases()
+            with self._builds:
+                self._build()
+                self._run_cases()
             self._record_unstarted()
         finally:
             report = self._report(shard)
@@ -105,25 +107,17 @@ class Scheduler:
                 self._finish(entry, self._without_run(entry, entry.plan.obstacle))
 
     def _build(self) -> None:
-        builds = {build.folder: build for entry in self.entries for build in entry.plan.builds}
-        queue = deque(
-            Task(build, f"building {build.name}", functools.partial(make, build=build)) for build in builds.values()
-        )
-        for build, built in self._pool.run(queue, self._tick):
-            if isinstance(built, NoResult):
-                built = Built(problem=Finding("build", f"build '{build.name}' failed: {built.reason}", level="error"))
-            if built.problem and not self._pool.stop_reason:
-                for entry in self.entries:
-                    if build in entry.plan.builds and not entry.is_done:
-                        self._finish(entry, self._without_run(entry, built.problem))
-            elif not built.problem and not built.was_cached:
-                self._listener.build_finished(build.name)
+        wanted = (build for entry in self.entries for build in entry.plan.builds)
+        for build, problem in self._builds.make(wanted, self._tick):
+            for entry in self.entries:
+                if not entry.is_done and any(build.folder == own.folder for own in entry.plan.builds):
+                    self._finish(entry, self._without_run(entry, problem))
 
     def _run_cases(self) -> None:
         # Exclusive cases go last, so that no slot stands idle while one waits for the others.
         waiting = [entry for entry in self.entries if not entry.is_done]
         waiting.sort(key=lambda entry: (entry.plan.case.spec.exclusive, entry.plan.configuration))
-        if self._is_failing_fast:
+        if self._is_failing_fast or self._pool.stop_reason:
             return
         queue = deque(self._task(entry, entry.folder) for entry in waiting)
         for entry, answer in self._pool.run(queue, self._tick):
@@ -143,9 +137,10 @@ class Scheduler:
         return self._schedule.fail_fast and self._has_failure
 
     def _task(self, entry: Entry, folder: Path) -> Task[Entry]:
-        job = entry.job = entry.plan.job(folder, self._folder.lost_gpu_file)
+        job = entry.job = entry.plan.job(folder, self._folder.lost_gpu_file, self._builds.work_folders)
         if self._schedule.slurm is not None:
-            request = Request(entry.plan.case, self._options, folder, self._folder.lost_gpu_file)
+            started = self._folder.started.timestamp()
+            request = Request(entry.plan.case, self._options, folder, self._folder.lost_gpu_file, started)
             return Task(entry, entry.name, functools.partial(on_a_node, request=request))
         return Task(entry, entry.name, functools.partial(self._work, job=job), job.shared_folder)
 
@@ -158,7 +153,7 @@ class Scheduler:
         if answer.is_unfinished:
             stopped = _unfinished(f"{self._pool.stop_reason} before this case had finished")
             answer = replace(answer, findings=tuple(stopped if f.kind == stopped.kind else f for f in answer.findings))
-        return replace(answer, name=entry.name)
+        return replace(answer, name=entry.name, findings=(*answer.findings, *self._builds.warnings(entry.plan.builds)))
 
     def _retry(self, entry: Entry, failure: Result, queue: deque[Task[Entry]]) -> None:
         self._record(entry, failure)  # this stands if the retry never ends

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -17,13 +16,14 @@ from harness.core.errors import HarnessError, explain
 from harness.core.files import as_json, module_command, write_atomically
 from harness.core.model import Case, Finding, Platform, Result
 from harness.execution import slurm
-from harness.execution.builds import make
 from harness.execution.link import Link, NoResult
 from harness.execution.pool import Pool, Task
 from harness.execution.stop import StopRequest
 from harness.machine import Machine
 from harness.machine.gpus import VISIBILITY_VARIABLES
 from harness.runner.attempt import attempt
+from harness.runner.building import Builds
+from harness.runner.events import Listener
 from harness.runner.judge import verdict_of
 from harness.runner.options import Options, Target
 from harness.runner.plan import Plan, make_plans, require_goldens
@@ -42,6 +42,7 @@ class Request:
     options: Options
     folder: Path
     lost_gpu_file: Path
+    started: float  # when the run began
 
 
 def plans_for_nodes(cases: Sequence[Case], target: Target) -> list[Plan]:
@@ -82,10 +83,10 @@ def serve_request(folder: Path, stop: StopRequest) -> None:
     request: Request = pickle.loads((folder / _REQUEST).read_bytes())
     case, node = request.case, socket.gethostname()
     _keep_to_allocation(request)
-    with Pool(1, stop) as pool:
+    with Pool(1, stop) as pool, Builds(pool, Listener(), request.started) as builds:
         try:
             plan = _plan(request)
-            outcome = _carry_out(plan, folder, lost_gpu_file_on(node, request.lost_gpu_file), pool)
+            outcome = _carry_out(plan, folder, lost_gpu_file_on(node, request.lost_gpu_file), pool, builds)
         except (HarnessError, OSError) as error:
             outcome = Finding("setup", explain(error), level="error")
     if stop.reason:
@@ -128,18 +129,18 @@ def _plan(request: Request) -> Plan:
     return plan
 
 
-def _carry_out(plan: Plan, folder: Path, lost_gpu_file: Path, pool: Pool) -> Result | Finding:
+def _carry_out(plan: Plan, folder: Path, lost_gpu_file: Path, pool: Pool, builds: Builds) -> Result | Finding:
     """Builds and runs the case. Returns its result, or the reason why it has none."""
     if plan.obstacle:
         return plan.obstacle
-    tasks = [Task(None, build.name, functools.partial(make, build=build)) for build in plan.builds]
-    tasks.append(Task(None, plan.name, functools.partial(attempt, job=plan.job(folder, lost_gpu_file))))
-    answer: Any
-    for _, answer in pool.run(deque(tasks), lambda _: None):
-        if isinstance(answer, Result):
-            return answer
-        if isinstance(answer, NoResult):
-            return Finding("infrastructure", answer.reason, level="error")
-        if isinstance(answer.problem, Finding):
-            return answer.problem
+    for _, problem in builds.make(plan.builds, lambda _: None):
+        return problem
+    if not pool.stop_reason:
+        job = plan.job(folder, lost_gpu_file, builds.work_folders)
+        task = Task(None, plan.name, functools.partial(attempt, job=job))
+        for _, answer in pool.run(deque([task]), lambda _: None):
+            if isinstance(answer, NoResult):
+                return Finding("infrastructure", answer.reason, level="error")
+            result: Result = replace(answer, findings=(*answer.findings, *builds.warnings(plan.builds)))
+            return result
     return Finding("infrastructure", pool.stop_reason, level="error")

@@ -22,8 +22,7 @@ APPS = Path(__file__).parent / "apps"
 @functools.cache
 def simulator():
     """The path of the library, up to date. It is built in a process of its own, as a Link takes over SIGCHLD."""
-    subprocess.run([sys.executable, "-m", __name__], cwd=ROOT, check=True)
-    return simulator_build().output
+    return subprocess.check_output([sys.executable, "-m", __name__], cwd=ROOT, text=True).strip()
 
 
 def hipcc(source, program, *flags):
@@ -37,8 +36,7 @@ def hipcc(source, program, *flags):
 
 def environment(memory_check=True):
     """This process's variables, and those that put a program on gpu-sim."""
-    simulator()
-    env = os.environ | simulator_env(memory_check)
+    env = os.environ | simulator_env(memory_check) | {"LD_LIBRARY_PATH": str(Path(simulator()).parent)}
     if inherited := os.environ.get("LD_LIBRARY_PATH"):
         env["LD_LIBRARY_PATH"] += f":{inherited}"
     return env
@@ -65,5 +63,7 @@ def simulate(*command, **options):
 
 if __name__ == "__main__":
     coordinator, worker = multiprocessing.Pipe()
-    if problem := make(Link(worker, CleanupCommand()), simulator_build()).problem:
-        sys.exit(f"{problem.message}\n{problem.detail}")
+    built = make(Link(worker, CleanupCommand()), simulator_build())
+    if built.problem:
+        sys.exit(f"{built.problem.message}\n{built.problem.detail}")
+    print(simulator_build().in_folder(built.entry.work).output)

@@ -38,7 +38,7 @@ def simulator_build() -> Build:
 
 
 def simulator_env(memory_check: bool) -> dict[str, str]:
-    """The variables that put a process on gpu-sim, once `simulator_build()` is made."""
+    """The variables that put a process on gpu-sim, once `simulator_build()` is made. They name its `folder`."""
     build = simulator_build()
     env = {
         "LD_PRELOAD": Path(build.output).name,
