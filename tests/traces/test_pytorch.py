@@ -15,7 +15,15 @@ from tests.support import DATA, shared
 SYNTHETIC = DATA / "cases/formats/pytorch.json"
 COUNTS = {
     "mi300": {"kernel": 60, "copy": 1, "hip": 161, "region": 519 + 1389, "marker": 1, "allocation": 236, "event": 4},
-    "h100": {"kernel": 60, "copy": 1, "api": 110 + 22, "region": 479 + 1385, "marker": 1, "allocation": 236, "event": 4},
+    "h100": {
+        "kernel": 60,
+        "copy": 1,
+        "api": 110 + 22,
+        "region": 479 + 1385,
+        "marker": 1,
+        "allocation": 236,
+        "event": 4,
+    },
 }
 
 
