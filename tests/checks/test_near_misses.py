@@ -59,3 +59,46 @@ def test_a_repeated_call_id_fails_in_json_too(project):
     done = project.run("verify", path)
     assert done.code == 1
     assert f"repeats the correlation id {first['correlation_id']['internal']}" in done.stdout
+
+
+def test_bounds_hold_to_the_last_unit(project):
+    project.write("trace.csv", HEADER + "HSA_CORE_API,call,1,1,1,100,200\nHSA_CORE_API,call,1,1,2,300,400\n")
+    verdicts = {"min = 2": "passed", "min = 3": "failed", "max = 2": "passed", "max = 1": "failed"}
+    cases = [
+        f'{{ name = "{bound}", check = [{{ kind = "expect", file = "trace.csv", name = "call", count.{bound} }}] }}'
+        for bound in verdicts
+    ]
+    project.suite(f"""
+        defaults.run = ["cp", "{{suite}}/trace.csv", "."]
+        case = [{", ".join(cases)}]
+    """).regress()
+    assert project.verdicts == verdicts
+
+
+@pytest.mark.parametrize("size", [1023, 1024, 1025])
+def test_exact_holds_an_allocation_to_the_byte(project, size):
+    def allocation(name, size):
+        return project.write(
+            name,
+            "Kind,Operation,Agent_Id,Allocation_Size,Address,Correlation_Id,Start_Timestamp,End_Timestamp\n"
+            f"MEMORY_ALLOCATION,MEMORY_ALLOCATION_ALLOCATE,Agent 0,{size},0x1000,1,100,200\n",
+        )
+
+    done = project.run("compare", allocation("golden.csv", 1024), allocation("actual.csv", size), "--mode", "exact")
+    assert done.code == (0 if size == 1024 else 1), done
+
+
+@pytest.mark.parametrize(("blessed", "wanted"), [("events", "count"), ("count", "order"), ("order", "exact")])
+def test_a_golden_is_refused_in_the_next_stricter_mode(project, blessed, wanted):
+    project.write("trace.csv", HEADER + "HSA_CORE_API,call,1,1,1,100,200\n")
+    suite = """
+        [[case]]
+        name = "a"
+        run = ["cp", "{suite}/trace.csv", "."]
+        check = [{ kind = "golden", file = "trace.csv", mode = "MODE" }]
+    """
+    project.suite(suite.replace("MODE", blessed))
+    assert project.run("bless", "--suite", "s").code == 0
+    done = project.suite(suite.replace("MODE", wanted)).regress()
+    assert done.code != 0
+    assert f"holds too little for '{wanted}'" in done.stdout + done.stderr

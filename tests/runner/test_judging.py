@@ -2,7 +2,7 @@
 
 import os
 
-from tests.support import cause, story
+from tests.support import DATA, cause, story
 
 
 def test_live_makes_a_match_of_skip_regex_an_error(project):
@@ -70,3 +70,52 @@ def test_no_check_runs_on_an_unsound_trace(project):
     assert kinds == {"sound": ["expect"], "unsound": ["trace"]}
     assert "hsa_signal_create ends 10 ns before it starts" in cause(project.results["unsound"])
     assert list(project.out.rglob("ran")) == [project.out / "s/sound/work/ran"]
+
+
+def test_strict_fails_a_case_whose_trace_has_a_warning(project):
+    # This stands in for rocprofv3. It delivers two kernels that overlap on one queue.
+    project.write(
+        "bin/rocprofv3",
+        f"""\
+        #!/bin/sh
+        while test "$1" != -d; do shift; done
+        cp "{DATA}/cases/bad_timestamps/overlap_kernel_trace.csv" "$2/1_kernel_trace.csv"
+        """,
+    ).chmod(0o755)
+    project.suite("""
+        defaults = { run = ["true"], tool = "rocprofv3", tool_args = ["--kernel-trace", "--output-format", "csv"] }
+        case = [{ name = "plain" }, { name = "strict", strict = true }]
+    """).regress(env={"PATH": f"{project.suite_folder / 'bin'}:{os.environ['PATH']}"})
+    assert project.verdicts == {"plain": "passed", "strict": "failed"}
+    assert "by 50 ns" in cause(project.results["strict"])
+
+
+def test_a_fatal_line_is_not_excused_by_a_match_of_skip_regex(project):
+    project.suite("""
+        defaults = { skip_regex = ["no device"], fail_regex = ["FATAL"] }
+        case = [
+            { name = "skips", run = ["sh", "-c", "echo no device; exit 3"] },
+            { name = "faults", run = ["sh", "-c", "echo no device; echo FATAL; exit 3"] },
+        ]
+    """).regress()
+    assert project.verdicts == {"skips": "skipped", "faults": "failed"}
+    assert [finding["kind"] for finding in project.results["faults"]["findings"]] == ["abort", "exit"]
+
+
+def test_exit_code_is_not_asked_of_the_commands_before_the_app(project):
+    project.suite("""
+        defaults = { run = ["sh", "-c", "exit 3"], exit_code = 3 }
+        case = [{ name = "set up", before = [["true"]] }, { name = "not set up", before = [["sh", "-c", "exit 3"]] }]
+    """).regress()
+    assert project.verdicts == {"set up": "passed", "not set up": "error"}
+
+
+def test_a_check_does_not_pass_on_output_that_was_cut(project):
+    project.write("app.sh", "seq 10000")
+    project.suite("""
+        defaults.run = ["sh", "{suite}/app.sh"]
+        defaults.check = [{ kind = "files", file = "stdout" }]
+        case = [{ name = "whole" }, { name = "cut", output_limit = 4096 }]
+    """).regress()
+    assert project.verdicts == {"whole": "passed", "cut": "failed"}
+    assert "stdout was cut" in cause(project.results["cut"])

@@ -44,3 +44,9 @@ def test_a_retry_is_judged_by_a_file_that_it_writes_again(project):
         check = [{ kind = "files", file = "out.txt" }]
     """).regress()
     assert project.verdicts == {"a": "flaky"}
+
+
+def test_an_error_is_not_retried(project):
+    project.write("set-up.sh", "test -e ~/tried || ! touch ~/tried")
+    project.suite('case = [{ name = "a", before = [["sh", "{suite}/set-up.sh"]], run = ["true"], retries = 1 }]')
+    assert (project.regress().code, project.verdicts) == (1, {"a": "error"})
