@@ -8,11 +8,12 @@ import functools
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from harness.core.keys import Words
 from harness.core.spec import CaseSpec
+from harness.execution.secrets import is_secret
 
 _GROUPS = (
     "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_* XDG_RUNTIME_DIR XDG_CACHE_HOME",
@@ -25,6 +26,7 @@ ALLOWED = tuple(name for group in _GROUPS for name in group.split())
 # A tool left over in the user's shell would displace the case's own.
 WITHHELD = ("HSA_TOOLS_LIB", "*TOKEN*", "*SECRET*", "*PASSW*", "*CREDENTIAL*", "*_KEY", "*_JWT")
 _SEARCH_PATHS = ("LD_PRELOAD", "LD_LIBRARY_PATH")
+_NAME = re.compile(r"\w{2,}")
 
 
 def _select(globs: Iterable[str]) -> dict[str, str]:
@@ -33,9 +35,11 @@ def _select(globs: Iterable[str]) -> dict[str, str]:
 
 
 @functools.cache
-def _inherited() -> dict[str, str]:
-    withheld = _select(WITHHELD)
-    allowed = {name: value for name, value in _select(ALLOWED).items() if name not in withheld}
+def _inherited(is_recorded: bool) -> dict[str, str]:
+    never = _select(WITHHELD)
+    allowed = {name: value for name, value in _select(ALLOWED).items() if name not in never}
+    if is_recorded:
+        allowed = {name: value for name, value in allowed.items() if not is_secret(name, value)}
     return allowed | {"TERM": "dumb"}  # a case's stdout is a pseudo-terminal, but it should print no colours
 
 
@@ -43,8 +47,15 @@ def passed_on(globs: Words) -> dict[str, str]:
     return _select(globs) if globs else {}
 
 
-def for_case(spec: CaseSpec, cwd: Path) -> dict[str, str]:
-    return _inherited() | passed_on(spec.pass_env) | {"PWD": str(cwd)} | spec.env
+def for_case(spec: CaseSpec, cwd: Path, is_recorded: bool = False) -> dict[str, str]:
+    """The environment of a case's command. If a tool records it in its files, it inherits no secret of any kind."""
+    return _inherited(is_recorded) | passed_on(spec.pass_env) | {"PWD": str(cwd)} | spec.env
+
+
+def withheld(given: Collection[str], output: str) -> list[str]:
+    """The names of our variables that a case was not given and may miss: those on the allow-list or in its output."""
+    named = os.environ.keys() & set(_NAME.findall(output))
+    return sorted(name for name in {*_select(ALLOWED), *named} if name not in given)
 
 
 def layered(env: Mapping[str, str], *layers: Mapping[str, str]) -> dict[str, str]:

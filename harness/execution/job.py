@@ -37,13 +37,21 @@ class Job(Data, frozen=True):
     lost_gpu_file: str  # a file, shared by the whole run, that says when a GPU went missing
     shared_folder: str = ""  # locked while the case runs
     allows_skip: bool = True  # not under --live
+    records_environment: bool = False  # its tool copies the app's variables into its files
 
 
 def run_job(link: Link, job: Job) -> None:
     """Waits for the job's locks, runs its steps and writes `run.json`."""
     folder = Path(job.folder)
     (folder / WORK_FOLDER).mkdir(parents=True)
-    save_attempt(folder, _run_with_locks(link, job))
+    saved = _run_with_locks(link, job)
+    save_attempt(folder, replace(saved, spec=replace(job.case.spec, env={})))  # `env` may hold secrets
+
+
+def withheld_from(job: Job, output: str) -> list[str]:
+    """The names of the variables that the job's app was not given, and may have missed."""
+    given = environment.for_case(job.case.spec, Path(), job.records_environment).keys() | job.env.keys()
+    return environment.withheld(given.union(VISIBILITY_VARIABLES, *(step.env for step in job.steps)), output)
 
 
 def _run_with_locks(link: Link, job: Job) -> SavedAttempt:
@@ -68,18 +76,9 @@ def _run_with_locks(link: Link, job: Job) -> SavedAttempt:
 def _run_steps(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step, Outcome]]:
     """Writes `repro.sh`, and then runs the steps in order, for as long as the next one makes sense."""
     folder, spec = Path(job.folder), job.case.spec
-    private = environment.passed_on(spec.pass_env)
     cwd = job.case.working_folder(folder)
-    env = environment.for_case(spec, cwd)
-    if spec.gpus and gpus:
-        env = {name: value for name, value in env.items() if name not in VISIBILITY_VARIABLES}
-        env["ROCR_VISIBLE_DEVICES"] = ",".join(str(gpu.index) for gpu in gpus)
-
-    invocations = []
-    for step in job.steps:
-        launcher = () if step.is_setup or step.recording else spec.launcher
-        command, full_env = environment.launch(launcher, step.command, env, environment.layered(job.env, step.env))
-        invocations.append(Invocation(command, full_env, cwd))
+    invocations = [_invocation(job, step, cwd, gpus) for step in job.steps]
+    private = environment.passed_on(spec.pass_env)
     traces = [folder / step.name / TRACE_FOLDER for step in job.steps if step.deliverables]
     unsaved = private.keys() - spec.env.keys() - job.env.keys() - {name for step in job.steps for name in step.env}
     logs = [folder / step.name for step in job.steps if step.logs]
@@ -98,6 +97,17 @@ def _run_steps(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step
         yield step, _as_recorded(outcome, step.recording) if step.recording else outcome
         if _ends_the_attempt(step, outcome, spec):
             return
+
+
+def _invocation(job: Job, step: Step, cwd: Path, gpus: Sequence[Gpu]) -> Invocation:
+    spec = job.case.spec
+    env = environment.for_case(spec, cwd, is_recorded=job.records_environment and not step.is_setup)
+    if spec.gpus and gpus:
+        env = {name: value for name, value in env.items() if name not in VISIBILITY_VARIABLES}
+        env["ROCR_VISIBLE_DEVICES"] = ",".join(str(gpu.index) for gpu in gpus)
+    launcher = () if step.is_setup or step.recording else spec.launcher
+    command, full_env = environment.launch(launcher, step.command, env, environment.layered(job.env, step.env))
+    return Invocation(command, full_env, cwd)
 
 
 def _ends_the_attempt(step: Step, outcome: Outcome, spec: Supervision) -> bool:

@@ -1,11 +1,16 @@
 """Writes the script that reruns a case by hand."""
 
+import functools
 import os
 import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from harness.execution.secrets import recognisable, secrets_in
+
+_SHELL_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)  # a shell cannot read a variable with another name
 
 
 class Invocation(NamedTuple):
@@ -19,24 +24,27 @@ def write_repro(
 ) -> None:
     """Writes `repro.sh` in the case's folder. The script makes `folders` and runs the commands in a new folder.
 
-    The values of `private` variables are not saved. The script takes them from the shell that runs it.
+    The values of secrets and of `private` variables are not saved. The script takes them from the shell that runs it.
     """
+    secrets = dict(_own_secrets())
+    for invocation in invocations:
+        secrets |= secrets_in(invocation.env)
+    variables_for = {str(folder): "out"} | recognisable(secrets)
 
     def quote(word: object) -> str:
-        """The word for the shell, with `$out` in place of the case's folder."""
-        pieces = [shlex.quote(piece) if piece else "" for piece in str(word).split(str(folder))]
-        return '"$out"'.join(pieces) or "''"
+        return _with_variables(str(word), variables_for) or "''"
 
     def assignment(name: str, value: str) -> str:
-        if name not in private:
+        if name not in private and name not in secrets:
             return quote(f"{name}={value}")
-        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        if _SHELL_NAME.fullmatch(name):
             return f'${{{name}+"{name}=${name}"}}'
-        return ""  # a shell cannot read a variable with such a name
+        return ""
 
     lines = [
         "#!/bin/sh",
-        "# Reruns the case in a new folder, with no limits and no checks. pass_env's variables come from your shell.",
+        "# Reruns the case in a new folder, with no limits and no checks.",
+        "# Secrets and pass_env's variables come from your shell.",
         "set -e",
         "out=$(mktemp -d)",
         'echo "Files go to $out" >&2',
@@ -50,3 +58,17 @@ def write_repro(
     script = folder / "repro.sh"
     script.write_bytes(os.fsencode("\n".join(lines) + "\n"))
     script.chmod(0o755)
+
+
+@functools.cache
+def _own_secrets() -> dict[str, str]:
+    return secrets_in(os.environ)
+
+
+def _with_variables(text: str, variables_for: Mapping[str, str]) -> str:
+    """Quotes the text for the shell, with a variable in place of each value that has one."""
+    for value, name in variables_for.items():
+        if value in text:
+            variable = f'"${name}"' if _SHELL_NAME.fullmatch(name) else "hidden"
+            return variable.join(_with_variables(piece, variables_for) for piece in text.split(value))
+    return shlex.quote(text) if text else ""

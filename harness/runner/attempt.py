@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.checks.finished_case import FinishedCase
-from harness.core.model import Result
-from harness.execution.job import Job, discard_waveforms, run_job
+from harness.core.model import Finding, Result
+from harness.execution.job import Job, discard_waveforms, run_job, withheld_from
 from harness.execution.link import Link
 from harness.execution.saved_attempt import load_attempt
 from harness.runner.judge import judge
@@ -21,4 +21,7 @@ def attempt(link: Link, job: Job, with_goldens: bool = True) -> Result:
     result = judge(FinishedCase(job.case, folder, load_attempt(folder), link, with_goldens), job.allows_skip)
     if not result.verdict.is_red:
         discard_waveforms(job)
+    elif names := withheld_from(job, result.last_output):
+        message = f"withheld from the case's environment: {', '.join(names)}; name any that it needs in `pass_env`"
+        result = replace(result, findings=(*result.findings, Finding("environment", message, level="note")))
     return replace(result, started=started)

@@ -81,6 +81,7 @@ class Plan:
             lost_gpu_file=str(lost_gpu_file),
             shared_folder=self.tool.shared_folder,
             allows_skip=self.allows_skip,
+            records_environment=self.tool.records_environment,
         )
 
 

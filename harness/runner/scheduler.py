@@ -1,6 +1,7 @@
 """Carries out plans: first the builds, then the cases with their retries."""
 
 import functools
+import os
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from harness.core.text import printable
 from harness.execution.job import Job
 from harness.execution.link import Link, NoResult
 from harness.execution.pool import Pool, Task
+from harness.execution.secrets import secrets_in, without_secrets
 from harness.runner.attempt import attempt
 from harness.runner.building import Builds
 from harness.runner.events import Listener
@@ -40,6 +42,7 @@ class Entry:
     result: Result = field(init=False)
     job: Job = field(init=False)  # of its latest attempt
     attempts: tuple[Result, ...] = ()  # those that failed and were retried
+    secrets: dict[str, str] = field(default_factory=dict)  # in the case's own `env`
     is_done: bool = False
 
 
@@ -68,6 +71,7 @@ class Scheduler:
         self._builds = Builds(pool, listener, folder.started.timestamp())
         self._rerun = Rerun(task, options)
         self._short_path = functools.cache(short_path)
+        self._secrets = secrets_in(os.environ)
         self._done = 0
         self._has_failure = False
 
@@ -138,6 +142,7 @@ class Scheduler:
 
     def _task(self, entry: Entry, folder: Path) -> Task[Entry]:
         job = entry.job = entry.plan.job(folder, self._folder.lost_gpu_file, self._builds.work_folders)
+        entry.secrets = secrets_in(job.case.spec.env)
         if self._schedule.slurm is not None:
             started = self._folder.started.timestamp()
             request = Request(entry.plan.case, self._options, folder, self._folder.lost_gpu_file, started)
@@ -158,7 +163,7 @@ class Scheduler:
     def _retry(self, entry: Entry, failure: Result, queue: deque[Task[Entry]]) -> None:
         self._record(entry, failure)  # this stands if the retry never ends
         self._listener.case_retried(entry.result)
-        entry.attempts += (failure,)
+        entry.attempts += (without_secrets(failure, self._secrets | entry.secrets),)
         folder = entry.folder.with_name(f"{entry.folder.name}~{len(entry.attempts) + 1}")
         self._folder.claim([folder])
         queue.appendleft(self._task(entry, folder))
@@ -194,7 +199,7 @@ class Scheduler:
     def _record(self, entry: Entry, result: Result) -> None:
         """Makes the result the entry's current one, with what only the coordinator knows added."""
         case = entry.plan.case
-        entry.result = replace(
+        result = replace(
             result,
             rerun=printable(self._rerun.command_for(case)) if result.verdict.is_red else "",
             earlier_attempts=entry.attempts,
@@ -202,6 +207,7 @@ class Scheduler:
             file="" if self._options.selection.program else self._short_path(case.suite.file),
             line=case.line,
         )
+        entry.result = without_secrets(result, self._secrets | entry.secrets)
 
     def _tick(self, running: list[str]) -> None:
         self._listener.progressed(self._done, len(self.entries), running)

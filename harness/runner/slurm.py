@@ -73,7 +73,9 @@ def on_a_node(link: Link, request: Request) -> Result | NoResult:
     (folder / _REQUEST).unlink(missing_ok=True)
     # Listing the folder makes NFS look again for a file that it has just been told is not there.
     if not was_cancelled and folder / _REPLY in folder.iterdir():
-        return msgspec.json.decode((folder / _REPLY).read_bytes(), type=Result)
+        reply = (folder / _REPLY).read_bytes()
+        (folder / _REPLY).unlink()  # secrets are not hidden in it
+        return msgspec.json.decode(reply, type=Result)
     last_lines = (folder / _LOG).read_text("utf-8", "replace").strip().splitlines()[-3:]
     return NoResult(f"Slurm gave no result: {' '.join(last_lines) or 'the job ended without a word'} (see {_LOG})")
 

@@ -19,6 +19,7 @@ _ONE_RUN_EACH = (("-s", "--speedups"), ("-B", "--binary-scope"), ("-S", "--sourc
 
 class RocprofSys(Tool):
     name = "rocprof-sys"
+    records_environment = True
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine

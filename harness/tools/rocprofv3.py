@@ -33,6 +33,7 @@ _INPUT_FLAGS = ("--input", "-i")
 class Rocprofv3(Tool):
     name = "rocprofv3"
     is_tracer = True
+    records_environment = True
 
     def __init__(self, machine: Machine) -> None:
         self._program = machine.rocm_program(self.name)

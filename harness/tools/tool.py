@@ -20,6 +20,7 @@ class Tool:
     is_tracer: ClassVar[bool] = False  # it traces the HSA runtime, so --tool may replace it with another tracer
     is_simulator: ClassVar[bool] = False  # it runs its own kind of program, and writes a log in place of a trace
     writes_trace: ClassVar[bool] = True
+    records_environment: ClassVar[bool] = False  # its files hold the app's variables
     is_listed: ClassVar[bool] = True  # by `doctor`
     how_to_go_live: ClassVar[str] = ""  # only a tool that replays recordings has this
 
