@@ -115,9 +115,12 @@ void decode_vop3p_modifiers(Instruction &instruction, u64 words) {
   }
 }
 
-void mark_modified_sources(Instruction &instruction) {
-  for (Source &source : instruction.sources)
+void mark_modifiers(Instruction &instruction) {
+  instruction.is_modified = instruction.clamps || instruction.dpp.is_used || instruction.written_part.count != 32;
+  for (Source &source : instruction.sources) {
     source.is_modified = source.part.count != 32 || source.abs || source.neg || source.widens_half;
+    instruction.is_modified |= source.is_modified;
+  }
 }
 }
 
@@ -141,7 +144,7 @@ void decode_short_vector(Instruction &instruction, u64 words) {
   decode_operands(instruction, words, number, codes);
   if (first == SDWA_CODE) decode_sdwa(instruction, extra, is_comparison);
   if (first == DPP_CODE) decode_dpp(instruction, extra);
-  mark_modified_sources(instruction);
+  mark_modifiers(instruction);
 }
 
 void decode_long_vector(Instruction &instruction, u64 words) {
@@ -150,5 +153,5 @@ void decode_long_vector(Instruction &instruction, u64 words) {
   decode_operands(instruction, words, number, {bits(words, 32, 9), bits(words, 41, 9), bits(words, 50, 9), VCC});
   if (number >= FIRST_PACKED) decode_vop3p_modifiers(instruction, words);
   else decode_vop3_modifiers(instruction, words);
-  mark_modified_sources(instruction);
+  mark_modifiers(instruction);
 }

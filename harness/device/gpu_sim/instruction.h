@@ -125,6 +125,7 @@ struct Instruction {
   Part written_part;
   bool keeps_other_bits = false, clamps = false, uses_floats = false;
   Dpp dpp;
+  bool is_modified = false; /* any source or the result is */
   Addressing addressing;
 };
 

@@ -139,6 +139,30 @@ void locate_all_global(Wave &wave, const Addressing &addressing, const Access &a
   const auto locate_lane = addressing.segment == Segment::FLAT ? locate_flat : locate_global;
   for_lanes(wave.exec(), [&](u32 lane) { places[lane] = locate_lane(wave, address(lane), access, lane); });
 }
+
+/* Whether each lane's value is `step` more than the one before, without wrapping around. */
+bool rises_by(const Lanes &values, u32 step) {
+  u32 differences = 0;
+  for (u32 lane = 0; lane < LANES; lane++) differences |= values[lane] ^ (values[0] + lane * step);
+  return differences == 0 && values[0] <= values[LANES - 1];
+}
+}
+
+u8 *locate_run(Wave &wave, const Addressing &addressing, Action action) {
+  if (wave.exec() != ALL_LANES || addressing.is_coherent) return nullptr;
+  if (addressing.segment == Segment::SCRATCH || addressing.segment == Segment::BUFFER) return nullptr;
+  const Lanes &low = wave.v[addressing.vector], &high = wave.v[addressing.vector + 1];
+  if (!rises_by(low, sizeof(u32))) return nullptr;
+  if (addressing.segment == Segment::LDS) {
+    std::vector<u8> &lds = wave.workgroup->lds;
+    const u64 offset = u64(low[0]) + addressing.offset;
+    return offset + sizeof(Lanes) <= lds.size() ? &lds[offset] : nullptr;
+  }
+  if (!addressing.has_scalar && !rises_by(high, 0)) return nullptr;
+  const u64 address = (addressing.has_scalar ? wave.pair(addressing.scalar) + low[0] : join(high[0], low[0])) + addressing.offset;
+  for (const Region &region : wave.caches->regions)
+    if (allows(region, address, {action, sizeof(Lanes), 0})) return region.at(address);
+  return nullptr;
 }
 
 const u8 *locate_scalar(Wave &wave, u64 address, u32 bytes, u32 needed) {

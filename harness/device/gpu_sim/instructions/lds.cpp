@@ -35,7 +35,7 @@ constexpr Opcode LDS_OPCODES[] = {
     {DS, 57, "ds_read_i8", {load<i8>}},
     {DS, 60, "ds_read_u16", {load<u16>}},
     {DS, 59, "ds_read_i16", {load<i16>}},
-    {DS, 54, "ds_read_b32", {load<u32>}},
+    {DS, 54, "ds_read_b32", {load_dword}},
     {DS, 118, "ds_read_b64", {load<u64>}},
     {DS, 254, "ds_read_b96", {load<u32, 3>}},
     {DS, 255, "ds_read_b128", {load<u32, 4>}},
@@ -52,7 +52,7 @@ constexpr Opcode LDS_OPCODES[] = {
 
     {DS, 30, "ds_write_b8", {store<u8>}},
     {DS, 31, "ds_write_b16", {store<u16>}},
-    {DS, 13, "ds_write_b32", {store<u32>}},
+    {DS, 13, "ds_write_b32", {store_dword}},
     {DS, 77, "ds_write_b64", {store<u64>}},
     {DS, 222, "ds_write_b96", {store<u32, 3>}},
     {DS, 223, "ds_write_b128", {store<u32, 4>}},

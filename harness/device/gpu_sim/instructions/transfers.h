@@ -1,6 +1,7 @@
 /* Loads, stores and atomics, for every kind of memory. */
 #pragma once
 #include <atomic>
+#include <cstring>
 
 #include "../stop.h"
 #include "addresses.h"
@@ -48,6 +49,18 @@ template <typename T, u32 COUNT = 1> void load(Wave &wave, const Instruction &in
 
 template <typename T, u32 COUNT = 1> void store(Wave &wave, const Instruction &instruction) {
   write_places<T, COUNT>(wave, places_for(wave, instruction, Action::WRITE, sizeof(T) * COUNT), instruction.sources[0].index);
+}
+
+inline void load_dword(Wave &wave, const Instruction &instruction) {
+  if (const u8 *const run = locate_run(wave, instruction.addressing, Action::READ))
+    memcpy(wave.v[instruction.destination].data(), run, sizeof(Lanes));
+  else load<u32>(wave, instruction);
+}
+
+inline void store_dword(Wave &wave, const Instruction &instruction) {
+  if (u8 *const run = locate_run(wave, instruction.addressing, Action::WRITE))
+    memcpy(run, wave.v[instruction.sources[0].index].data(), sizeof(Lanes));
+  else store<u32>(wave, instruction);
 }
 
 template <typename T> void store_high_half(Wave &wave, const Instruction &instruction) {

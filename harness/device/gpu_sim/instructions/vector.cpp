@@ -1,33 +1,9 @@
-/* Reads the operands of vector arithmetic and writes its result, with all their modifiers. */
+/* Vector arithmetic with modifiers on its operands or its result. */
 #include "vector.h"
 
 #include "../stop.h"
 
 namespace {
-constexpr u32 USUAL_MODE = 0xf0; /* round to nearest, and keep all denormals */
-
-constexpr auto LANE_BITS = [] {
-  std::array<u32, 32> table{};
-  for (u32 lane = 0; lane < 32; lane++) table[lane] = 1U << lane;
-  return table;
-}();
-
-void mask_to_lanes(u64 mask, Lanes &flags) {
-  for (u32 lane = 0; lane < 32; lane++) {
-    flags[lane] = u32(mask) & LANE_BITS[lane] ? ~0U : 0;
-    flags[lane + 32] = u32(mask >> 32) & LANE_BITS[lane] ? ~0U : 0;
-  }
-}
-
-u64 lanes_to_mask(const Lanes &flags) {
-  u32 low = 0, high = 0;
-  for (u32 lane = 0; lane < 32; lane++) {
-    low |= flags[lane] & LANE_BITS[lane];
-    high |= flags[lane + 32] & LANE_BITS[lane];
-  }
-  return join(high, low);
-}
-
 template <typename T, typename Change> void change_each(Lanes &low, Lanes &high, Change change) {
   for (u32 lane = 0; lane < LANES; lane++) {
     const u64 changed = raw(change(from_raw<T>(sizeof(T) == 8 ? join(high[lane], low[lane]) : low[lane])));
@@ -95,7 +71,6 @@ public:
         has_unusual_mode(wave.mode != USUAL_MODE && instruction.uses_floats) {}
 
   void compute(const std::array<Source, 4> &sources, LaneOutputs &outputs) {
-#pragma GCC unroll 4 /* so that the host predicts each source's branches by themselves */
     for (u32 index = 0; index < 4; index++) {
       if (sources[index].type == Type::NONE) break;
       read(sources[index], index);
@@ -111,14 +86,9 @@ public:
     if (behaviour.result != Type::FLAG) {
       Lanes *const destination = &wave.v[vgpr_index(instruction.destination, 3)];
       if (instruction.written_part.count != 32) place_in_part(outputs.low, *destination);
-      write_lanes(destination[0], outputs.low, enabled);
-      if (is_64_bit(behaviour.result)) write_lanes(destination[1], outputs.high, enabled);
+      write_values(destination, behaviour.result, outputs, enabled);
     }
-    if (behaviour.result == Type::FLAG || behaviour.traits & WRITES_CARRY) {
-      const u64 mask = lanes_to_mask(outputs.flag) & enabled;
-      wave.set(instruction.flag_destination, mask);
-      if (behaviour.traits & WRITES_EXEC) wave.set(EXEC, mask);
-    }
+    if (behaviour.result == Type::FLAG || behaviour.traits & WRITES_CARRY) write_flags(wave, instruction, outputs, enabled);
   }
 
 private:
@@ -130,17 +100,8 @@ private:
   }
 
   void read(const Source &source, u32 index) {
-    Lanes *const copy = copies[index].data();
-    inputs.sources[index] = copy;
-    if (source.kind == Source::VGPR) {
-      inputs.sources[index] = &wave.v[vgpr_index(source.index, index)];
-    } else if (source.type == Type::FLAG) {
-      mask_to_lanes(wave.scalar(source), copy[0]);
-    } else {
-      const u64 value = wave.scalar(source);
-      copy[0].fill(u32(value));
-      if (is_64_bit(source.type)) copy[1].fill(value >> 32);
-    }
+    if (source.kind == Source::VGPR) inputs.sources[index] = &wave.v[vgpr_index(source.index, index)];
+    else inputs.sources[index] = spread_scalar(wave, source, source.type, copies[index]);
   }
 
   [[gnu::noinline]] void modify(const Source &source, u32 index) {
@@ -187,7 +148,7 @@ private:
     }
   }
 
-  std::array<std::array<Lanes, 2>, 4> copies; /* of the sources that are not registers as they stand */
+  std::array<SourceCopy, 4> copies;
   LaneInputs inputs;
   Wave &wave;
   const Instruction &instruction;
@@ -197,18 +158,7 @@ private:
 };
 }
 
-void write_lanes(Lanes &destination, const Lanes &values, u64 mask) {
-  if (mask == ALL_LANES) {
-    destination = values;
-    return;
-  }
-  Lanes chosen;
-  mask_to_lanes(mask, chosen);
-  for (u32 lane = 0; lane < LANES; lane++) chosen[lane] = (values[lane] & chosen[lane]) | (destination[lane] & ~chosen[lane]);
-  destination = chosen;
-}
-
-[[gnu::flatten]] void execute_vector(Wave &wave, const Instruction &instruction) {
+[[gnu::noinline, gnu::flatten]] void execute_modified(Wave &wave, const Instruction &instruction) {
   VectorStep step(wave, instruction);
   LaneOutputs outputs;
   step.compute(instruction.sources, outputs);

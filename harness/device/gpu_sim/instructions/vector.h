@@ -1,22 +1,33 @@
-/* Turns a lambda for one lane into a vector instruction.
- * Only the loop over the lanes is compiled for each opcode. vector.cpp reads the operands and writes the result. */
+/* Turns a lambda for one lane into a vector instruction. Only the loop over the lanes is compiled for each opcode. */
 #pragma once
-#include "../wave.h"
+#include "operands.h"
 #include "tables.h"
 
-/* Each source as 64 values, after its modifiers. The high halves of 64-bit values are in the next Lanes. */
-struct LaneInputs {
-  std::array<const Lanes *, 4> sources;
-  bool clamps;
-};
+constexpr u32 USUAL_MODE = 0xf0; /* round to nearest, and keep all denormals */
 
-/* A lane's flag is all ones or zero. */
-struct LaneOutputs { Lanes low, high, flag; };
-
-void execute_vector(Wave &wave, const Instruction &instruction);
+void execute_modified(Wave &wave, const Instruction &instruction);
 /* Runs the lambda on the low halves, and again on the high halves. */
 void execute_packed(Wave &wave, const Instruction &instruction);
-void write_lanes(Lanes &destination, const Lanes &values, u64 mask);
+
+/* The usual case, with no modifiers. For speed it is compiled for each combination of types. */
+template <Type RESULT, bool WRITES_FLAGS, std::array<Type, 4> SOURCES>
+[[gnu::flatten]] void execute_vector(Wave &wave, const Instruction &instruction) {
+  if (instruction.is_modified || wave.indexes_vgprs || (wave.mode != USUAL_MODE && instruction.uses_floats))
+    return execute_modified(wave, instruction);
+  std::array<SourceCopy, 4> copies;
+  LaneInputs inputs{};
+#pragma GCC unroll 4
+  for (u32 index = 0; index < 4; index++) {
+    const Source &source = instruction.sources[index];
+    if (SOURCES[index] == Type::NONE) break;
+    if (source.kind == Source::VGPR) inputs.sources[index] = &wave.v[source.index];
+    else inputs.sources[index] = spread_scalar(wave, source, SOURCES[index], copies[index]);
+  }
+  LaneOutputs outputs;
+  instruction.behaviour->compute(inputs, outputs);
+  if (RESULT != Type::FLAG) write_values(&wave.v[instruction.destination], RESULT, outputs, wave.exec());
+  if (WRITES_FLAGS) write_flags(wave, instruction, outputs, wave.exec());
+}
 
 struct LaneReader {
   const LaneInputs &inputs;
@@ -61,10 +72,15 @@ template <typename Lambda> [[gnu::flatten]] void compute_lanes(const LaneInputs 
 }
 
 /* A bool parameter is the lane's bit of VCC or of the third source, and a bool result is its bit of the mask. */
-template <typename Lambda> constexpr Behaviour lanes(Lambda /*operation*/, Execute *execute = execute_vector) {
-  Behaviour behaviour = Signature<Lambda>::behaviour(execute);
-  behaviour.compute = compute_lanes<Lambda>;
-  return behaviour;
+template <typename Lambda> constexpr Behaviour lanes(Lambda /*operation*/) {
+  constexpr Behaviour types = Signature<Lambda>::behaviour(nullptr);
+  constexpr bool writes_flags = types.result == Type::FLAG || types.traits & WRITES_CARRY;
+  return {execute_vector<types.result, writes_flags, types.sources>, types.result, types.sources, types.traits,
+          compute_lanes<Lambda>};
 }
 
-template <typename Lambda> constexpr Behaviour packed(Lambda operation) { return lanes(operation, execute_packed); }
+template <typename Lambda> constexpr Behaviour packed(Lambda operation) {
+  Behaviour behaviour = lanes(operation);
+  behaviour.execute = execute_packed;
+  return behaviour;
+}
