@@ -4,21 +4,23 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from harness.checks.calls import SUCCESS
 from harness.core.model import Data
 from harness.traces.record import Kind, Record
 from harness.traces.trace import Placed, plain_name
 
 Action = Literal[
-    "drop", "duplicate", "rename", "swap", "status", "reverse", "zero ids", "inflate", "deflate", "add", "noise"
-]
+    "drop", "duplicate", "rename", "swap", "status", "change", "reverse", "zero ids", "inflate", "deflate", "add",
+    "noise",
+]  # fmt: skip
 
 NEW_NAME = "tampered"  # what the action `rename` gives
 
-_START_OF_AN_ADDRESS = re.compile(r"(?<=\b0x)(?=[0-9a-f]{6})|(?<=handle=)")
+_START_OF_AN_ADDRESS = re.compile(r"(?<=\b0x)0*(?=[1-9a-f][0-9a-f]{5})|(?<=handle=)(?=[1-9])")
 _HUGE_FACTOR = 10**12
 _TIME_SHIFT = 1_000_000
 _ID_SHIFT = 1000
@@ -40,6 +42,7 @@ class RecordDamage(Data, frozen=True):
     """An action on the targets. With no targets it acts on all records, or on those of these kinds and names.
 
     The action `add` makes one record: `kinds` has its kind, and `names` its name and its category.
+    With targets, `names` has the fields and arguments that `change` alters, or the name that `rename` gives.
     """
 
     action: Action
@@ -70,9 +73,30 @@ class RecordDamage(Data, frozen=True):
             return placed
         damaged = []
         for index, (reader, record) in enumerate(placed):
-            replacements = _replacements(record, self.action) if index in chosen else [record]
+            replacements = self._replacements(record) if index in chosen else [record]
             damaged += [(reader, replacement) for replacement in replacements]
         return damaged
+
+    def _replacements(self, record: Record) -> list[Record]:
+        """The records that stand in this one's place after the action."""
+        match self.action:
+            case "duplicate":
+                return [record, replace(record)]
+            case "rename":
+                return [replace(record, name=self.names[0] if self.targets and self.names else NEW_NAME)]
+            case "status":
+                return [replace(record, result="1000" if record.result in SUCCESS else "0")]
+            case "change":
+                return [_changed(record, self.names)]
+            case "reverse":
+                return [replace(record, start=record.end + 1, end=record.start)]
+            case "zero ids":
+                return [replace(record, id=None if record.id is None else 0)]
+            case "inflate":
+                return [_scaled(record, _HUGE_FACTOR)]
+            case "deflate":
+                return [_scaled(record, 0)]
+        return []  # it is dropped
 
     def _chosen_indexes(self, records: list[Record]) -> set[int]:
         if self.targets:
@@ -93,24 +117,18 @@ def _swap(one: Record, other: Record) -> None:
     one.line, other.line = other.line, one.line
 
 
-def _replacements(record: Record, action: Action) -> list[Record]:
-    """The records that stand in this one's place after the action."""
-    match action:
-        case "duplicate":
-            return [record, replace(record)]
-        case "rename":
-            return [replace(record, name=NEW_NAME)]
-        case "status":
-            return [replace(record, result="1000" if record.result == "0" else "0")]
-        case "reverse":
-            return [replace(record, start=record.end + 1, end=record.start)]
-        case "zero ids":
-            return [replace(record, id=None if record.id is None else 0)]
-        case "inflate":
-            return [_scaled(record, _HUGE_FACTOR)]
-        case "deflate":
-            return [_scaled(record, 0)]
-    return []  # it is dropped
+def _changed(record: Record, names: Iterable[str]) -> Record:
+    """The record with another value in each of these fields and printed arguments."""
+    fields, arguments = dict(record.fields or {}), record.arguments
+    for name in names:
+        if isinstance(fields.get(name), int):
+            fields[name] += 1
+        elif name in fields:
+            text = str(fields[name])
+            fields[name] = re.sub(r"(\d)(?!.*\d)", r"\g<1>1", text) if re.search(r"\d", text) else NEW_NAME
+        if arguments:
+            arguments = re.sub(rf"\b{name}=(?:\{{z=)?", r"\g<0>1", arguments)
+    return replace(record, fields=fields, arguments=arguments)
 
 
 def _scaled(record: Record, factor: int) -> Record:
@@ -131,7 +149,20 @@ def _as_in_another_run(record: Record) -> Record:
         other.id = record.id + _ID_SHIFT
     if record.arguments:
         other.arguments = _START_OF_AN_ADDRESS.sub("1", record.arguments)
+    if record.fields:
+        other.fields = {name: _field_in_another_run(name, value) for name, value in record.fields.items()}
     return other
+
+
+def _field_in_another_run(name: str, value: Any) -> Any:
+    """Addresses and handles change as they do among the arguments, so that equal ones stay equal."""
+    if isinstance(value, str):
+        return _START_OF_AN_ADDRESS.sub("1", value)
+    if name in ("thread_id", "tid"):
+        return int(_renumbered(str(value)))
+    if name in ("stream", "address") and isinstance(value, int):
+        return int(_START_OF_AN_ADDRESS.sub("1", hex(value)), 16)
+    return value
 
 
 def _renumbered(ids: str) -> str:

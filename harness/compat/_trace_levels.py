@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.checks.golden.behaviour import Event, Operation, Track
+from harness.checks.golden.operation import Event, Operation, Track
 from harness.checks.golden.order import first_difference
 from harness.core.errors import HarnessError
 from harness.core.files import read_text, short_path

@@ -40,7 +40,8 @@ CALLS = frozenset({Kind.HSA, Kind.LIFECYCLE, Kind.HIP, Kind.API})
 DEVICE_WORK = frozenset({Kind.COPY, Kind.KERNEL})
 DESCRIPTIONS = frozenset({Kind.STATISTIC, Kind.AGENT})  # a tool writes these even when it has seen nothing
 NEVER_COMPARED = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.EXPERIMENT, Kind.BARRIER, Kind.EVENT}
-COPY_KERNEL = "__amd_rocclr_copy"  # the prefix of the kernels with which the runtime may do a copy
+RUNTIME_KERNEL = "__amd_rocclr_"  # the prefix of the runtime's own kernels
+COPY_KERNEL = f"{RUNTIME_KERNEL}copy"  # the prefix of the kernels with which the runtime may do a copy
 
 _LIFECYCLE_CALLS = ("hsa_init", "hsa_shut_down")
 _COPY_PREFIXES = ("CopyHost", "CopyDevice", "CopyBuffer", "CopyImage")

@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.core.files import short_path
 from harness.core.text import matches
 from harness.traces import READERS, open_trace, trace_files
+from harness.traces.kernel_names import kernel_names
 from harness.traces.record import Kind, Reader, Record
 from harness.traces.rocprof_v1 import InvalidRocprofJson
 from harness.traces.roctracer import UNNAMED_KERNEL, RoctracerReader, joined
@@ -101,11 +102,11 @@ def _placed(readers: Iterable[Reader]) -> Iterator[Placed]:
 
 
 def is_named(record: Record, glob: str) -> bool:
-    """Whether the glob matches the record's name or its plain name. A kernel's parameters may be left out."""
+    """Whether the glob matches the record's name or its plain name. A kernel also goes by its shorter names."""
     plain = plain_name(record.kind, record.name)
     names = {record.name, plain}
     if record.kind is Kind.KERNEL:
-        names.add(plain.partition("(")[0])
+        names.update(kernel_names(plain))
     return any(matches(name, [glob]) for name in names)
 
 

@@ -12,8 +12,9 @@ from harness.checks import agree as agreement
 from harness.checks.expect import requirements as expectations
 from harness.checks.expect.keys import ExpectSpec
 from harness.checks.golden import golden_file
-from harness.checks.golden.behaviour import Rules, observe
+from harness.checks.golden.behaviour import Rules
 from harness.checks.golden.comparison import compare
+from harness.checks.golden.observation import observe
 from harness.checks.verify import soundness
 from harness.core.model import Deliverables, Finding, Report, Result, Verdict
 from harness.report import github, html, junit, results_json

@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.checks.golden import golden_file
-from harness.checks.golden.behaviour import Rules, observe
+from harness.checks.golden.behaviour import Rules
 from harness.checks.golden.comparison import compare
 from harness.checks.golden.golden_file import read_side
+from harness.checks.golden.observation import observe
 from harness.core.errors import HarnessError
 from harness.traces.record import BadTrace
 from harness.traces.trace import Trace
@@ -109,7 +110,7 @@ def test_a_stored_golden_accepts_exactly_its_own_threads_in_any_order(tmp_path_f
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [(("golden 1", "golden 9"), ":1: .*upgrade"), (("}\n", ""), "ends inside a block"), ((" = 0", " ="), ":7: ")],
+    [(("golden 2", "golden 9"), ":1: .*upgrade"), (("}\n", ""), "ends inside a block"), ((" = 0", " ="), ":7: ")],
 )
 def test_a_bad_golden_names_its_line(tmp_path, change, words):
     text = golden_file.render(observe(Trace.at(synthetic(tmp_path / "t", "ab")), "order"), Rules("order"), "t")

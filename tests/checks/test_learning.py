@@ -3,9 +3,10 @@ import shutil
 import pytest
 
 from harness.checks.golden import golden_file
-from harness.checks.golden.behaviour import Rules, observe
+from harness.checks.golden.behaviour import Rules
 from harness.checks.golden.comparison import compare
 from harness.checks.golden.learning import Unstable, learn
+from harness.checks.golden.observation import observe
 from harness.traces.trace import Trace
 from tests.support import ROOT, cause
 

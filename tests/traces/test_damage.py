@@ -8,7 +8,7 @@ import pytest
 from harness.checks import agree as agreement
 from harness.checks.expect.keys import ExpectSpec
 from harness.checks.expect.requirements import evaluate
-from harness.checks.golden.behaviour import observe
+from harness.checks.golden.observation import observe
 from harness.checks.verify import soundness
 from harness.core.model import Deliverables
 from harness.traces.perfetto_writer import packets

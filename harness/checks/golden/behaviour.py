@@ -2,82 +2,28 @@
 
 import functools
 import itertools
-import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, get_args
+from typing import get_args
 
-from harness.core.files import short_path
+from harness.checks.golden.operation import Event, Operation, Place, Track
+from harness.checks.golden.values import SHAPES, without_axes
 from harness.core.keys import Mode, Words
 from harness.core.text import matches
-from harness.traces.record import NEVER_COMPARED, BadTrace, Kind, Record
-from harness.traces.trace import Trace, plain_name
+from harness.traces.kernel_names import kernel_names
+from harness.traces.record import Kind
 
 MODES: tuple[Mode, ...] = get_args(Mode)  # each needs all that the one before it does
-CALL_KINDS = (Kind.HSA, Kind.LIFECYCLE, Kind.HIP)
+VERSION = 2  # of the golden files that are written. Version 1 holds no streams, queues or values
 
-_KINDS_WITH_BYTES = (Kind.COPY, Kind.ALLOCATION)
 _SIGN_OF_A_REGEX = re.compile(r"\.[*+]|[|\\]")
-_HANDLE = re.compile(r"\{handle=\w*\}|<\w+ 0x[0-9a-f]+>|(?:^|(?<=, ))(?=,|$)")
-_ADDRESS = re.compile(r"\b0x[0-9a-f]+\b")
-# These return the value that they read, and not a status code. Only the mode `exact` compares it.
-_RETURNS_A_VALUE = re.compile(r"hsa_(?:amd_)?signal_(?:load|wait|exchange|cas)|hsa_queue_(?:load|cas|add)_")
-
-Place = tuple[str, int]  # a file and a line
-Detail = tuple[Kind, str]  # something that a tool tells about a kind of record, such as (HSA, "arguments")
-
-
-class Event(NamedTuple):
-    """What a golden counts: all the records of one kind and name."""
-
-    kind: Kind
-    name: str
-
-    def __str__(self) -> str:
-        if self.kind in CALL_KINDS:
-            return self.name
-        return f"{self.kind} {json.dumps(self.name, ensure_ascii=False)}"
-
-
 _COPY_WITHOUT_DIRECTION = Event(Kind.COPY, "async-copy")
+_AXES = (Kind.KERNEL, "grids by axis")
 
+Detail = tuple[Kind, str]  # something that a tool tells about a kind of record, such as (HSA, "arguments")
 Counts = dict[Event, int | None]  # None means that the event occurs, however often
-
-
-class Operation(NamedTuple):
-    """One occurrence of an event. What its tool does not tell is None."""
-
-    event: Event
-    arguments: str | None = None
-    result: str | None = None
-
-    def __str__(self) -> str:
-        text = str(self.event)
-        if self.arguments is not None:
-            text += f"({self.arguments})"
-        if self.result is not None:
-            text += f" = {self.result}"
-        return text
-
-    def without_values(self) -> "Operation":
-        """Its event and its status code, which is what the mode `order` compares."""
-        if _RETURNS_A_VALUE.match(self.event.name):
-            return Operation(self.event)
-        return Operation(self.event, None, self.result)
-
-
-@dataclass
-class Track:
-    """The operations of one thread, in order."""
-
-    label: str
-    operations: list[Operation]
-    places: list[Place]  # one for each operation
-
-    def with_entries(self, entries: Sequence[tuple[Operation, Place]]) -> "Track":
-        return replace(self, operations=[entry[0] for entry in entries], places=[entry[1] for entry in entries])
 
 
 @dataclass(frozen=True)
@@ -133,38 +79,89 @@ class Behaviour:
     aliases: dict[str, str] = field(default_factory=dict)  # the names that had a suffix, and their plain names
     total_bytes: dict[Event, int] = field(default_factory=dict)  # copied or allocated, where the tool tells
     allowances: Allowances = Allowances()
+    sized: Counter[Operation] = field(default_factory=Counter)  # the kernels, copies and allocations that have values
+    version: int = VERSION
+
+    @functools.cached_property
+    def _operations(self) -> set[Operation]:
+        return set(self.sized).union(*(track.operations for track in self.tracks))
 
     @functools.cached_property
     def details(self) -> frozenset[Detail]:
-        """What it holds about each kind of record, beyond the name."""
+        """What it holds about each kind of record, beyond the name and the values."""
         details = {(event.kind, "sizes") for event in self.total_bytes}
-        for operation in {operation for track in self.tracks for operation in track.operations}:
+        for operation in self._operations:
             if operation.result is not None:
                 details.add((operation.event.kind, "results"))
             if operation.arguments is not None:
                 details.add((operation.event.kind, "arguments"))
+            if any(name in SHAPES and "x" in value for name, value in operation.values):
+                details.add(_AXES)
         if _COPY_WITHOUT_DIRECTION not in self.counts:
             details.add((Kind.COPY, "directions"))
+        for track in self.tracks:
+            if track.kind != "thread":
+                details |= {(operation.event.kind, self._device_order) for operation in set(track.operations)}
         return frozenset(details)
+
+    @functools.cached_property
+    def _device_order(self) -> str:
+        """Streams may share a queue, so the order on streams cannot be compared with that on queues."""
+        has_streams = any(track.kind == "stream" for track in self.tracks)
+        return "order on streams" if has_streams else "order on queues"
+
+    @functools.cached_property
+    def value_names(self) -> dict[Event, set[str]]:
+        """The names of the values that it holds for each event."""
+        names: defaultdict[Event, set[str]] = defaultdict(set)
+        for operation in self._operations:
+            names[operation.event].update(name for name, _ in operation.values)
+        return dict(names)
 
     def with_only(self, details: frozenset[Detail]) -> "Behaviour":
         """The behaviour as a tool that tells only these details would have seen it."""
         if self.details <= details:
             return self
 
-        @functools.cache
+        def renamed(event: Event) -> Event:
+            loses_direction = event.kind is Kind.COPY and (Kind.COPY, "directions") not in details
+            return _COPY_WITHOUT_DIRECTION if loses_direction else event
+
         def reduced(operation: Operation) -> Operation:
             kind = operation.event.kind
             arguments = operation.arguments if (kind, "arguments") in details else None
             result = operation.result if (kind, "results") in details else None
-            return Operation(operation.event, arguments, result)
+            values = operation.values if _AXES in details else without_axes(operation).values
+            return Operation(renamed(operation.event), arguments, result, values)
 
         counts: Counts = {}
         for event, count in self.counts.items():
-            loses_direction = event.kind is Kind.COPY and (Kind.COPY, "directions") not in details
-            _add(counts, _COPY_WITHOUT_DIRECTION if loses_direction else event, count)
-        tracks = [replace(track, operations=list(map(reduced, track.operations))) for track in self.tracks]
-        return replace(self, counts=counts, tracks=tracks)
+            _add(counts, renamed(event), count)
+        tracks = []
+        for track in self.tracks:
+            if track.kind == "thread":
+                tracks.append(track)
+            else:
+                entries = zip(track.operations, track.places, strict=True)
+                kept = [entry for entry in entries if (entry[0].event.kind, self._device_order) in details]
+                tracks.append(track.with_entries(kept))
+        return replace(self, counts=counts, tracks=[track for track in tracks if track.operations])._changed(reduced)
+
+    def with_values_of(self, other: "Behaviour") -> "Behaviour":
+        """The behaviour with only those values that the other one holds too."""
+        if self.value_names == other.value_names:
+            return self
+        return self._changed(lambda operation: operation.with_values_in(other.value_names.get(operation.event, ())))
+
+    def _changed(self, change: Callable[[Operation], Operation]) -> "Behaviour":
+        """The behaviour with this change made to every operation."""
+        change = functools.cache(change)
+        tracks = [replace(track, operations=list(map(change, track.operations))) for track in self.tracks]
+        sized: Counter[Operation] = Counter()
+        for operation, count in self.sized.items():
+            if change(operation).values:
+                sized[change(operation)] += count
+        return replace(self, tracks=tracks, sized=sized)
 
     def narrowed(self, rules: Rules, kinds: frozenset[Kind]) -> "Behaviour":
         """The part of the behaviour that the rules compare, among records of these kinds."""
@@ -188,7 +185,12 @@ class Behaviour:
         total_bytes = {}
         if rules.mode in ("at_most", "exact"):
             total_bytes = {event: size for event, size in self.total_bytes.items() if event in counted and size}
-        return Behaviour(self.source, kinds, counts, tracks, self.aliases, total_bytes)
+        sized: Counter[Operation] = Counter()
+        if rules.mode == "exact":
+            sized.update({operation: count for operation, count in self.sized.items() if operation.event in counted})
+        return Behaviour(
+            self.source, kinds, counts, tracks, self.aliases, total_bytes, Allowances(), sized, self.version
+        )
 
     def loosened(self, allowances: Allowances) -> "Behaviour":
         """The behaviour in a normal form: two that differ only as the allowances permit become equal."""
@@ -210,6 +212,9 @@ class Behaviour:
                 event: size for event, size in self.total_bytes.items() if not allowances.lets_values_vary(event)
             },
             allowances=allowances,
+            sized=Counter(
+                {one: count for one, count in self.sized.items() if not allowances.lets_values_vary(one.event)}
+            ),
         )
 
 
@@ -238,10 +243,10 @@ def _loosened_track(track: Track, allowances: Allowances) -> Track:
 
 
 def named_by(event: Event, globs: Sequence[str]) -> bool:
-    """Whether any of the globs matches the event's name. A kernel also goes by its name without the signature."""
+    """Whether any of the globs matches the event's name. A kernel also goes by its shorter names."""
     names = [event.name]
     if event.kind is Kind.KERNEL:
-        names.append(event.name.partition("(")[0])
+        names += kernel_names(event.name)
     return any(matches(name, [glob]) or _matches_as_regex(name, glob) for name in names for glob in globs)
 
 
@@ -253,53 +258,3 @@ def _matches_as_regex(name: str, pattern: str) -> bool:
         return bool(re.fullmatch(pattern, name))
     except re.error:
         return False
-
-
-def observe(trace: Trace, mode: Mode) -> Behaviour:
-    """The behaviour that a trace shows, as far as the mode needs it. Raises BadTrace if it is damaged or empty."""
-    counts: Counter[Event] = Counter()
-    total_bytes: Counter[Event] = Counter()
-    entries_by_thread = defaultdict(list)
-    aliases = {}
-    operations: dict[Operation, Operation] = {}  # equal operations share one object, which saves memory
-    is_ordered = Rules(mode).is_ordered
-    file_of = functools.cache(short_path)
-
-    @functools.cache
-    def event_for(kind: Kind, name: str) -> Event:
-        plain = plain_name(kind, name)
-        if plain != name and kind is not Kind.COPY:
-            aliases[name] = plain
-        return Event(kind, plain)
-
-    for reader, record in trace if is_ordered else trace.tallied():
-        if record.kind in NEVER_COMPARED or not record.count:
-            continue
-        if record.end < record.start:
-            raise BadTrace(f"{reader.place(record.line)}: damaged trace, {record.name} ends before it starts")
-        event = event_for(record.kind, record.name)
-        counts[event] += record.count
-        if record.kind in _KINDS_WITH_BYTES and record.fields and isinstance(record.fields.get("bytes"), int):
-            total_bytes[event] += record.fields["bytes"]
-        if is_ordered and record.thread:
-            operation = Operation(event, _stable_arguments(record) if mode == "exact" else None, record.result)
-            operation = operations.setdefault(operation, operation)
-            # A caller can share its start time with the first call of its callback, so the longer one sorts first.
-            entry = (record.start, -record.end, file_of(reader.path), record.line, operation)
-            entries_by_thread[record.thread].append(entry)
-    if not counts:
-        raise BadTrace(f"{trace.source} holds no records that can be compared, so nothing can be checked")
-
-    tracks = []
-    for thread, entries in entries_by_thread.items():
-        entries.sort(key=lambda entry: entry[:4])
-        tracks.append(Track(f"thread {thread}", [entry[4] for entry in entries], [entry[2:4] for entry in entries]))
-    kinds = trace.kinds | {event.kind for event in counts}
-    return Behaviour(trace.source, kinds, dict(counts), tracks, aliases, dict(total_bytes))
-
-
-def _stable_arguments(record: Record) -> str | None:
-    """The printed arguments, with the words `ptr` and `handle` in place of addresses and handles."""
-    if not record.arguments:
-        return record.arguments
-    return _ADDRESS.sub("ptr", _HANDLE.sub("handle", record.arguments))

@@ -6,9 +6,7 @@ The runtime may do any copy as a kernel of its own. No tool tells the direction 
 from collections.abc import Iterator
 
 from harness.checks.golden.behaviour import Behaviour, Counts
-from harness.traces.record import COPY_KERNEL, Kind
-
-_RUNTIME_KERNEL = "__amd_rocclr_"
+from harness.traces.record import COPY_KERNEL, RUNTIME_KERNEL, Kind
 
 
 class _Usage:
@@ -19,7 +17,7 @@ class _Usage:
         self.copy_kernels = 0
         self._total_bytes = behaviour.total_bytes
         for event, count in behaviour.counts.items():
-            if event.kind is not Kind.KERNEL or not event.name.startswith(_RUNTIME_KERNEL):
+            if event.kind is not Kind.KERNEL or not event.name.startswith(RUNTIME_KERNEL):
                 self.counts[event] = count
             elif event.name.startswith(COPY_KERNEL):
                 self.copy_kernels += count or 1

@@ -7,8 +7,10 @@ from pathlib import Path
 from harness.checks.check import FileSpec, Platforms, Refused, TraceCheck
 from harness.checks.finished_case import FinishedCase
 from harness.checks.golden import golden_file, learning
-from harness.checks.golden.behaviour import MODES, Behaviour, Rules, observe
+from harness.checks.golden.behaviour import MODES, Behaviour, Rules
 from harness.checks.golden.comparison import compare, unchecked
+from harness.checks.golden.device_probes import probes_of_device_work
+from harness.checks.golden.observation import observe
 from harness.checks.golden.probes import probes_of
 from harness.checks.probe import AuditedCase, Probe
 from harness.core.errors import HarnessError
@@ -51,7 +53,9 @@ class Golden(TraceCheck[GoldenSpec]):
 
     def probes(self, audited: AuditedCase) -> Iterator[Probe]:
         golden = golden_file.read_side(self.golden, self.spec.mode)[0]
-        return probes_of(golden, self.rules, audited.records(self.spec.file), audited.chance)
+        placed = audited.finished.last_step.records(self.spec.file)
+        yield from probes_of(golden, self.rules, audited.records(self.spec.file), audited.chance)
+        yield from probes_of_device_work(golden, self._behaviour(audited.finished), self.rules, placed, audited.chance)
 
     def learn(self, repeats: Sequence[FinishedCase]) -> tuple[str, list[str]]:
         behaviours, rules = [self._behaviour(finished) for finished in repeats], self.rules

@@ -1,18 +1,23 @@
 """Compares what a program did with what it is expected to do."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from harness.checks.golden.behaviour import MODES, Allowances, Behaviour, Event, Rules, named_by
+from harness.checks.golden.behaviour import MODES, VERSION, Allowances, Behaviour, Rules, named_by
 from harness.checks.golden.budget import excesses
-from harness.checks.golden.order import first_difference
+from harness.checks.golden.operation import CALL_KINDS, LAUNCHED_KERNEL, Event, Operation
+from harness.checks.golden.order import Difference, first_difference
 from harness.checks.golden.timeline import around
+from harness.checks.golden.values import changed_values
 from harness.core.errors import HarnessError
 from harness.core.keys import Mode
 from harness.core.model import Finding
-from harness.core.text import first_of
+from harness.core.text import first_of, shorten
+from harness.traces.record import Kind
 from harness.traces.trace import Trace
 
 _MOST_LISTED = 20
+_HELD_BY_VERSION_1 = ("sizes", "results", "arguments", "directions")
 _ONE_SIDED = "not compared, since only one side's tool delivers them"
 
 
@@ -41,31 +46,62 @@ def compare(
     expected, seen = expected.loosened(allowances), seen.loosened(allowances)
     notes = [*_details_not_compared(expected, seen, rules), *_other_notes(golden, actual, rules)]
     expected, seen = expected.with_only(seen.details), seen.with_only(expected.details)
+    expected, seen = expected.with_values_of(seen), seen.with_values_of(expected)
 
     failures = _failures(expected, seen, rules, trace)
     return [*failures, *(Finding("golden", note, level="note") for note in notes)], compared
 
 
 def _failures(expected: Behaviour, seen: Behaviour, rules: Rules, trace: Trace | None) -> list[Finding]:
+    resized = list(_value_differences(expected, seen))
     if rules.mode == "at_most":
         differences = list(excesses(expected, seen))
     else:
-        differences = list(_count_differences(expected, seen, rules))
+        differences = [*_count_differences(expected, seen, rules), *resized, *_total_differences(expected, seen)]
     listed = differences[:_MOST_LISTED]
     if len(differences) > _MOST_LISTED:
         listed.append("...")
 
-    if order := first_difference(expected.tracks, seen.tracks):
-        lines = order.lines
-        if listed:
+    has_same_counts = expected.counts == seen.counts
+    if order := _order_difference(expected, seen, device_first=has_same_counts):
+        message, lines = order.message, order.lines
+        if resized and has_same_counts:  # then the sizes say more than the place does
+            message = first_of(resized[0], len(resized))
+        if listed and listed != [message]:
             lines += ["In total:", *(f"  {line}" for line in listed)]
         timeline = around(trace, order.place) if trace else None
-        return [Finding("golden", order.message, "\n".join(lines), figure=timeline)]
+        return [Finding("golden", message, "\n".join(lines), figure=timeline)]
 
     sides = [f"golden: {expected.source}", f"actual: {seen.source}"]
     if differences:
         return [Finding("golden", first_of(differences[0], len(differences)), "\n".join([*sides, *listed[1:]]))]
     return [Finding("golden", problem, "\n".join(sides)) for problem in unchecked(seen, rules)]
+
+
+def _order_difference(expected: Behaviour, seen: Behaviour, device_first: bool) -> Difference | None:
+    """The first difference among the threads, or among the streams and queues."""
+    for on_device in (device_first, not device_first):
+        sides = ([track for track in side.tracks if (track.kind != "thread") == on_device] for side in (expected, seen))
+        if difference := first_difference(*sides):
+            return difference
+    return None
+
+
+def _value_differences(expected: Behaviour, seen: Behaviour) -> Iterator[str]:
+    """Yields a message for each kernel, copy or allocation that occurs as often as expected, but with other values."""
+    lost, new = _by_event(expected.sized - seen.sized), _by_event(seen.sized - expected.sized)
+    for event in sorted(lost.keys() | new.keys()):
+        if expected.counts.get(event) == seen.counts.get(event):
+            without_values = Operation(event)
+            message = changed_values(min(lost[event], default=without_values), min(new[event], default=without_values))
+            yield shorten(message, 400)
+
+
+def _by_event(operations: Counter[Operation]) -> defaultdict[Event, list[Operation]]:
+    by_event = defaultdict(list)
+    for operation in operations:
+        by_event[operation.event].append(operation)
+    return by_event
 
 
 def unchecked(seen: Behaviour, rules: Rules) -> Iterator[str]:
@@ -83,7 +119,6 @@ def _count_differences(expected: Behaviour, seen: Behaviour, rules: Rules) -> It
         return str(side.counts[event] or "at least 1")
 
     for event in sorted(expected.counts.keys() | seen.counts.keys()):
-        expected_bytes, seen_bytes = expected.total_bytes.get(event), seen.total_bytes.get(event)
         if event not in seen.counts:
             yield f"{event} is missing: expected {times(expected, event)}, found none"
         elif event not in expected.counts:
@@ -92,17 +127,46 @@ def _count_differences(expected: Behaviour, seen: Behaviour, rules: Rules) -> It
             yield f"{event} has no count in the golden; bless it again"
         elif expected.counts[event] != seen.counts[event]:
             yield f"{event}: expected {times(expected, event)}, found {times(seen, event)}"
-        elif expected_bytes and seen_bytes and expected_bytes != seen_bytes:
+
+
+def _total_differences(expected: Behaviour, seen: Behaviour) -> Iterator[str]:
+    for event, expected_bytes in sorted(expected.total_bytes.items()):
+        seen_bytes = seen.total_bytes.get(event, expected_bytes)
+        if seen_bytes != expected_bytes and expected.counts.get(event) == seen.counts.get(event):
             yield f"{event}: expected {expected_bytes} bytes in all, found {seen_bytes}"
 
 
 def _details_not_compared(expected: Behaviour, seen: Behaviour, rules: Rules) -> Iterator[str]:
+    """Yields notes on what only one side holds. One note says all that a new `bless` would add to an old golden."""
     kinds_on_both_sides = {event.kind for event in expected.counts} & {event.kind for event in seen.counts}
-    for kind, detail in sorted(expected.details ^ seen.details):
-        if kind in kinds_on_both_sides:
+    one_sided = sorted(detail for detail in expected.details ^ seen.details if detail[0] in kinds_on_both_sides)
+    one_sided += _one_sided_values(expected, seen)
+
+    old = next((side for side in (expected, seen) if side.version < VERSION), None)
+    lacked = []
+    for kind, detail in one_sided:
+        if old and detail not in _HELD_BY_VERSION_1:
+            lacked.append(f"{kind} {detail}")
+        else:
             yield f"{_ONE_SIDED}: {kind} {detail}"
+    if old and lacked:
+        yield f"{old.source} is of version {old.version}; bless it again to compare these too: {'; '.join(lacked)}"
     if rules.mode == "exact" and not any(detail == "arguments" for _, detail in expected.details | seen.details):
-        yield "not compared, since neither side's tool delivers them: arguments"
+        has_sizes = any(event.kind in CALL_KINDS and names for event, names in seen.value_names.items())
+        what = "arguments other than sizes and directions" if has_sizes else "arguments"
+        yield f"not compared, since neither side's tool delivers them: {what}"
+
+
+def _one_sided_values(expected: Behaviour, seen: Behaviour) -> Iterator[tuple[Kind, str]]:
+    """Yields each kind of record for which only one side has some values, and the names of those."""
+    names: defaultdict[Kind, set[str]] = defaultdict(set)
+    for event in expected.counts.keys() & seen.counts.keys():
+        names[event.kind] |= expected.value_names.get(event, set()) ^ seen.value_names.get(event, set())
+    for kind, of_kind in sorted(names.items()):
+        if LAUNCHED_KERNEL in of_kind:
+            yield kind, "launches' kernels"
+        if sizes := sorted(of_kind - {LAUNCHED_KERNEL}):
+            yield kind, ", ".join(sizes)
 
 
 def _other_notes(golden: Behaviour, actual: Behaviour, rules: Rules) -> Iterator[str]:

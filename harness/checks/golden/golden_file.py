@@ -6,18 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.checks.golden.behaviour import (
-    MODES,
-    Allowances,
-    Behaviour,
-    Counts,
-    Event,
-    Operation,
-    Rules,
-    Track,
-    observe,
-)
+from harness.checks.golden.behaviour import MODES, VERSION, Allowances, Behaviour, Counts, Rules
 from harness.checks.golden.comparison import require_mode
+from harness.checks.golden.observation import observe
+from harness.checks.golden.operation import Event, Operation, Track, TrackKind
+from harness.checks.golden.values import values_in_arguments, without_measurements
 from harness.checks.stored import holds
 from harness.core.errors import HarnessError
 from harness.core.files import read_text, short_path
@@ -27,7 +20,8 @@ from harness.traces.record import Kind, kind_of_call
 from harness.traces.trace import Trace
 
 _MAGIC = "gpu-harness golden"
-_VERSION = 1
+_VERSIONS = {f"{_MAGIC} {version}": version for version in range(1, VERSION + 1)}  # by first line
+_TRACK_KINDS: dict[str, TrackKind] = {"thread": "thread", "stream": "stream", "queue": "queue"}
 _LONGEST_LOOP = 64
 _MOST_OPERATIONS = 50_000_000
 _GLOB_KEYS = ("only", "ignore", "any_count")
@@ -37,7 +31,10 @@ _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _EVENT = re.compile(rf"\w+(?: {_QUOTED})?")
 _OPERATION = re.compile(
     rf"(?:(?P<kind>\w+) (?P<quoted>{_QUOTED})|(?P<call>\w+))(?:\((?P<arguments>.*)\))?(?: = (?P<result>\S+))?"
+    rf"(?P<values>(?: \w+=(?:\w+|{_QUOTED}))*)"
 )
+_VALUE = re.compile(rf" (\w+)=(\w+|{_QUOTED})")
+_TRACK_TITLE = re.compile(r"(?:([1-9]\d{0,5}) )?(thread|stream|queue)s? \{")
 
 
 def read_side(path: Path, mode: Mode) -> tuple[Behaviour, Rules | None]:
@@ -53,14 +50,15 @@ def render(behaviour: Behaviour, rules: Rules, tool: str) -> str:
     """The text of a golden file. The same behaviour always gives the same text."""
     seen = behaviour.narrowed(rules, behaviour.kinds)
     allowances = behaviour.allowances
-    lines = [f"{_MAGIC} {_VERSION}", f"tool {tool}", f"kinds {' '.join(sorted(seen.kinds))}", f"mode {rules.mode}"]
+    lines = [f"{_MAGIC} {VERSION}", f"tool {tool}", f"kinds {' '.join(sorted(seen.kinds))}", f"mode {rules.mode}"]
     lines += [f"{key} {json.dumps(glob)}" for key in _GLOB_KEYS for glob in sorted(getattr(rules, key))]
     lines += [f"either {' | '.join(map(str, group))}" for group in allowances.either]
     lines += [f"{key} {event}" for key in _ALLOWANCE_KEYS for event in sorted(getattr(allowances, key))]
 
-    equal_tracks = Counter(tuple(map(str, track.operations)) for track in seen.tracks)
-    for operations, number in sorted(equal_tracks.items()):
-        lines += ["", *_block("thread" if number == 1 else f"{number} threads", _with_loops(operations))]
+    for kind in _TRACK_KINDS:
+        equal_tracks = Counter(tuple(map(str, track.operations)) for track in seen.tracks if track.kind == kind)
+        for operations, number in sorted(equal_tracks.items()):
+            lines += ["", *_block(kind if number == 1 else f"{number} {kind}s", _with_loops(operations))]
     if counts := list(_counts_off_tracks(seen)):
         lines += ["", *_block("counts", counts)]
     if sizes := [f"{size} {event}" for event, size in sorted(seen.total_bytes.items())]:
@@ -70,12 +68,23 @@ def render(behaviour: Behaviour, rules: Rules, tool: str) -> str:
 
 def _counts_off_tracks(behaviour: Behaviour) -> Iterator[str]:
     """Yields the lines of the block `counts`, which holds what no track does."""
-    on_tracks = Counter(operation.event for track in behaviour.tracks for operation in track.operations)
+    on_tracks = Counter(operation for track in behaviour.tracks for operation in track.operations)
+    sized = behaviour.sized - on_tracks
+    written = _by_event(on_tracks + sized)
     for event, count in sorted(behaviour.counts.items()):
         if count is None:
             yield f"any {event}"
-        elif count > on_tracks[event]:
-            yield f"{count - on_tracks[event]} {event}"
+        elif count > written[event]:
+            yield f"{count - written[event]} {event}"
+    for operation in sorted(sized, key=str):
+        yield f"{sized[operation]} {operation}"
+
+
+def _by_event(operations: Counter[Operation]) -> Counter[Event]:
+    counts: Counter[Event] = Counter()
+    for operation, count in operations.items():
+        counts[operation.event] += count
+    return counts
 
 
 def _block(title: str, lines: Sequence[str]) -> list[str]:
@@ -127,6 +136,7 @@ class _Parser:
         self._allowed: defaultdict[str, list[tuple[Event, ...]]] = defaultdict(list)
         self._tracks: list[Track] = []
         self._counts: Counts = {}
+        self._sized: Counter[Operation] = Counter()  # those that are on no track
         self._total_bytes: dict[Event, int] = {}
 
     def _without_comments(self, text: str) -> Iterator[str]:
@@ -136,16 +146,16 @@ class _Parser:
 
     def parse(self) -> tuple[Behaviour, Rules]:
         first = next(self._lines, "")
-        if first != f"{_MAGIC} {_VERSION}":
+        if first not in _VERSIONS:
             fix = "upgrade gpu-harness" if first.startswith(_MAGIC) else "bless the case again"
-            raise ValueError(f"it does not start with '{_MAGIC} {_VERSION}'; {fix}")
+            raise ValueError(f"it does not start with '{_MAGIC} {VERSION}'; {fix}")
         for line in self._lines:
             self._read_entry(line)
 
         mode = next((mode for mode in MODES if [mode] == self._header["mode"]), None)
         if not mode or not self._header["kinds"]:
             raise ValueError("it needs one 'mode' line and a 'kinds' line; bless the case again")
-        return self._behaviour(), Rules(mode, *(tuple(self._header[key]) for key in _GLOB_KEYS))
+        return self._behaviour(_VERSIONS[first]), Rules(mode, *(tuple(self._header[key]) for key in _GLOB_KEYS))
 
     def _read_entry(self, line: str) -> None:
         """Takes in a line of the header, or the whole block that the line opens."""
@@ -160,11 +170,11 @@ class _Parser:
         elif key in ("either", *_ALLOWANCE_KEYS) and (events := _EVENT.findall(value)):
             self._allowed[key].append(tuple(_operation(event).event for event in events))
         elif line == "counts {":
-            self._counts.update(map(_count, self._rest_of_block()))
+            self._read_counts()
         elif line == "bytes {":
-            self._total_bytes.update((event, size or 0) for event, size in map(_count, self._rest_of_block()))
-        elif title := re.fullmatch(r"(?:thread|([1-9]\d{0,5}) threads) \{", line):
-            track = Track(f"{self.file}:{self.line_number}", [], [])
+            self._total_bytes.update((one.event, size or 0) for one, size in map(_count, self._rest_of_block()))
+        elif title := _TRACK_TITLE.fullmatch(line):
+            track = Track(f"{self.file}:{self.line_number}", [], [], _TRACK_KINDS[title[2]])
             self._read_operations(track, repeats=1)
             self._tracks += [track] * int(title[1] or 1)
         else:
@@ -177,6 +187,13 @@ class _Parser:
             yield line
         raise ValueError("the file ends inside a block; restore it or bless the case again")
 
+    def _read_counts(self) -> None:
+        for operation, count in map(_count, self._rest_of_block()):
+            if operation.values and count:
+                self._sized[operation] += count
+            else:
+                self._counts[operation.event] = count
+
     def _read_operations(self, track: Track, repeats: int) -> None:
         """Adds the rest of the current block to the track, so many times."""
         start = len(track.operations)
@@ -187,19 +204,21 @@ class _Parser:
                 track.operations.append(_operation(line))
                 track.places.append((self.file, self.line_number))
         if start + max(1, len(track.operations) - start) * repeats > _MOST_OPERATIONS:
-            raise ValueError(f"a thread may have at most {_MOST_OPERATIONS:,} calls")
+            raise ValueError(f"a {track.kind} may have at most {_MOST_OPERATIONS:,} operations")
         track.operations[start:] *= repeats
         track.places[start:] *= repeats
 
-    def _behaviour(self) -> Behaviour:
+    def _behaviour(self, version: int) -> Behaviour:
         counts = dict(self._counts)
         on_tracks = Counter(operation.event for track in self._tracks for operation in track.operations)
-        for event, count in on_tracks.items():
+        on_device = (one for track in self._tracks if track.kind != "thread" for one in track.operations)
+        sized = self._sized + Counter(operation for operation in on_device if operation.values)
+        for event, count in (on_tracks + _by_event(self._sized)).items():
             counts[event] = (counts.get(event) or 0) + count
         kinds = frozenset(map(Kind, self._header["kinds"][0].split())) | {event.kind for event in counts}
         allowed = {key: frozenset(event for line in self._allowed[key] for event in line) for key in _ALLOWANCE_KEYS}
         allowances = Allowances(tuple(self._allowed["either"]), **allowed)
-        return Behaviour(self.file, kinds, counts, self._tracks, {}, self._total_bytes, allowances)
+        return Behaviour(self.file, kinds, counts, self._tracks, {}, self._total_bytes, allowances, sized, version)
 
 
 def _require_kinds(words: Sequence[str]) -> None:
@@ -207,11 +226,11 @@ def _require_kinds(words: Sequence[str]) -> None:
         raise ValueError(f"there is no kind '{min(unknown)}'; {suggest(min(unknown), Kind)}")
 
 
-def _count(line: str) -> tuple[Event, int | None]:
+def _count(line: str) -> tuple[Operation, int | None]:
     """Parses a line such as `4 hipFree`. The count `any` gives None."""
     if not (entry := re.fullmatch(r"(?:any|([1-9]\d*)) (.+)", line)):
         raise _unreadable(line)
-    return _operation(entry[2]).event, int(entry[1]) if entry[1] else None
+    return _operation(entry[2]), int(entry[1]) if entry[1] else None
 
 
 def _operation(text: str) -> Operation:
@@ -221,7 +240,13 @@ def _operation(text: str) -> Operation:
         event = Event(kind_of_call(parts["call"]), parts["call"])
     else:
         event = Event(Kind(parts["kind"]), json.loads(parts["quoted"]))
-    return Operation(event, parts["arguments"], parts["result"])
+    values = tuple(
+        (name, json.loads(value) if value.startswith('"') else value) for name, value in _VALUE.findall(parts["values"])
+    )
+    if (arguments := parts["arguments"]) is not None:
+        arguments = without_measurements(arguments)  # version 1 kept them
+        values = values_in_arguments(event.name, arguments) + values
+    return Operation(event, arguments, parts["result"], values)
 
 
 def _unreadable(line: str) -> ValueError:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.checks.golden.behaviour import Allowances, Behaviour, Counts, Event, Operation, Rules
+from harness.checks.golden.behaviour import Allowances, Behaviour, Counts, Rules
+from harness.checks.golden.operation import Event, Operation
 from harness.traces.record import COPY_KERNEL
 
 _MOST_TO_PAIR = 40
@@ -87,9 +88,13 @@ def _differing(runs: Sequence[Behaviour], allowances: Allowances, statuses_only:
 
 
 def _resized(runs: Sequence[Behaviour], allowances: Allowances) -> set[Event]:
-    """The copies and allocations whose total of bytes is not the same in all runs."""
-    first, *others = (run.loosened(allowances).total_bytes for run in runs)
-    return {event for event, size in first.items() if any(other.get(event) != size for other in others)}
+    """The kernels, copies and allocations whose sizes are not the same in all runs."""
+    first, *others = (run.loosened(allowances) for run in runs)
+    resized = set()
+    for other in others:
+        resized |= {event for event, size in first.total_bytes.items() if other.total_bytes.get(event) != size}
+        resized |= {operation.event for operation, _ in first.sized.items() ^ other.sized.items()}
+    return resized
 
 
 def _have_the_same_tracks(runs: Sequence[Behaviour], allowances: Allowances) -> bool:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.checks.golden.behaviour import Operation, Place, Track
+from harness.checks.golden.operation import Operation, Place, Track
+from harness.checks.golden.values import changed_values
 from harness.core.text import counted, shorten
 
 _CONTEXT = 3
@@ -24,9 +25,10 @@ def first_difference(expected: Sequence[Track], seen: Sequence[Track]) -> Differ
     missing, unexpected = _unmatched(expected, seen), _unmatched(seen, expected)
     if not missing and not unexpected:
         return None
-    totals = f"expected {counted(len(expected), 'thread')}, found {len(seen)}"
+    kind = (missing or unexpected)[0].kind
+    totals = f"expected {counted(len(expected), kind)}, found {len(seen)}"
     if not unexpected:
-        return Difference(f"a thread is missing: {totals}", _listing(missing[0], "-"))
+        return Difference(f"a {kind} is missing: {totals}", _listing(missing[0], "-"))
     if not missing:
         new = unexpected[0]
         return Difference(f"{new.label} is not in the golden: {totals}", _listing(new, "+"), new.places[0])
@@ -36,7 +38,7 @@ def first_difference(expected: Sequence[Track], seen: Sequence[Track]) -> Differ
     if len(expected) != len(seen):
         difference.lines.append(f"Also {totals}.")
     elif len(unexpected) > 1:
-        difference.lines.append(f"{len(unexpected)} of {len(seen)} threads differ.")
+        difference.lines.append(f"{len(unexpected)} of {len(seen)} {kind}s differ.")
     return difference
 
 
@@ -72,17 +74,23 @@ def _diff(golden: Track, actual: Track) -> Difference:
     lines += [_row(" ", operation) for operation in actual.operations[max(0, at - _CONTEXT) : at]]
     lines += _changed_rows(expected, found)
     is_reordered = Counter(golden.operations) == Counter(actual.operations)
-    message = f"{actual.label}, call {at + 1}: {_what_happened(expected, found, is_reordered)}"
+    message = f"{actual.label}, {_noun(actual)} {at + 1}: {_what_happened(expected, found, actual.kind, is_reordered)}"
     return Difference(message, lines, actual.places[min(at, len(actual.places) - 1)])
 
 
-def _what_happened(expected: list[Operation], found: list[Operation], is_reordered: bool) -> str:
+def _noun(track: Track) -> str:
+    return "call" if track.kind == "thread" else "operation"
+
+
+def _what_happened(expected: list[Operation], found: list[Operation], track_kind: str, is_reordered: bool) -> str:
     """Words a difference, given the operations of both sides from the first that differs."""
     if not found:
-        return f"{expected[0].event} is missing: the thread ends here"
+        return f"{expected[0].event} is missing: the {track_kind} ends here"
     if not expected:
-        return f"{found[0].event} is new: the thread should end here"
+        return f"{found[0].event} is new: the {track_kind} should end here"
     if expected[0].event == found[0].event:
+        if changes := changed_values(expected[0], found[0]):
+            return shorten(changes, 400)
         return f"expected {shorten(str(expected[0]), 200)}, found {shorten(str(found[0]), 200)}"
     if is_reordered:
         return f"wrong order: {found[0].event} came before {expected[0].event}"
@@ -107,7 +115,7 @@ def _changed_rows(expected: list[Operation], found: list[Operation]) -> Iterator
 def _listing(track: Track, mark: str) -> list[str]:
     """The length, place and first operations of a track that only one side has."""
     rows = [_row(mark, operation) for operation in track.operations[: 2 * _CONTEXT]]
-    return [f"{counted(len(track.operations), 'call')}, from {_place(track, 0)}", *rows]
+    return [f"{counted(len(track.operations), _noun(track))}, from {_place(track, 0)}", *rows]
 
 
 def _place(track: Track, index: int) -> str:

@@ -4,7 +4,7 @@ import functools
 import heapq
 from collections import defaultdict
 
-from harness.checks.golden.behaviour import Place
+from harness.checks.golden.operation import Place
 from harness.core.figures import Span, Timeline
 from harness.core.files import short_path
 from harness.core.text import shorten
