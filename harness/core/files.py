@@ -19,7 +19,10 @@ UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 def cache_dir() -> Path:
     if chosen := os.environ.get("GPU_HARNESS_CACHE"):
         return Path(chosen).resolve()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gpu-harness"
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gpu-harness"
+    except RuntimeError as error:
+        raise HarnessError("this user has no home folder for the cache; set GPU_HARNESS_CACHE to a folder") from error
 
 
 @contextlib.contextmanager

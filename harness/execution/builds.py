@@ -19,6 +19,7 @@ from harness.core.trees import find, walk
 from harness.execution.build_cache import LOCK, Entry, Stamp, entries_of, size_limit, trim, try_lock
 from harness.execution.link import Link
 from harness.execution.supervise import supervise
+from harness.machine.runtime import path_with_rocm
 
 _ERROR_LINE = re.compile(r"^.*(?:\berror\b|undefined reference|cannot find).*$", re.I | re.M)
 
@@ -125,7 +126,7 @@ def _run(link: Link, build: Build, command: Sequence[str], entry: Entry) -> str:
     """Runs one command with the user's whole environment, and returns its stdout. Raises _CommandFailed."""
     folder, cwd = entry.folder, Path(build.cwd or build.folder)
     spec = Supervision(timeout=build.timeout, abort_patterns=False)
-    env = os.environ | {"TERM": "dumb", "PWD": str(cwd)} | build.env
+    env = os.environ | {"TERM": "dumb", "PATH": path_with_rocm(), "PWD": str(cwd)} | build.env
     outcome = supervise(link, command, spec, cwd=cwd, env=env, folder=folder)
     if outcome.trouble:
         raise _CommandFailed(outcome.trouble, "")

@@ -14,13 +14,15 @@ from pathlib import Path
 from harness.core.keys import Words
 from harness.core.spec import CaseSpec
 from harness.execution.secrets import is_secret
+from harness.machine.runtime import path_with_rocm
 
 _GROUPS = (
     "PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_* XDG_RUNTIME_DIR XDG_CACHE_HOME",
     "LD_LIBRARY_PATH PYTHONPATH VIRTUAL_ENV CONDA_PREFIX",
     "ROCM_* ROCR_* HSA_* HIP_* AMD_* GPU_MAX_* GPU_DEVICE_ORDINAL CUDA_VISIBLE_DEVICES OMP_*",
+    "ROC_* ROCBLAS_* HIPBLASLT_* HIPFILE_* MIOPEN_*",
     "OMPI_* OPAL_* PMI_* PMIX_* PRTE_* MPI_* MPICH_* I_MPI_* HYDRA_* UCX_* FI_* NCCL_* RCCL_*",
-    "SLURM_* PBS_* LSB_* LSF_* FLUX_*",
+    "SLURM_* PBS_* LSB_* LSF_* FLUX_* PALS_*",
 )
 ALLOWED = tuple(name for group in _GROUPS for name in group.split())
 # A tool left over in the user's shell would displace the case's own.
@@ -40,7 +42,10 @@ def _inherited(is_recorded: bool) -> dict[str, str]:
     allowed = {name: value for name, value in _select(ALLOWED).items() if name not in never}
     if is_recorded:
         allowed = {name: value for name, value in allowed.items() if not is_secret(name, value)}
-    return allowed | {"TERM": "dumb"}  # a case's stdout is a pseudo-terminal, but it should print no colours
+    return allowed | {
+        "PATH": path_with_rocm(),
+        "TERM": "dumb",  # a case's stdout is a pseudo-terminal, but it should print no colours
+    }
 
 
 def passed_on(globs: Words) -> dict[str, str]:

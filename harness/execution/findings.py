@@ -11,6 +11,7 @@ from harness.core.spec import Supervision
 from harness.execution.patterns import CANNOT_SIMULATE, names_a_cause
 
 _WAVES = re.compile(r"gpu-sim: waves: (.*)")  # its answer to SIGTERM
+_CRASHES = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 
 
 def findings_for(spec: Supervision, steps: Sequence[tuple[Step, Outcome]]) -> list[Finding]:
@@ -48,6 +49,7 @@ def _causes(spec: Supervision, step: Step, outcome: Outcome) -> Iterator[Finding
 
     code = outcome.exit_code or 0
     expected = 0 if step.is_setup else spec.exit_code
+    script_reports_crash = code != expected and code - 128 in _CRASHES
     running = "\n".join(["Still running then:", *outcome.running]) if outcome.running else ""
     if outcome.stopped_by == "timeout" and step.build and outcome.was_building:
         yield Finding("timeout", f"build timeout: still building after {step.build.timeout:g} s", running)
@@ -63,7 +65,7 @@ def _causes(spec: Supervision, step: Step, outcome: Outcome) -> Iterator[Finding
         return
     elif code < 0:
         yield Finding("signal", f"crashed with {_signal_name(-code)}")
-    elif outcome.skip and not outcome.fault:
+    elif outcome.skip and not outcome.fault and not script_reports_crash:
         yield Finding("skip", _quote(outcome.skip), level="skip")
     elif code != expected:
         relayed = f" (a shell's way to report {_signal_name(code - 128)})" if 128 < code < 160 else ""

@@ -18,10 +18,10 @@ from harness.execution.patterns import is_gpu_fault
 from harness.execution.repro import Invocation, write_repro
 from harness.execution.saved_attempt import save_attempt
 from harness.execution.supervise import supervise
-from harness.machine.gpus import VISIBILITY_VARIABLES, Gpu
+from harness.machine.gpus import RESET_SECONDS, VISIBILITY_VARIABLES, Gpu
 from harness.traces import TRACE_FOLDER
 
-_GPU_LISTING = Supervision(timeout=10, grace=0, abort_patterns=False)
+_GPU_LISTING = Supervision(timeout=RESET_SECONDS + 10, grace=0, abort_patterns=False)
 _REPLAY_SECONDS = 600
 
 
@@ -102,9 +102,11 @@ def _run_steps(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step
 def _invocation(job: Job, step: Step, cwd: Path, gpus: Sequence[Gpu]) -> Invocation:
     spec = job.case.spec
     env = environment.for_case(spec, cwd, is_recorded=job.records_environment and not step.is_setup)
-    if spec.gpus and gpus:
+    if gpus and (spec.gpus or spec.requires.arch):
         env = {name: value for name, value in env.items() if name not in VISIBILITY_VARIABLES}
         env["ROCR_VISIBLE_DEVICES"] = ",".join(str(gpu.index) for gpu in gpus)
+        if not spec.gpus:  # it shares the GPUs, and so may choose among them itself
+            env |= spec.env
     launcher = () if step.is_setup or step.recording else spec.launcher
     command, full_env = environment.launch(launcher, step.command, env, environment.layered(job.env, step.env))
     return Invocation(command, full_env, cwd)
@@ -151,7 +153,7 @@ def _record_lost_gpus(link: Link, job: Job, outcomes: Sequence[Outcome]) -> bool
         return False
     folder = Path(job.folder, "gpu-probe")
     folder.mkdir()
-    command = module_command("harness.machine.gpus")
+    command = module_command("harness.machine.gpus", *(gpu.render_node for gpu in job.gpus))
     listing = supervise(link, command, _GPU_LISTING, cwd=Path.cwd(), env=os.environ, folder=folder)
     gone = [gpu.render_node for gpu in job.gpus if gpu.render_node not in listing.last_output.splitlines()]
     if gone and listing.stopped_by != "cancel":

@@ -16,6 +16,7 @@ class Pattern(NamedTuple):
 
 
 _FATAL_SIGNAL = r"(?:4|6|7|8|11)\b"
+_CRASH = "(?:Aborted|Segmentation fault|Bus error|Illegal instruction|Floating point exception)"
 
 # The app is not at fault, so this gives the verdict `error`, and `abort_patterns = false` does not turn it off.
 CANNOT_SIMULATE = Pattern(
@@ -35,17 +36,20 @@ ROCM_ABORTS = (
     ),
     Pattern(
         "gpu-memory-fault",
-        r"Memory access fault by GPU node-|Memory critical error by agent node-",
+        r"[Mm]emory access fault by GPU (?:node-|\d+ \(agent)|Memory critical error by agent node-"
+        r"|Memory Fault Error \[",
         "a kernel touched memory that is not mapped for it",
         on_gpu=True,
     ),
     Pattern("gpu-hang", r"HW Exception by GPU node-", "the GPU hung or was reset", on_gpu=True),
     Pattern(
         "gpu-queue-error",
-        r"aborting with (?:error :|status: 0x)|queue error handling is not supported",
+        r"aborting with (?:error :|status: 0x)|queue error handling is not supported"
+        r"|Queue error - HSA_STATUS_ERROR_|Queue at \S+ inactivated due to async error",
         "a kernel raised an exception, and its queue was shut down",
         on_gpu=True,
     ),
+    Pattern("gpu-assertion", r"Device-side assertion `.*' failed\.", "an assert() in a kernel failed", on_gpu=True),
     Pattern("gpu-core-dump", r"GPU core dump (?:created|failed)", "a kernel crashed", on_gpu=True),
     Pattern(
         "hip-no-binary",
@@ -102,8 +106,8 @@ HOST_ABORTS = (
     ),
     Pattern(
         "child-crashed",
-        r"(?:Aborted|Segmentation fault|Bus error|Illegal instruction|Floating point exception) +\(core dumped\)"
-        r"|line \d+: +\d+ (?:Aborted|Segmentation fault|Bus error)",
+        rf"{_CRASH} +\(core dumped\)|line \d+: +\d+ {_CRASH}"
+        rf"|^{_CRASH}\r?$",  # dash prints no more than that, so here the whole line must match
         "a program that a script started has crashed",
     ),
     Pattern(

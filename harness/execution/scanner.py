@@ -204,5 +204,6 @@ def _raise_slow_pattern(*_: object) -> None:
 def _database() -> hyperscan.Database:
     database = hyperscan.Database()
     expressions = [pattern.regex.encode() for pattern in _BUILT_IN]
-    database.compile(expressions, ids=list(range(len(expressions))), flags=hyperscan.HS_FLAG_SINGLEMATCH)
+    flags = hyperscan.HS_FLAG_SINGLEMATCH | hyperscan.HS_FLAG_MULTILINE
+    database.compile(expressions, ids=list(range(len(expressions))), flags=flags)
     return database

@@ -13,6 +13,7 @@ from harness.core.errors import Unusable
 from harness.core.files import cache_dir
 from harness.core.model import Build
 from harness.core.text import matches
+from harness.machine.runtime import path_with_rocm
 
 _COMPILERS = {"c": ("CC", "cc", "gcc"), "c++": ("CXX", "c++", "g++"), "hip": ("HIPCC", "hipcc", "hipcc")}
 # The variables that a compiler or a linker reads.
@@ -37,10 +38,7 @@ def find_compiler(language: str, chosen: str = "", base: Path = Path()) -> list[
     """
     variable, default, package = _COMPILERS[language]
     program, *flags = shlex.split(chosen or os.environ.get(variable, "").strip() or default)
-    folders = os.get_exec_path()
-    if language == "hip":  # ROCm's folder is often not on PATH
-        folders.append(f"{os.environ.get('ROCM_PATH') or '/opt/rocm'}/bin")
-    if found := shutil.which(base / program if chosen and "/" in program else program, path=os.pathsep.join(folders)):
+    if found := shutil.which(base / program if chosen and "/" in program else program, path=path_with_rocm()):
         return [str(Path(found).absolute()), *flags]  # not resolved: ccache goes by the name of its link
     fix = "install it or correct `compiler`" if chosen else f"install {package}, or set {variable} to a compiler"
     raise Unusable(f"compiler '{program}' not found; {fix}")

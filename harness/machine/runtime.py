@@ -49,6 +49,15 @@ def download_dir() -> Path:
     return cache_dir() / "runtime" / f"{release['ID']}-{release.get('VERSION_ID', 'rolling')}-{platform.machine()}"
 
 
+def path_with_rocm() -> str:
+    """PATH with ROCm's programs at its end, since they are often not on it."""
+    folders = os.get_exec_path()
+    programs = Path(os.environ.get("ROCM_PATH") or "/opt/rocm", "bin").absolute()
+    if programs.is_dir() and str(programs) not in folders:
+        folders.append(str(programs))
+    return os.pathsep.join(folders)
+
+
 def find_runtime() -> Runtime:
     if chosen := os.environ.get("ROCM_PATH"):
         if runtime := runtime_in(Path(chosen).absolute()):
@@ -69,9 +78,10 @@ def runtime_in(prefix: Path) -> Runtime | None:
 
 
 def _release(prefix: Path) -> str:
-    version_file, dpkg_status = prefix / ".info/version", Path("/var/lib/dpkg/status")
-    if version_file.exists():
-        text = version_file.read_text()
+    version_files = [file for file in (prefix / ".info/version", prefix / "core/.info/version") if file.exists()]
+    dpkg_status = Path("/var/lib/dpkg/status")
+    if version_files:
+        text = version_files[0].read_text()
     elif prefix == _SYSTEM and dpkg_status.exists():
         entry = re.search(r"^Package: libhsa-runtime-dev\n(?:.+\n)*?Version: (.+)", dpkg_status.read_text(), re.M)
         text = entry[1] if entry else ""

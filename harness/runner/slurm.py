@@ -85,6 +85,8 @@ def serve_request(folder: Path, stop: StopRequest) -> None:
     request: Request = pickle.loads((folder / _REQUEST).read_bytes())
     case, node = request.case, socket.gethostname()
     _keep_to_allocation(request)
+    # The job is one task with a CPU for each rank, but MPI launchers take the number of tasks as their slots.
+    os.environ.update(SLURM_TASKS_PER_NODE=str(ranks_of(case.spec)), SLURM_CPUS_PER_TASK="1")
     with Pool(1, stop) as pool, Builds(pool, Listener(), request.started) as builds:
         try:
             plan = _plan(request)

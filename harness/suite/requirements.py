@@ -1,5 +1,6 @@
 """Checks whether the machine has what a case `requires`."""
 
+import os
 import shutil
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from harness.core.text import counted, matches
 from harness.device import gpu_sim
 from harness.machine import Machine
 from harness.machine.gpus import Gpu
+from harness.machine.runtime import path_with_rocm
 
 if TYPE_CHECKING:
     from packaging.specifiers import SpecifierSet
@@ -40,13 +42,17 @@ def has_enough_gpus(spec: CaseSpec, machine: Machine) -> bool:
 
 
 def suitable_gpus(spec: CaseSpec, machine: Machine) -> list[Gpu]:
-    return [gpu for gpu in machine.gpus if matches(gpu.arch, [spec.requires.arch or "*"])]
+    return [gpu for gpu in _gpus_as_seen(spec, machine) if matches(gpu.arch, [spec.requires.arch or "*"])]
+
+
+def _gpus_as_seen(spec: CaseSpec, machine: Machine) -> list[Gpu]:
+    return [gpu.as_seen_with(os.environ | spec.env) for gpu in machine.gpus]
 
 
 def require(spec: CaseSpec, machine: Machine, on_gpu_sim: bool) -> None:
     """Raises Unavailable, with the reason to skip the case, unless the machine has all that it requires."""
     for program in spec.requires.programs:
-        if not shutil.which(program, path=spec.env.get("PATH")):
+        if not shutil.which(program, path=spec.env.get("PATH", path_with_rocm())):
             raise Unavailable(f"needs the program '{program}', which is not on PATH; install it")
     if on_gpu_sim:
         _require_of_gpu_sim(spec)
@@ -68,6 +74,6 @@ def _require_of_gpu_sim(spec: CaseSpec) -> None:
 def _require_gpus(spec: CaseSpec, machine: Machine) -> None:
     wanted = spec.gpus or 1
     if not has_enough_gpus(spec, machine):
-        found = ", ".join(gpu.arch for gpu in machine.gpus) or "none"
+        found = ", ".join(gpu.arch for gpu in _gpus_as_seen(spec, machine)) or "none"
         kind = spec.requires.arch or "AMD"
         raise Unavailable(f"needs {counted(wanted, f'{kind} GPU')}; found {found}. Run it where `doctor` lists one")

@@ -1,10 +1,11 @@
 """On a synthetic topology tree: ordinary files stand for the devices."""
 
+import time
 from pathlib import Path
 
 import pytest
 
-from tests.support import cause, finish
+from tests.support import cause, finish, wait_until
 
 # Two cases that hold one device at the same time cannot both make its folder.
 HOLDS_ITS_GPU = """
@@ -59,6 +60,59 @@ def test_requirements_choose_devices_or_skip(machine):
     assert (machine.log("pair"), machine.log("newest")) == ("0,1\n", "2\n")
     assert machine.results["newest"]["platform"]["arch"] == "gfx942"
     assert cause(machine.results["greedy"]).startswith("needs 4 AMD GPUs; found gfx90a, gfx90a, gfx942. Run it")
+
+
+def test_a_case_sees_only_the_model_that_it_requires(machine):
+    machine.suite('case = [{ name = "a", requires.arch = "gfx942", run = ["printenv", "ROCR_VISIBLE_DEVICES"] }]')
+    machine.regress()
+    assert machine.log("a") == "2\n"
+
+
+@pytest.mark.parametrize(
+    ("env", "found"),
+    [
+        ({"HIP_VISIBLE_DEVICES": "", "CUDA_VISIBLE_DEVICES": "0"}, "none"),
+        ({"CUDA_VISIBLE_DEVICES": ""}, "none"),
+        ({"ROCR_VISIBLE_DEVICES": ""}, "none"),
+        ({"ROCR_VISIBLE_DEVICES": "2, 1,1,0"}, "gfx942, gfx90a"),
+        ({"HIP_VISIBLE_DEVICES": "2,2,0, 1"}, "gfx942, gfx90a"),
+        ({"HSA_OVERRIDE_GFX_VERSION": "10.3.0", "HSA_OVERRIDE_GFX_VERSION_2": "9.0.12"}, "gfx1030, gfx90c, gfx1030"),
+    ],
+)
+def test_variables_are_read_as_the_runtimes_read_them(machine, env, found):
+    machine.suite('case = [{ name = "a", gpus = 9, run = ["true"] }]').regress(env=env)
+    assert f"; found {found}. " in cause(machine.results["a"])
+
+
+def test_a_build_is_made_for_the_model_that_the_app_sees(machine):
+    machine.write("in", "")
+    machine.suite("""
+        build.b = { command = ["sh", "-c", "echo $HCC_AMDGPU_TARGET >{work}/o"], output = "{work}/o", inputs = ["in"] }
+        defaults = { run = ["cat", "{build.b}"], requires.gpu = true }
+        case = [
+            { name = "real" },
+            { name = "card", requires.arch = "gfx1030", env.HSA_OVERRIDE_GFX_VERSION = "10.3.0" },
+        ]
+    """)
+    for visible, arch in (("0", "gfx90a"), ("2", "gfx942")):
+        machine.regress(env={"ROCR_VISIBLE_DEVICES": visible})
+        assert (machine.log("real"), machine.log("card")) == (f"{arch}\n", "gfx1030\n")
+
+
+def test_a_device_that_returns_after_a_reset_is_not_lost(machine):
+    kfd = Path(machine.env["GPU_HARNESS_SYSROOT"], "dev/kfd")
+    machine.suite(f"""
+        case = [
+            {{ name = "culprit", gpus = 1, run = ["sh", "-c", "rm {kfd}; echo HW Exception by GPU node-1"] }},
+            {{ name = "next", gpus = 1, run = ["true"] }},
+        ]
+    """)
+    running = machine.start("regress", "--suite", "s", "--jobs", 1)
+    wait_until(lambda: any(machine.folder.rglob("gpu-probe")))
+    time.sleep(1)
+    kfd.touch()
+    finish(running)
+    assert machine.verdicts == {"culprit": "failed", "next": "passed"}
 
 
 def test_an_exclusive_case_runs_alone(machine):

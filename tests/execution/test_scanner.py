@@ -14,6 +14,9 @@ FATAL = {
     "gpu-memory-fault": [
         "Memory access fault by GPU node-2 (Agent handle: 0x55d0) on address (nil). Reason: Page not present",
         "Memory critical error by agent node-0 (Agent handle: 0x55d0) on address 0x7f00. Reason: Memory in use.",
+        ":0:rocdevice.cpp :3905: 100 us:  Memory Fault Error [host: n, GPU index: 0, faulting addr: 0x10, kernel: k]",
+        "AMDGPU fatal error 1: Memory access fault by GPU 1 (agent 0x1000) at virtual address (nil).",
+        "AMDGPU error: memory access fault by GPU 8 (agent 0x1000) at virtual address (nil).",
     ],
     "gpu-hang": ["HW Exception by GPU node-1 (Agent handle: 0x55d0) reason :GPU Hang"],
     "gpu-queue-error": [
@@ -21,7 +24,10 @@ FATAL = {
         "Device::callbackQueue aborting with error : HSA_STATUS_ERROR_EXCEPTION",
         "Device::callbackQueue aborting with status: 0x100f",
         'error(4105) "queue_event_callback(), queue error handling is not supported"',
+        "Warning: Queue error - HSA_STATUS_ERROR_MEMORY_FAULT",
+        "Queue at 0x7f00 inactivated due to async error:",
     ],
+    "gpu-assertion": ["fill.hip:7: void fill(int *): Device-side assertion `p' failed."],
     "gpu-core-dump": ["GPU core dump created: gpucore.12", "GPU core dump failed"],
     "hip-no-binary": [
         "hipErrorNoBinaryForGpu: Unable to find code object for all current devices!",
@@ -106,6 +112,13 @@ ROCPRofiler: 0 contexts collected, output directory /tmp/out
 File 'results.csv' is generating
 PERF: instrs=0, cycles=0, IPC=-nan
 Exit code: 0
+Memory Fault Errors: 0
+[       OK ] handles a memory access fault by GPU 1 (3 ms)
+Queue error - none
+no queue was inactivated due to async error
+Device-side assertions are enabled
+handler installed for: Segmentation fault
+Aborted transactions: 0
 """
 
 
@@ -126,6 +139,13 @@ def test_fatal_lines_are_named_after_any_prefix():
     expected = {line: (name, 2) for name, lines in FATAL.items() for line in lines}
     hits = {line: scan(f"fine\n4: tile 3 ... {line}\n").fault for line in expected}
     assert {line: hit and (hit.pattern, hit.line) for line, hit in hits.items()} == expected
+
+
+@pytest.mark.parametrize("line", ["Segmentation fault", "Aborted", "Bus error\r", "Floating point exception"])
+def test_dash_reports_a_crash_in_a_line_of_its_own(line):
+    fault = scan(f"fine\n{line}\nfine\n").fault
+    assert (fault.pattern, fault.line) == ("child-crashed", 2)
+    assert scan(f"fine\n{line}", " count: 0\n").fault is None
 
 
 def test_lookalikes_do_not_abort():

@@ -1,3 +1,4 @@
+import shutil
 import signal
 
 import pytest
@@ -54,6 +55,19 @@ def test_gpus_timeouts_and_refusals(project, slurm):
     assert "Requested node configuration is not available" in cause(project.results["greedy"])
     for name in ("greedy", "loses-its-node"):
         assert (project.verdicts[name], project.results[name]["findings"][0]["kind"]) == ("error", "infrastructure")
+
+
+@pytest.mark.skipif(not shutil.which("mpirun"), reason="needs Open MPI")
+def test_mpirun_finds_a_slot_for_each_rank(project, slurm):
+    project.suite("""
+        [[case]]
+        name = "c"
+        launcher = ["mpirun", "--allow-run-as-root", "--bind-to", "none", "-n", "2"]
+        env.OMPI_MCA_oob_tcp_if_include = "lo"
+        run = ["printenv", "OMPI_COMM_WORLD_RANK"]
+    """)
+    assert finish(start(project, slurm, "--suite", "s")).code == 0
+    assert sorted(project.log("c").split()) == ["0", "1"]
 
 
 def test_an_interrupt_empties_the_queue(project, slurm):
