@@ -1,7 +1,9 @@
 """Runs the product as its users do, in a folder of its own."""
 
+import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -30,6 +32,26 @@ def wait_until(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def small_disk(folder, size):
+    """Mounts a file system of `size` bytes on the folder. Yields whether it could, which needs root."""
+    folder.mkdir(parents=True, exist_ok=True)
+    mount = subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder], capture_output=True)
+    try:
+        yield mount.returncode == 0
+    finally:
+        if mount.returncode == 0:
+            subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def fill(disk):
+    """Takes all the room on a small disk, and returns the file that holds it."""
+    assert disk.is_mount()
+    with pytest.raises(OSError, match="No space left"):
+        (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).total + 1))
+    return disk / "filler"
 
 
 def cause(result):

@@ -1,14 +1,15 @@
 """What a person sees: live progress on a terminal, plain lines elsewhere, and a closing summary."""
 
-import contextlib
-import os
-import sys
+import math
+import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TextIO, cast
 
+from harness.cli.stdout import QueuedStdout
 from harness.core.files import short_path
 from harness.core.model import Finding, Result, Verdict
 from harness.core.text import for_console, printable, shorten
+from harness.execution.stop import StopRequest
 from harness.report.words import cause, explanation, totals, what_ran
 from harness.runner.events import Listener
 
@@ -27,41 +28,50 @@ _LAST_LINES = 10
 
 
 class Console(Listener):
-    """Prints the events of a run as they come."""
+    """Prints the events of a run as they come, and never makes the run wait.
 
-    def __init__(self) -> None:
+    On leaving, it waits for the reader to take the rest, until a stop request comes or `max_time` seconds are over.
+    """
+
+    def __init__(self, stop: StopRequest | None = None, max_time: float | None = None) -> None:
+        self._stop = stop or StopRequest()
+        self._deadline = time.monotonic() + (max_time or math.inf)
         self._live: Live | None = None
 
     def __enter__(self) -> Self:
-        if sys.stdout.isatty():
+        self._stdout = QueuedStdout()
+        if self._stdout.isatty():
+            from rich.console import Console as Terminal
             from rich.live import Live
 
-            self._live = Live("", auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False)
+            self._live = Live(
+                "",
+                console=Terminal(file=cast(TextIO, self._stdout)),
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
             self._live.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._live:
-            with contextlib.suppress(OSError):
-                self._live.stop()
+            self._live.stop()
+        self._stdout.finish(must_end=lambda: bool(self._stop.reason) or time.monotonic() > self._deadline)
 
     def command(self, line: str) -> None:
         """Prints a line as it is, for the CI service to obey."""
-        with contextlib.suppress(OSError):
-            print(line, flush=True)
+        self._stdout.write(f"{line}\n")
 
     def say(self, text: str, label: str = "", style: str = "") -> None:
-        """Prints a line. If the reader has gone away, as `head` does, the run goes on and still writes its reports."""
-        try:
-            if self._live:
-                from rich.text import Text
+        """Prints a line. On a terminal, its label has the style."""
+        if self._live:
+            from rich.text import Text
 
-                self._live.console.print(Text.assemble((label, style), for_console(text)), soft_wrap=True)
-            else:
-                print(for_console(label + text), flush=True)
-        except OSError:
-            self._live = None
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            self._live.console.print(Text.assemble((label, style), for_console(text)), soft_wrap=True)
+        else:
+            self._stdout.write(f"{for_console(label + text)}\n")
 
     def noted(self, text: str) -> None:
         self.say(text)
@@ -76,12 +86,11 @@ class Console(Listener):
         self._result_line(result)
 
     def progressed(self, done: int, total: int, running: Sequence[str]) -> None:
-        if self._live:
+        if self._live and not self._stdout.is_behind:
             from rich.text import Text
 
             line = Text(printable(f"[{done}/{total}] {', '.join(running)}"), "dim", no_wrap=True, overflow="ellipsis")
-            with contextlib.suppress(OSError):
-                self._live.update(line, refresh=True)
+            self._live.update(line, refresh=True)
 
     def _result_line(self, result: Result, label: str = "") -> None:
         usual, style = _LABELS[result.verdict]

@@ -16,17 +16,21 @@ def main() -> None:
 
 def run_task(words: Sequence[str]) -> None:
     """Runs a command line. Returns if it succeeds, and raises SystemExit with its exit code otherwise."""
-    if not words or words[0].startswith("-") or asks_for_help(words):
-        from harness.cli.invoke_front import run_program  # Invoke is slow to import, and only these need it
-
-        run_program(words)
-    elif code := guarded(functools.partial(_run_tasks, words)):
+    is_for_invoke = not words or words[0].startswith("-") or asks_for_help(words)
+    if code := guarded(functools.partial(_run_with_invoke if is_for_invoke else _run_tasks, words)):
         sys.exit(int(code))
 
 
 def asks_for_help(words: Sequence[str]) -> bool:
     own_words = words[: words.index("--")] if "--" in words else words
     return "--help" in own_words or "-h" in own_words
+
+
+def _run_with_invoke(words: Sequence[str]) -> int:
+    from harness.cli.invoke_front import run_program  # Invoke is slow to import, and only help and the like need it
+
+    run_program(words)
+    return 0
 
 
 def _run_tasks(words: Sequence[str]) -> int:

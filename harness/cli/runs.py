@@ -4,7 +4,7 @@ import contextlib
 import difflib
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.cli.console import Console
@@ -32,7 +32,7 @@ _MOST_DIFF_LINES = 200
 
 def regress(options: Options) -> int:
     began = time.monotonic()
-    with Interruptions() as interruptions, Console() as console, telling_errors(console):
+    with _foreground(options) as (interruptions, console), telling_errors(console):
         report = run(options, console, interruptions.stop)
         if not report.results:
             return _nothing_ran(options, console)
@@ -47,7 +47,7 @@ def regress(options: Options) -> int:
 def run_program(options: Options) -> int:
     """Runs one program as a case, and shows its output and what its trace holds."""
     began = time.monotonic()
-    with Interruptions() as interruptions, Console() as console, telling_errors(console):
+    with _foreground(options) as (interruptions, console), telling_errors(console):
         report = run(options, console, interruptions.stop)
         (result,) = report.results
         if not result.verdict.is_red:  # the summary shows the output of a red one
@@ -75,7 +75,7 @@ def report(folders: Sequence[Path], output: Output) -> int:
 
 
 def bless(options: Options) -> int:
-    with Interruptions() as interruptions, Console() as console:
+    with _foreground(options) as (interruptions, console):
         blessing = bless_command.bless(options, console, interruptions.stop)
         if not blessing.report.results:
             console.say("Nothing to bless: no selected case has a golden check.")
@@ -88,7 +88,7 @@ def bless(options: Options) -> int:
 
 
 def audit(options: Options, seed: int) -> int:
-    with Interruptions() as interruptions, Console() as console:
+    with _foreground(options) as (interruptions, console):
         try:
             report = audit_command.audit(options, seed, console, interruptions.stop)
         except CannotFail as blind:
@@ -98,6 +98,13 @@ def audit(options: Options, seed: int) -> int:
             return _nothing_ran(options, console)
         _print_audit(report, console)
         return interruptions.exit_code(report.exit_code)
+
+
+@contextlib.contextmanager
+def _foreground(options: Options) -> Iterator[tuple[Interruptions, Console]]:
+    """Takes over the signals and stdout for a run."""
+    with Interruptions() as interruptions, Console(interruptions.stop, options.schedule.max_time) as console:
+        yield interruptions, console
 
 
 def _nothing_ran(options: Options, console: Console) -> int:

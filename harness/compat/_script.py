@@ -1,10 +1,10 @@
 """What the drop-in validators share."""
 
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from harness.core.errors import HarnessError, explain
+from harness.cli.stdout import prepare_stdout
+from harness.core.errors import EXPLAINED, HarnessError, explain
 from harness.core.text import for_console
 from harness.traces.record import BadTrace
 
@@ -26,10 +26,10 @@ class Row(NamedTuple):
 
 def passes(find_problems: Callable[[], Iterable[str]], prefix: str = "") -> bool:
     """Prints the problems that the function finds, and returns True if there is none. An unreadable file is one."""
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    prepare_stdout()
     try:
         problems = list(find_problems())
-    except (BadTrace, HarnessError, OSError) as error:
+    except (BadTrace, *EXPLAINED) as error:
         problems = [explain(error)]
     for problem in problems:
         print(for_console(prefix + problem))

@@ -2,14 +2,16 @@
 
 import contextlib
 import json
+import mmap
 import os
 import select
 import signal
-import tempfile
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
 from harness.core.model import Data
+
+_COMMAND_BYTES = 4096
 
 
 class Deadline(Data, frozen=True):
@@ -33,14 +35,13 @@ class CleanupCommand:
     """A command that the keeper runs if its worker is killed. It ends work that is no child process: a Slurm job."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._memory = mmap.mmap(-1, _COMMAND_BYTES)  # shared across a fork, and it needs no room on a disk
 
     def write(self, command: Sequence[str]) -> None:
-        self._file.truncate(0)
-        os.pwrite(self._file.fileno(), json.dumps(command).encode(), 0)
+        self._memory[:] = json.dumps(command).encode().ljust(_COMMAND_BYTES, b"\0")
 
     def read(self) -> list[str]:
-        return list(json.loads(os.pread(self._file.fileno(), 1 << 16, 0) or "[]"))
+        return list(json.loads(self._memory[:].rstrip(b"\0") or "[]"))
 
 
 class Link:

@@ -12,7 +12,7 @@ import sys
 import traceback
 from multiprocessing.connection import Connection
 
-from harness.core.errors import HarnessError, explain
+from harness.core.errors import EXPLAINED, explain
 from harness.execution.link import Cancelled, CleanupCommand, Link, NoResult
 from harness.execution.processes import KILL_SECONDS, Reaper, adopt_orphans
 
@@ -56,7 +56,7 @@ def _serve(connection: Connection, cleanup_command: CleanupCommand) -> None:
                 answer = function(link)
             except Cancelled:
                 answer = NoResult("stopped while it waited for its turn")
-            except (HarnessError, OSError) as error:
+            except EXPLAINED as error:
                 answer = NoResult(explain(error))
             except Exception as error:
                 place = traceback.extract_tb(error.__traceback__)[-1]

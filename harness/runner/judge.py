@@ -12,7 +12,7 @@ import msgspec
 from harness.checks import checks_of
 from harness.checks.finished_case import FinishedCase
 from harness.checks.verify.examine import as_strict
-from harness.core.errors import HarnessError, explain
+from harness.core.errors import EXPLAINED, explain
 from harness.core.figures import Excerpt
 from harness.core.model import Checked, Finding, Hit, Result, Verdict
 from harness.core.spec import CaseSpec
@@ -101,14 +101,14 @@ def _run_checks(finished: FinishedCase) -> Iterator[Finding | Checked]:
                 return
     except BadTrace as damage:
         yield Finding("trace", str(damage))
-    except (HarnessError, OSError) as error:
+    except EXPLAINED as error:
         yield Finding("setup", explain(error), level="error")
 
 
 def _explain(finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
     """The findings of a failed step, with what each check can add about their cause."""
     for check in checks_of(finished.case, finished.saved.platform):
-        with contextlib.suppress(BadTrace, OSError):  # a broken run may well leave a broken file
+        with contextlib.suppress(BadTrace, OSError, MemoryError):  # a broken run may well leave a broken file
             findings = check.explain(finished, findings)
     return findings
 

@@ -28,6 +28,7 @@ def run(options: Options, listener: Listener, stop: StopRequest | None = None) -
         if not cases:
             report = folder.report([], shard)
             if shard:  # a merge must be able to tell an empty shard from a missing one
+                folder.clear()
                 ReportFiles(folder).run_finished(report)
             return report
 

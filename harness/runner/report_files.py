@@ -1,10 +1,13 @@
 """Keeps junit.xml and results.json up to date while a run goes on, and writes report.html at its end."""
 
+import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from harness.core.errors import HarnessError
 from harness.core.files import write_atomically
 from harness.core.model import Report, Result
 from harness.report import html, junit, results_json
@@ -38,7 +41,8 @@ class ReportFiles(Listener):
 
     def progressed(self, done: int, total: int, running: Sequence[str]) -> None:
         if self._has_changed and time.monotonic() >= self._next_save:
-            self._save(replace(self._report, results=tuple(self._results.values())))
+            with contextlib.suppress(HarnessError):  # a full disk may have room again by the end
+                self._save(replace(self._report, results=tuple(self._results.values())))
 
     def run_finished(self, report: Report) -> None:
         self._save(report)
@@ -46,10 +50,23 @@ class ReportFiles(Listener):
 
     def _save(self, report: Report) -> None:
         began = time.monotonic()
-        xml = junit.render(report)
-        for file in self._folder.junit_files:
-            write_atomically(file, xml)
-        write_atomically(self._folder.results_file, results_json.render(report))
-        self._has_changed = False
-        # Large reports are saved less often, so that saving never takes more than a tenth of the time.
-        self._next_save = began + max(_SECONDS_BETWEEN_SAVES, 10 * (time.monotonic() - began))
+        contents = dict.fromkeys(self._folder.junit_files, junit.render(report))
+        contents[self._folder.results_file] = results_json.render(report)
+        try:
+            _write_each(contents)
+            self._has_changed = False
+        finally:
+            # Large reports are saved less often, so that saving never takes more than a tenth of the time.
+            self._next_save = began + max(_SECONDS_BETWEEN_SAVES, 10 * (time.monotonic() - began))
+
+
+def _write_each(contents: Mapping[Path, bytes]) -> None:
+    """Writes every file that can be written, since they may be on different disks. Then raises the first error."""
+    errors = []
+    for file, content in contents.items():
+        try:
+            write_atomically(file, content)
+        except HarnessError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]

@@ -1,5 +1,6 @@
 """The folder that a run writes to: locked against a second run, and cleared of only what an earlier run wrote."""
 
+import contextlib
 import fcntl
 import functools
 import json
@@ -50,6 +51,8 @@ class ResultsFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             self._manifest = (self.path / _MANIFEST).open("a+b", buffering=0)
         except OSError as error:
+            with contextlib.suppress(OSError, HarnessError):
+                self._set_old_reports_aside(is_ours)  # --junit may name a file on another disk
             raise HarnessError(f"cannot write to {explain(error)}; choose another --out") from error
         try:
             fcntl.flock(self._manifest, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -58,14 +61,23 @@ class ResultsFolder:
             raise HarnessError(
                 f"another run is writing to {self.path}; wait for it, or choose another --out"
             ) from error
-        for report in (*self.junit_files, self.results_file, self.page):
-            if report.is_file():
-                if not is_ours:  # it may be the user's own, and the next run would overwrite it
-                    shutil.copyfile(report, report.with_name(f"{report.name}.original"))
-                report.replace(_previous(report))
-            elif report.exists():
-                raise HarnessError(f"{report} is not a regular file; name a file for the report")
+        try:
+            self._set_old_reports_aside(is_ours)
+        except BaseException:
+            self._manifest.close()
+            raise
         return self
+
+    def _set_old_reports_aside(self, is_ours: bool) -> None:
+        """Renames each one that it can, which needs no room on the disk. Then raises the first error."""
+        problems = []
+        for report in (*self.junit_files, self.results_file, self.page):
+            try:
+                _set_aside(report, is_ours)
+            except (HarnessError, OSError) as problem:
+                problems.append(problem)
+        if problems:
+            raise problems[0]
 
     def __exit__(self, *_: object) -> None:
         self._manifest.close()
@@ -101,8 +113,10 @@ class ResultsFolder:
             if folder.exists() or folder.is_symlink():
                 raise HarnessError(f"{folder} was not written by a run; move it, or choose another --out")
             entries.append(json.dumps(str(folder.relative_to(self.path))) + "\n")
+        unwritten = "".join(entries).encode()
         try:
-            self._manifest.write("".join(entries).encode())
+            while unwritten:  # a full disk takes a part without any error
+                unwritten = unwritten[self._manifest.write(unwritten) :]
         except OSError as error:
             raise HarnessError(f"cannot write {self.path / _MANIFEST}: {error.strerror}") from error
 
@@ -110,6 +124,19 @@ class ResultsFolder:
         """The report of a run that writes here."""
         started = self.started.isoformat(timespec="seconds")
         return Report(started=started, folder=str(self.path), label=self._label, shard=shard, results=tuple(results))
+
+
+def _set_aside(report: Path, is_ours: bool) -> None:
+    if not report.exists():
+        return
+    if not report.is_file():
+        raise HarnessError(f"{report} is not a regular file; name a file for the report")
+    if is_ours:
+        report.replace(_previous(report))
+    else:  # it may be the user's own, so it also gets a name that the next run leaves alone
+        original = report.replace(report.with_name(f"{report.name}.original"))
+        with contextlib.suppress(OSError):
+            shutil.copyfile(original, _previous(report))
 
 
 def _previous(report: Path) -> Path:

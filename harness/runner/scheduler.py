@@ -78,8 +78,8 @@ class Scheduler:
     def run(self, plans: Sequence[Plan], shard: Shard | None = None) -> Report:
         """Carries out the plans, and returns the report. A case that was never run is in it too."""
         self._add_entries(plans)
+        self._folder.clear()  # first, since the last run's logs may have filled the disk
         self._listener.run_started(self._report(shard))
-        self._folder.clear()
         self._folder.claim(entry.folder for entry in self.entries if not entry.plan.obstacle)
         try:
             self._finish_those_that_cannot_run()

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from harness.core.errors import HarnessError, explain
+from harness.core.errors import EXPLAINED, HarnessError, explain
 from harness.core.files import as_json, module_command, write_atomically
 from harness.core.model import Case, Finding, Platform, Result
 from harness.execution import slurm
@@ -91,7 +91,7 @@ def serve_request(folder: Path, stop: StopRequest) -> None:
         try:
             plan = _plan(request)
             outcome = _carry_out(plan, folder, lost_gpu_file_on(node, request.lost_gpu_file), pool, builds)
-        except (HarnessError, OSError) as error:
+        except EXPLAINED as error:
             outcome = Finding("setup", explain(error), level="error")
     if stop.reason:
         return
