@@ -151,6 +151,7 @@ class CaseSpec(Supervision, frozen=True, forbid_unknown_fields=True):
         """A copy in which the paths that are relative to the suite's folder are absolute."""
         return replace(
             self,
+            cwd=str(suite / self.cwd) if self.cwd else self.cwd,
             run=self.with_absolute_program(self.run, suite),
             launcher=self.with_absolute_program(self.launcher, suite),
             before=tuple(self.with_absolute_program(command, suite) for command in self.before),

@@ -7,10 +7,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.core.errors import HarnessError
-from harness.core.keys import Words
 from harness.core.model import Deliverables, Step
 from harness.core.spec import CaseSpec
 from harness.machine import Machine
+from harness.tools.input_file import counters_in, passes_in_input_file
 from harness.tools.options import has, refuse
 from harness.tools.roctracer import BUFFER_SIZE
 from harness.tools.tool import Tool, traces_hip
@@ -37,6 +37,7 @@ class Rocprof(Tool):
         for word in spec.tool_args:
             if not _PLAIN.fullmatch(word):
                 raise HarnessError(f"`tool_args`: rocprof would give {word!r} to a shell; use a plainer name")
+        passes_in_input_file(spec)  # a damaged file is a mistake in the suite
 
     def substitute(self, spec: CaseSpec) -> CaseSpec:
         if spec.tool_args:
@@ -58,13 +59,15 @@ class Rocprof(Tool):
             "ROCTRACER_BUFFER_SIZE": spec.env.get("ROCTRACER_BUFFER_SIZE", BUFFER_SIZE),
         }
         command = ("/bin/sh", "-c", _IN_FOLDER, str(folder / TRACE_FOLDER), str(self._program), *spec.tool_args, *app)
-        return [Step(command, env=env, deliverables=_deliverables(spec.tool_args))]
+        return [Step(command, env=env, deliverables=_deliverables(spec))]
 
 
-def _deliverables(options: Words) -> Deliverables:
+def _deliverables(spec: CaseSpec) -> Deliverables:
+    options = spec.tool_args
     kinds = sorted({kind for flag, kind in _DOMAINS.items() if has(options, flag)})
     if kinds:
         possible = (Kind.KERNEL,) if has(options, "--hip-trace", "--sys-trace") else ()
         return Deliverables(tuple(kinds), possible, ("roctracer", "rocprof-db"))
     formats = ("rocprof-csv", "rocprof-stats") if has(options, "--stats") else ("rocprof-csv",)
-    return Deliverables((Kind.KERNEL,), formats=formats)
+    counters = counters_in(tuple(word for one_pass in passes_in_input_file(spec) for word in one_pass))
+    return Deliverables((Kind.KERNEL,), formats=formats, counters=counters)

@@ -1,11 +1,13 @@
 """rocprof-sys, in each of its modes. Options under which it forks the app are refused, since they hide its status."""
 
+import re
 from pathlib import Path
 
 from harness.core.errors import HarnessError
 from harness.core.keys import Words
 from harness.core.model import WORK_FOLDER, Deliverables, Step
 from harness.core.spec import CaseSpec
+from harness.core.text import suggest
 from harness.machine import Machine
 from harness.tools.options import has, is_off, is_on, refuse, values_of
 from harness.tools.tool import Tool, library_version
@@ -14,6 +16,8 @@ from harness.traces.record import Kind
 
 _INSTRUMENTING = ("rewrite", "instrument")
 _ITERATIONS = ("-n", "--iterations")
+_OUTPUT_FORMATS = ("pftrace", "proto", "rocpd", "json", "text", "txt")
+_ROCPD_BY_DEFAULT = (1, 9)  # the first release that writes rocpd, and not Perfetto, unless told otherwise
 _ONE_RUN_EACH = (("-s", "--speedups"), ("-B", "--binary-scope"), ("-S", "--source-scope"), ("-F", "--function-scope"))
 
 
@@ -35,6 +39,9 @@ class RocprofSys(Tool):
             refuse(options, "which the harness sets itself", "-o")
         if mode not in _INSTRUMENTING:
             refuse(options, "which is the key `launcher` here", "-l", "--launcher")
+        for name in _output_formats(options):
+            if name not in _OUTPUT_FORMATS:
+                raise HarnessError(f"`tool_args` has the unknown format '{name}'; {suggest(name, _OUTPUT_FORMATS)}")
         if mode == "causal":
             _iterations(options)
             for flags in _ONE_RUN_EACH:
@@ -44,7 +51,7 @@ class RocprofSys(Tool):
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         options, mode = spec.tool_args, spec.tool_mode
-        env, asked = self._env(spec, folder), _deliverables(spec)
+        env, asked = self._env(spec, folder), _deliverables(spec, self.version)
         if mode == "rewrite":
             rewritten = str(folder / f"{Path(spec.run[0]).name}.inst")
             return [
@@ -90,7 +97,7 @@ def _iterations(options: Words) -> tuple[int, Words]:
     return 1, options
 
 
-def _deliverables(spec: CaseSpec) -> Deliverables:
+def _deliverables(spec: CaseSpec, version: str) -> Deliverables:
     if spec.tool_mode == "causal":
         return Deliverables((Kind.EXPERIMENT,), formats=("causal-json",))
     options = () if spec.tool_mode in _INSTRUMENTING else spec.tool_args
@@ -103,19 +110,33 @@ def _deliverables(spec: CaseSpec) -> Deliverables:
 
     trace = setting("ROCPROFSYS_TRACE", "-T", "--trace")
     profile = setting("ROCPROFSYS_PROFILE", "-P", "--profile", "-F", "--flat-profile")
-    if trace is None and not has(options, "-c", "--config") and "ROCPROFSYS_CONFIG_FILE" not in spec.env:
-        trace = not profile
+    rocpd = setting("ROCPROFSYS_USE_ROCPD")
     has_json = not has(options, "--profile-format") or "json" in values_of(options, "--profile-format")
+    has_config = has(options, "-c", "--config") or "ROCPROFSYS_CONFIG_FILE" in spec.env
+    if chosen := _output_formats(options):  # it overrides all the other settings
+        trace, rocpd, has_json = bool(chosen & {"pftrace", "proto"}), "rocpd" in chosen, "json" in chosen
+        profile = bool(chosen & {"json", "text", "txt"})
+    elif trace is None and not has_config:
+        if tuple(map(int, re.findall(r"\d+", version))) < _ROCPD_BY_DEFAULT:
+            trace = not profile
+        elif rocpd is None:
+            rocpd = not profile
+
     kinds, formats = [], []
-    if trace:
+    if trace or (rocpd and not profile):
         kinds.append(Kind.REGION)
+    if trace:
         formats.append("perfetto")
     if profile:
         kinds.append(Kind.PROFILE)
     if profile and has_json:
         formats.append("timemory")
-    if kinds and spec.tool_mode == "sample":
+    if (trace or profile) and spec.tool_mode == "sample":
         kinds.append(Kind.SAMPLE)
-    if setting("ROCPROFSYS_USE_ROCPD"):
+    if rocpd:
         formats.append("rocpd")
     return Deliverables(tuple(kinds), formats=tuple(formats))
+
+
+def _output_formats(options: Words) -> set[str]:
+    return set(" ".join(values_of(options, "--output-format")).replace(",", " ").split())

@@ -14,6 +14,7 @@ BUFFER_SIZE = "4096"  # its own default costs gigabytes and seconds
 
 _PRELOADED = "libroctracer_tool.so"  # since ROCm 5.3
 _LOADED_BY_RUNTIME = "libtracer_tool.so"
+_DOMAINS = {"hsa": Kind.HSA, "sys": Kind.HSA, "hip": Kind.HIP, "roctx": Kind.MARKER}
 
 
 class Roctracer(Tool):
@@ -48,7 +49,11 @@ class Roctracer(Tool):
         }
         if traces_hip(spec):
             return [Step(spec.run, env=env, deliverables=HIP_DELIVERABLES)]
-        domains = {"hsa": Kind.HSA, "sys": Kind.HSA, "hip": Kind.HIP, "roctx": Kind.MARKER}
-        kinds = {kind for domain, kind in domains.items() if domain in env["ROCTRACER_DOMAIN"]} or {Kind.HSA}
-        possible = (Kind.KERNEL,) if Kind.HIP in kinds else ()
-        return [Step(spec.run, env=env, deliverables=Deliverables(tuple(sorted(kinds)), possible))]
+        return [Step(spec.run, env=env, deliverables=_deliverables(env["ROCTRACER_DOMAIN"]))]
+
+
+def _deliverables(domains: str) -> Deliverables:
+    """roctracer searches the text for each domain's name. `sys` traces HIP too, and `hsa` turns off HIP's kernels."""
+    kinds = {kind for domain, kind in _DOMAINS.items() if domain in domains} or {Kind.HSA}
+    has_kernels = ("hip" in domains or "sys" in domains) and "hsa" not in domains
+    return Deliverables(tuple(sorted(kinds)), (Kind.KERNEL,) if has_kernels else ())

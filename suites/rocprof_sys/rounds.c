@@ -36,13 +36,25 @@ VISIBLE_TO_PROFILERS void *work(void *is_slow) {
   return NULL;
 }
 
-int main(int count, char **words) {
-  /* Looked up at run time, so that the app builds without rocprof-sys, whose header is not valid C. */
+/* The functions are looked up at run time, so that the app builds without rocprof-sys, whose header is not valid C.
+ * Release 1.9 has no user library, and the library that it preloads has them under shorter names. */
+static void *find_function(const char *name) {
   void *library = dlopen("librocprof-sys-user.so", RTLD_NOW);
-  if (!library || count != 2) return fprintf(stderr, "%s\n", library ? "usage: rounds ROUNDS" : dlerror()), 1;
-  push_region = dlsym(library, "rocprofsys_user_push_region");
-  pop_region = dlsym(library, "rocprofsys_user_pop_region");
-  progress = dlsym(library, "rocprofsys_user_progress");
+  char symbol[64];
+  snprintf(symbol, sizeof symbol, "rocprofsys_%s%s", library ? "user_" : "", name);
+  void *function = dlsym(library ? library : dlopen(NULL, RTLD_NOW), symbol);
+  if (!function) {
+    fprintf(stderr, "%s was not found; run this under rocprof-sys\n", symbol);
+    exit(1);
+  }
+  return function;
+}
+
+int main(int count, char **words) {
+  if (count != 2) return fprintf(stderr, "usage: rounds ROUNDS\n"), 1;
+  push_region = find_function("push_region");
+  pop_region = find_function("pop_region");
+  progress = find_function("progress");
   rounds = atoi(words[1]);
 
   pthread_t workers[2];
