@@ -1,7 +1,6 @@
 """A session for each suite, and the project's own checks. Flags for a session go after `--`."""
 
 import importlib.metadata
-import logging
 import os
 import sys
 from pathlib import Path
@@ -10,33 +9,25 @@ import nox
 
 ROOT = Path(__file__).resolve().parent
 sys.path.insert(0, str(ROOT))
+HAS_HARNESS = any(importlib.metadata.distributions(name="gpu-harness"))
 
 nox.options.default_venv_backend = "none"
-logging.getLogger("invoke").setLevel(logging.WARNING)  # Nox would show its debug log
 
 
 def require_environment(session: nox.Session) -> None:
     """If this Python lacks the harness, as when Nox came from pipx, starts Nox again through ci/bootstrap."""
-    if not any(importlib.metadata.distributions(name="gpu-harness")):
+    if not HAS_HARNESS:
         os.chdir(session.invoked_from)
         os.execv(ROOT / "ci/bootstrap", ["bootstrap", "nox", *sys.argv[1:]])
 
 
-def add_suite(name: str) -> None:
-    def regress(session: nox.Session) -> None:
-        require_environment(session)
-        from harness.cli import run_task
+if HAS_HARNESS:
+    from harness.api import add_nox_sessions
 
-        # In this process, so that signals reach the harness, and its exit code is the one that CI sees.
-        with session.chdir(session.invoked_from):
-            run_task(["regress", "--suite", name, *session.posargs])
-
-    regress.__doc__ = f"Build, run and check the suite {name}."
-    nox.session(name=name)(regress)
-
-
-for suite_file in sorted(ROOT.glob("suites/*/suite.toml")):
-    add_suite(suite_file.parent.name)
+    add_nox_sessions()
+else:
+    for suite_file in sorted(ROOT.glob("suites/*/suite.toml")):
+        nox.session(name=suite_file.parent.name)(require_environment)
 
 
 @nox.session(default=False)

@@ -1,7 +1,5 @@
 """Offers the harness's tasks to `invoke`."""
 
-from harness.cli.invoke_front import install_parser, namespace
+from harness.api import invoke_tasks
 
-__all__ = ["namespace"]
-
-install_parser()
+namespace = invoke_tasks()

@@ -48,5 +48,8 @@ class Task:
     flags: tuple[Flag, ...]
     function: Callable[[Values], int]  # returns the exit code
 
+    def values_of(self, given: Mapping[str, Any]) -> Values:
+        return Values(**{flag.name: flag.value_of(given.get(flag.name)) for flag in self.flags})
+
     def call(self, given: Mapping[str, Any]) -> int:
-        return self.function(Values(**{flag.name: flag.value_of(given.get(flag.name)) for flag in self.flags}))
+        return self.function(self.values_of(given))

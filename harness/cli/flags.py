@@ -121,6 +121,7 @@ RETRIES = Flag(
     "value",
     _whole_number(0),
 )
+DRY_RUN = Flag("dry_run", "Show the changes and write no golden. Exit with 1 if there are any.", "switch")
 FAIL_FAST = Flag("fail_fast", "Start no further case after the first failure.", "switch")
 MAX_TIME = Flag("max_time", "Stop the run after this many seconds. Unfinished cases are errors.", convert=_seconds)
 SLURM = (

@@ -44,7 +44,11 @@ def _argument(flag: Flag) -> invoke.Argument:
     return invoke.Argument(name=name, kind=_KINDS[flag.kind], help=flag.help, attr_name=attr_name)
 
 
-namespace = invoke.Collection(*map(_InvokeTask, TASKS.values()))
+def new_collection() -> invoke.Collection:
+    return invoke.Collection(*map(_InvokeTask, TASKS.values()))
+
+
+namespace = new_collection()
 
 
 def install_parser() -> None:

@@ -74,17 +74,18 @@ def report(folders: Sequence[Path], output: Output) -> int:
     return merged.exit_code
 
 
-def bless(options: Options) -> int:
+def bless(options: Options, dry_run: bool) -> int:
     with _foreground(options) as (interruptions, console):
-        blessing = bless_command.bless(options, console, interruptions.stop)
+        blessing = bless_command.bless(options, console, interruptions.stop, dry_run)
         if not blessing.report.results:
             console.say("Nothing to bless: no selected case has a golden check.")
             return ExitCode.NOTHING_RAN
         if interruptions.first and not blessing.changes:
             console.say(f"No golden was written: {interruptions.stop.reason}.")
         else:
-            _print_blessing(blessing, console)
-        return interruptions.exit_code(ExitCode.FAILED if blessing.refusals else blessing.report.exit_code)
+            _print_blessing(blessing, console, dry_run)
+        has_failed = blessing.refusals or (dry_run and blessing.changes)
+        return interruptions.exit_code(ExitCode.FAILED if has_failed else blessing.report.exit_code)
 
 
 def audit(options: Options, seed: int) -> int:
@@ -120,7 +121,7 @@ def _report_files(output: Output) -> str:
     return ", ".join(map(short_path, dict.fromkeys([folder.page, *folder.junit_files])))
 
 
-def _print_blessing(blessing: bless_command.Blessing, console: Console) -> None:
+def _print_blessing(blessing: bless_command.Blessing, console: Console, dry_run: bool) -> None:
     console.say("")
     for refusal in blessing.refusals:
         if refusal.failure:
@@ -132,8 +133,8 @@ def _print_blessing(blessing: bless_command.Blessing, console: Console) -> None:
         console.say("\n".join(f"  {shorten(line, 300)}" for line in _diff(change.old or "", change.new)))
     for refusal in blessing.refusals:
         console.say(f"refused: {refusal.case}: {refusal.reason}")
-    written = counted(len(blessing.changes), "golden")
-    console.say(f"{written} written, {blessing.unchanged} unchanged, {len(blessing.refusals)} refused")
+    written = counted(len(blessing.changes), "golden") + (" would be written" if dry_run else " written")
+    console.say(f"{written}, {blessing.unchanged} unchanged, {len(blessing.refusals)} refused")
 
 
 def _diff(old: str, new: str) -> list[str]:

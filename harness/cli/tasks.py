@@ -67,13 +67,13 @@ def cases(values: Values) -> int:
     return ExitCode.PASSED if plans else ExitCode.NOTHING_RAN
 
 
-@_task(*flags.SELECTION, *flags.TARGET, flags.JOBS, flags.out("build/bless"), flags.REPEAT)
+@_task(*flags.SELECTION, *flags.TARGET, flags.JOBS, flags.out("build/bless"), flags.REPEAT, flags.DRY_RUN)
 def bless(values: Values) -> int:
     """Record or update goldens, and show what changes."""
     from harness.cli import runs
     from harness.cli.options import options_from
 
-    return runs.bless(options_from(values))
+    return runs.bless(options_from(values), values.dry_run)
 
 
 @_task(*flags.SELECTION, *flags.TARGET, flags.JOBS, flags.out("build/audit"), flags.SEED)

@@ -39,7 +39,7 @@ _SUFFIXES = (".golden", ".baseline")
 
 
 class Change(NamedTuple):
-    """A golden that was written, with its text before and after."""
+    """A golden that is new or has changed, with its text before and after."""
 
     path: Path
     old: str | None  # None if the golden is new
@@ -65,8 +65,11 @@ class Blessing:
     refusals: list[Refusal] = field(default_factory=list)
 
 
-def bless(options: Options, listener: Listener, stop: StopRequest) -> Blessing:
-    """Runs the selected cases that have goldens, and writes each golden that is new or has changed."""
+def bless(options: Options, listener: Listener, stop: StopRequest, dry_run: bool = False) -> Blessing:
+    """Runs the selected cases that have goldens, and writes each golden that is new or has changed.
+
+    With `dry_run`, it returns the same changes and writes no golden.
+    """
     selection = options.selection
     with ResultsFolder(options.output) as folder, Pool(options.schedule.jobs, stop) as pool:
         for path in _unused_goldens(load_suites(selection.suites, selection.variables)):
@@ -80,13 +83,17 @@ def bless(options: Options, listener: Listener, stop: StopRequest) -> Blessing:
         plans = [plan for plan in make_plans(cases, options.target) if plan.obstacle or plan.goldens]
         if not plans:
             return Blessing(folder.report([]))
-        _require_checkout(cases)
+        if not dry_run:
+            _require_checkout(cases)
 
         work = functools.partial(attempt, with_goldens=False)
         scheduler = Scheduler(options, folder, pool, Listeners(ReportFiles(folder), listener), "bless", work)
         blessing = Blessing(scheduler.run(plans))
         if not stop.reason:
-            _write_goldens(_learn_all(scheduler.entries, blessing), blessing)
+            _find_changes(_learn_all(scheduler.entries, blessing), blessing)
+        if not dry_run:
+            for change in blessing.changes:
+                write_atomically(change.path, change.new.encode())
         return blessing
 
 
@@ -137,13 +144,12 @@ def _learn(entries: Sequence[Entry], of_other_cases: dict[Path, str], blessing: 
     return texts
 
 
-def _write_goldens(texts: dict[Path, str], blessing: Blessing) -> None:
+def _find_changes(texts: dict[Path, str], blessing: Blessing) -> None:
     for path, text in texts.items():
         old = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else None
         if old is not None and _mean_the_same(old, text):
             blessing.unchanged += 1
         else:
-            write_atomically(path, text.encode())
             blessing.changes.append(Change(path, old, text))
 
 

@@ -1,6 +1,8 @@
 """Finds a suite by its name or its folder."""
 
 import os
+import stat
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness.core.errors import HarnessError
@@ -13,9 +15,32 @@ BUNDLED = INSTALLED if INSTALLED.is_dir() else PACKAGE.parent  # a checkout has 
 
 
 def named_suites() -> dict[str, Path]:
-    """The folders of the suites that have a name. One under ./suites hides a bundled one of the same name."""
-    files = [*BUNDLED.glob(f"suites/*/{SUITE_FILE}"), *Path.cwd().glob(f"suites/*/{SUITE_FILE}")]
-    return dict(sorted({file.parent.name: file.parent for file in files}.items()))
+    """The folders of the suites that have a name. One of the project's hides a bundled one of the same name."""
+    return dict(sorted((_suites_under(BUNDLED) | project_suites()).items()))
+
+
+def project_suites() -> dict[str, Path]:
+    """The folders `suites/NAME`, by name, in the current folder and those above it. The nearest of a name wins."""
+    suites: dict[str, Path] = {}
+    for folder in _project_folders():
+        suites = _suites_under(folder) | suites
+    return suites
+
+
+def _project_folders() -> Iterator[Path]:
+    """The current folder, and those above it up to the top of its repository."""
+    folder = Path.cwd()
+    yield folder
+    for parent in folder.parents:
+        # A sticky folder, such as /tmp, is shared, so a suite there may be a stranger's.
+        if (folder / ".git").exists() or parent.stat().st_mode & stat.S_ISVTX:
+            return
+        folder = parent
+        yield folder
+
+
+def _suites_under(top: Path) -> dict[str, Path]:
+    return {file.parent.name: file.parent for file in sorted(top.glob(f"suites/*/{SUITE_FILE}"))}
 
 
 def locate(name_or_path: str) -> Path:
@@ -34,8 +59,11 @@ def locate(name_or_path: str) -> Path:
 
 
 def default_golden_dir(folder: Path) -> Path:
-    """Where the suite in this folder keeps its goldens, unless it sets `golden_dir`."""
-    is_bundled = folder.resolve().parent == BUNDLED / "suites"
-    if is_bundled:
-        return BUNDLED / "golden" / folder.name
-    return folder / "golden"
+    """Where the suite in this folder keeps its goldens, unless it sets `golden_dir`.
+
+    That is its own `golden/`, but a suite in `suites/NAME` that has none uses `golden/NAME` beside `suites`.
+    """
+    own, real = folder / "golden", folder.resolve()
+    if real.parent.name == "suites" and not own.exists():
+        return real.parent.parent / "golden" / real.name
+    return own
