@@ -77,4 +77,6 @@ def short_path(path: Path | str) -> str:
 def module_command(module: str, *arguments: str) -> list[str]:
     """A command that calls `main(*arguments)` of one of our modules, from this copy of the package and no other."""
     start = f"import sys; sys.path.insert(0, {str(PACKAGE.parent)!r}); import {module}; {module}.main(*sys.argv[1:])"
-    return [sys.executable, "-P", "-c", start, *arguments]
+    # Suites are UTF-8. In the C locale, Python could not pass their words on to a command.
+    options = ["-X", "utf8"] if sys.getfilesystemencoding() == "ascii" else []
+    return [sys.executable, *options, "-P", "-c", start, *arguments]

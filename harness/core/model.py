@@ -220,8 +220,10 @@ class Outcome(Data, frozen=True):
     leaked: Words = ()
     unkillable: Words = ()
     cut_logs: Words = ()
+    unread_logs: dict[str, str] = {}  # why, for each watched file that could never be read
     last_output: str = ""
     wall_seconds: float = 0
+    suspended_seconds: float = 0  # the part of the wall time that no limit counts
     cpu_seconds: float = 0
     peak_memory_bytes: int = 0
 

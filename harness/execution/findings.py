@@ -24,7 +24,7 @@ def findings_for(spec: Supervision, steps: Sequence[tuple[Step, Outcome]]) -> li
                 stage = "" if step.is_setup else "before the app started: "
                 found = replace(found, message=stage + found.message, level="error")
             findings.append(found.of_step(step.name))
-    return findings
+    return [*findings, *_unread_logs(spec, steps)]
 
 
 def shows_only_symptoms(outcome: Outcome) -> bool:
@@ -83,7 +83,19 @@ def _remarks(outcome: Outcome) -> Iterator[Finding]:
         yield Finding("leak", f"left running, and was stopped: {'; '.join(outcome.leaked)}", level="warning")
     for log in outcome.cut_logs:
         yield Finding("output", f"{log} keeps only its head and tail; all of it was searched", level="note")
+    if outcome.suspended_seconds:
+        message = f"the harness was suspended for {outcome.suspended_seconds:.0f} s, which no limit has counted"
+        yield Finding("timeout", message, level="note")
     yield from outcome.remarks
+
+
+def _unread_logs(spec: Supervision, steps: Sequence[tuple[Step, Outcome]]) -> Iterator[Finding]:
+    """A warning for each file in `watch` that no step of the app could read."""
+    outcomes = [outcome for step, outcome in steps if not step.is_setup and not step.recording]
+    for entry in dict.fromkeys(spec.watch):
+        if outcomes and all(entry in outcome.unread_logs for outcome in outcomes):
+            message = f"`watch`: {entry} {outcomes[-1].unread_logs[entry]}, so it was not searched"
+            yield Finding("output", message, level="warning")
 
 
 def _waves(outcome: Outcome) -> str:

@@ -2,7 +2,8 @@
 
 import errno
 import os
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Iterable
 from pathlib import Path
 
 _BATCH = 1 << 18
@@ -79,15 +80,22 @@ class Console:
 
 
 class WatchedFile:
-    """A log that a step writes. It may appear late, or be replaced or emptied. Older content is skipped."""
+    """A log that a step writes. It may appear late, or be replaced or emptied. Older content is skipped.
 
-    def __init__(self, name: str, path: Path) -> None:
-        self.name, self.path = name, path
+    `entry` is its path as the suite has it, and `name` is what findings call it.
+    """
+
+    def __init__(self, entry: str, name: str, path: Path) -> None:
+        self.entry, self.name, self.path = entry, name, path
+        self.was_found = False
+        self.is_back_at_top = False  # the last read began at the top of the file
         self._inode, self._position, self._seen = 0, 0, b""
+        self._skipped_bytes = 0
         if path.is_file():
             status = path.stat()
             self._inode, self._position = status.st_ino, max(0, status.st_size - _BATCH)
             self.read()
+            self._skipped_bytes = self._position
 
     def read(self) -> bytes:
         """Returns the next bytes that were added. If the file was replaced or rewritten, it starts from the top."""
@@ -97,12 +105,37 @@ class WatchedFile:
             file = self.path.open("rb", buffering=0)
         except FileNotFoundError:
             return b""
+        self.was_found = True
         with file:
             inode = os.fstat(file.fileno()).st_ino
             behind = os.pread(file.fileno(), len(self._seen), self._position - len(self._seen))
             if inode != self._inode or behind != self._seen:
                 self._inode, self._position, self._seen = inode, 0, b""
+                self._skipped_bytes = 0
             data = os.pread(file.fileno(), _BATCH, self._position)
+        self.is_back_at_top = self._position == 0
         self._position += len(data)
         self._seen = (self._seen + data[-4096:])[-4096:]
         return data
+
+    def count_skipped_lines(self) -> int:
+        """How many lines of older content are still at the top of the file."""
+        if not self._skipped_bytes or not self.path.is_file():
+            return 0
+        with self.path.open("rb") as file:
+            starts = range(0, self._skipped_bytes, _BATCH)
+            return sum(file.read(min(_BATCH, self._skipped_bytes - start)).count(b"\n") for start in starts)
+
+    def why_unread(self) -> str:
+        return "is not a regular file" if os.path.lexists(self.path) else "never appeared"
+
+
+def watched_files(entries: Iterable[str], cwd: Path) -> list[WatchedFile]:
+    """One for each file. It goes by its base name, or by its path if another file or a console has that name."""
+    entry_for = {cwd / entry: entry for entry in entries}
+    base_names = Counter(path.name for path in entry_for) + Counter(["stdout.log", "stderr.log"])
+    files = []
+    for path, entry in entry_for.items():
+        name = path.name if base_names[path.name] == 1 else str(path).replace(f"{cwd}/", "./", 1)
+        files.append(WatchedFile(entry, name, path))
+    return files

@@ -11,8 +11,9 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, Self, TypeVar
 
 from harness.core.files import module_command
+from harness.execution.clock import Clock
 from harness.execution.link import Deadline, Link, NoResult
-from harness.execution.processes import KILL_SECONDS
+from harness.execution.processes import KILL_SECONDS, kill_marked, new_mark
 from harness.execution.stop import StopRequest
 
 Key = TypeVar("Key")
@@ -34,9 +35,10 @@ class Task(Generic[Key]):
 
 class _Worker:
     def __init__(self) -> None:
+        self._mark = new_mark()
         ours, theirs = socket.socketpair()
         with theirs:
-            command = module_command("harness.execution.worker", str(theirs.fileno()))
+            command = module_command("harness.execution.worker", str(theirs.fileno()), str(self._mark))
             # In a session of its own, it outlives a kill of our process group for long enough to clean up.
             self.keeper = subprocess.Popen(
                 command,
@@ -49,13 +51,20 @@ class _Worker:
         self.deadline = 0.0
         self.seconds_to_stop = 0.0
 
-    def set_deadline(self, deadline: Deadline) -> None:
-        self.deadline = time.monotonic() + deadline.seconds + _MARGIN_SECONDS
+    def set_deadline(self, deadline: Deadline, now: float) -> None:
+        self.deadline = now + deadline.seconds + _MARGIN_SECONDS
         self.seconds_to_stop = deadline.seconds_to_stop
 
     def send(self, message: object) -> None:
         with contextlib.suppress(ConnectionError):  # a dead worker is noticed at the next read
             self.connection.send(message)
+
+    def wait_for_keeper(self) -> tuple[str, ...]:
+        """If the keeper was killed before it could clean up, kills what it has left, and returns their names."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            if self.keeper.wait(2 * KILL_SECONDS) != 0:
+                return kill_marked(self._mark)
+        return ()
 
 
 class Pool:
@@ -63,7 +72,8 @@ class Pool:
 
     def __init__(self, size: int, stop_request: StopRequest, max_time: float | None = None) -> None:
         self._size, self._stop_request, self._max_time = size, stop_request, max_time
-        self._started = time.monotonic()
+        self._started = time.monotonic()  # `max_time` counts even while we are suspended, as a CI service's limit does
+        self._clock = Clock()
         self._stopped: float | None = None
         self._idle: list[_Worker] = []
         self._busy: dict[_Worker, Task[Any]] = {}
@@ -76,8 +86,7 @@ class Pool:
         for worker in self._all:
             worker.connection.close()
         for worker in self._all:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                worker.keeper.wait(2 * KILL_SECONDS)
+            worker.wait_for_keeper()
 
     @property
     def stop_reason(self) -> str:
@@ -116,7 +125,7 @@ class Pool:
                 self._all.append(_Worker())
                 self._idle.append(self._all[-1])
             worker = self._idle.pop()
-            worker.set_deadline(Deadline(0, 0))
+            worker.set_deadline(Deadline(0, 0), self._clock.now())
             worker.send(task.function)
             self._busy[worker] = task
 
@@ -131,7 +140,7 @@ class Pool:
 
     def _stop(self) -> None:
         if self._stopped is None:
-            self._stopped = time.monotonic()
+            self._stopped = self._clock.now()
             for worker in self._busy:
                 worker.send(None)
 
@@ -140,9 +149,13 @@ class Pool:
         try:
             message = worker.connection.recv()
         except (EOFError, OSError):
-            return self._kill(worker, "its worker process died, perhaps killed for lack of memory")
+            reason = "its worker process died, perhaps killed for lack of memory"
+            worker.connection.close()
+            if left := worker.wait_for_keeper():
+                reason += f"; left running, and was stopped: {'; '.join(left)}"
+            return NoResult(reason)
         if isinstance(message, Deadline):
-            worker.set_deadline(message)
+            worker.set_deadline(message, self._clock.now())
             return None
         answer, has_survivors = message
         if has_survivors:
@@ -153,7 +166,7 @@ class Pool:
 
     def _check_deadline(self, worker: _Worker) -> NoResult | None:
         """Kills the worker if it is late, and then says why. Otherwise returns None."""
-        now = time.monotonic()
+        now = self._clock.now()
         is_slow_to_stop = self._stopped and now > self._stopped + worker.seconds_to_stop + _STOP_MARGIN_SECONDS
         if self._stop_request.is_forced or is_slow_to_stop:
             return self._kill(worker, "it was killed")

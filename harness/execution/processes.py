@@ -3,6 +3,8 @@
 import contextlib
 import ctypes
 import os
+import random
+import resource
 import shlex
 import signal
 import time
@@ -10,6 +12,7 @@ import time
 import psutil
 
 from harness.core.text import shorten
+from harness.execution.clock import Clock
 
 KILL_SECONDS = 5  # a process that outlasts this is stuck in a driver
 _PR_SET_CHILD_SUBREAPER = 36
@@ -21,6 +24,43 @@ def adopt_orphans() -> None:
     """Makes this process a child subreaper: it becomes the parent of any descendant whose own parent ends."""
     if ctypes.CDLL(None, use_errno=True).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         raise OSError(ctypes.get_errno(), "cannot become a child subreaper")
+
+
+def new_mark() -> int:
+    """A number that no other process has as its mark."""
+    return random.SystemRandom().randrange(1 << 61, 1 << 62)
+
+
+def set_mark(mark: int) -> None:
+    """Marks this process and all that it will start, so that they can be found even if it is killed.
+
+    The mark is the limit on file locks, which Linux does not enforce. Unlike a session, a variable or an open file,
+    a limit is kept by a daemon too.
+    """
+    with contextlib.suppress(ValueError):  # the hard limit is lower
+        resource.setrlimit(psutil.RLIMIT_LOCKS, (mark, resource.getrlimit(psutil.RLIMIT_LOCKS)[1]))
+
+
+def kill_marked(mark: int) -> tuple[str, ...]:
+    """Sends SIGKILL to the processes with the mark until none is left, and returns the names of the first few."""
+    names: dict[int, str] = {}
+    deadline = time.monotonic() + KILL_SECONDS
+    while (marked := _marked(mark)) and time.monotonic() < deadline:
+        for process in marked:
+            with contextlib.suppress(psutil.Error):
+                names.setdefault(process.pid, _name(process))
+                process.kill()
+        time.sleep(0.002)
+    return tuple(names.values())[:_MOST_DESCRIBED]
+
+
+def _marked(mark: int) -> list[psutil.Process]:
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.rlimit(psutil.RLIMIT_LOCKS)[0] == mark and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
 
 
 class Reaper:
@@ -46,9 +86,10 @@ class Reaper:
 
     def kill_all(self) -> tuple[str, ...]:
         """Sends SIGKILL to all descendants until none is left. Returns the names of any that survive it."""
-        deadline = time.monotonic() + KILL_SECONDS
+        clock = Clock()
+        deadline = clock.now() + KILL_SECONDS
         while self.any_left():
-            if time.monotonic() > deadline:
+            if clock.now() > deadline:
                 return name_all()
             signal_all(signal.SIGKILL)
             time.sleep(0.002)

@@ -92,6 +92,14 @@ class Scanner:
             self._search(source, stream, stream.unfinished)
             stream.unfinished = stream.unfinished[-_OVERLAP:]
 
+    def restart(self, source: str) -> None:
+        """Ends the source's last line, and counts its lines from 1 again. Its file was emptied or replaced."""
+        stream = self._streams.get(source)
+        if stream and not self._is_closed:
+            if stream.unfinished:
+                self._search(source, stream, stream.unfinished)
+            del self._streams[source]
+
     def search_unfinished_lines(self) -> None:
         """Looks for a fault in each source's last line, which a program that hangs may never finish."""
         if self._fault or self._is_closed:

@@ -8,17 +8,19 @@ import select
 import signal
 import subprocess
 import termios
-import time
 import tty
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harness.core.errors import explain
-from harness.core.model import BuildPhase, Outcome, StopReason
+from harness.core.model import BuildPhase, Hit, Outcome, StopReason
 from harness.core.spec import Supervision
 from harness.execution import processes
+from harness.execution.clock import Clock
 from harness.execution.link import Link
-from harness.execution.output import CappedLog, Console, WatchedFile
+from harness.execution.output import CappedLog, Console, WatchedFile, watched_files
 from harness.execution.scanner import Scanner, SlowPattern
 
 _TICK = 0.05
@@ -61,18 +63,20 @@ class _Supervisor:
         self.link, self.spec, self.cwd, self.cleanup = link, spec, cwd, cleanup
         self.build = build  # None once the build phase is over
         self.build_seconds = 0.0
+        self.clock = Clock()
         self.scanner = Scanner(spec)
         self.reaper = processes.Reaper()
         self.consoles: list[Console] = []
-        self.files = [WatchedFile(Path(name).name, cwd / name) for name in spec.watch]
+        self.files = watched_files(spec.watch, cwd)
         self.last_output = b""
-        self.start_time = self.output_time = self.search_time = time.monotonic()
+        self.start_time = self.output_time = self.search_time = self.clock.now()
         self.fault_time = math.inf
 
     def run(self, command: Sequence[str], env: Mapping[str, str], folder: Path) -> Outcome:
         pid = self._start(command, env, folder)
         stopped_by = self._watch(pid)
-        wall_seconds = time.monotonic() - self.start_time
+        seconds_run = self.clock.now() - self.start_time
+        seconds_suspended = self.clock.seconds_suspended
         running = processes.describe_all() if stopped_by in ("timeout", "idle_timeout") else ()
         leaked = () if stopped_by else self._find_leaked()
         self._drain()
@@ -84,19 +88,28 @@ class _Supervisor:
             exit_code=self.reaper.exit_codes.get(pid),
             stopped_by=stopped_by,
             was_building=bool(self.build),
-            fault=self.scanner.fault,
-            skip=self.scanner.skip,
+            fault=self._from_top_of_file(self.scanner.fault),
+            skip=self._from_top_of_file(self.scanner.skip),
             unmatched=tuple(self.scanner.unmatched),
             remarks=self.scanner.remarks,
             running=running,
             leaked=leaked,
             unkillable=unkillable,
             cut_logs=tuple(console.name for console in self.consoles if console.log.is_cut),
+            unread_logs={file.entry: file.why_unread() for file in self.files if not file.was_found},
             last_output=self.last_output.decode(errors="replace"),
-            wall_seconds=wall_seconds,
+            wall_seconds=seconds_run + seconds_suspended,
+            suspended_seconds=seconds_suspended,
             cpu_seconds=self.reaper.cpu_seconds,
             peak_memory_bytes=self.reaper.peak_memory_bytes,
         )
+
+    def _from_top_of_file(self, hit: Hit | None) -> Hit | None:
+        """The hit, with the lines counted that its file already had when the step began."""
+        for file in self.files:
+            if hit and hit.source == file.name:
+                return replace(hit, line=hit.line + file.count_skipped_lines())
+        return hit
 
     def _start(self, command: Sequence[str], env: Mapping[str, str], folder: Path) -> int:
         """Starts the command, and returns its process id."""
@@ -106,7 +119,8 @@ class _Supervisor:
             tty.setraw(stdout, termios.TCSANOW)
             stderr = self._console(os.pipe(), folder / "stderr.log", childs_ends)
             self.cleanup.callback(self.reaper.kill_all)
-            self.start_time = self.output_time = time.monotonic()
+            self.clock = Clock()
+            self.start_time = self.output_time = self.clock.now()
             try:
                 child = subprocess.Popen(
                     command,
@@ -134,7 +148,7 @@ class _Supervisor:
     def _watch(self, pid: int) -> StopReason:
         """Reads output until the command must be stopped, and returns why. Returns "" if it ends by itself."""
         while self.reaper.any_left() and pid not in self.reaper.exit_codes:
-            now = time.monotonic()
+            now = self.clock.now()
             if self.link.is_cancelled():
                 return "cancel"
             if self.scanner.fault:
@@ -155,7 +169,7 @@ class _Supervisor:
 
     def _find_leaked(self) -> tuple[str, ...]:
         """Gives the processes that the command left running a moment to end, and names those that do not."""
-        settled = time.monotonic() + _SETTLE_SECONDS
+        settled = self.clock.now() + _SETTLE_SECONDS
 
         def deadline() -> float:
             if self.scanner.fault:
@@ -170,12 +184,12 @@ class _Supervisor:
         if self.reaper.any_left():
             # Every process gets the signal, because profilers wait for the app's children before they write.
             processes.signal_all(signal.SIGTERM, signal.SIGCONT)
-            deadline = time.monotonic() + self.spec.grace
+            deadline = self.clock.now() + self.spec.grace
             self._wait_for_all(lambda: deadline)
         return self.reaper.kill_all()
 
     def _wait_for_all(self, deadline: Callable[[], float]) -> None:
-        while self.reaper.any_left() and time.monotonic() < deadline():
+        while self.reaper.any_left() and self.clock.now() < deadline():
             self._wait_for_output()
 
     def _wait_for_output(self) -> None:
@@ -185,7 +199,7 @@ class _Supervisor:
             select.select([*consoles, self.link.child_ended], [], [], _TICK)
             self.link.clear_child_ended()
             self._read()
-        now = time.monotonic()
+        now = self.clock.now()
         if now >= self.search_time + _TICK:
             self.scanner.search_unfinished_lines()
             self.search_time = now
@@ -197,10 +211,12 @@ class _Supervisor:
         has_output = False
         for source in sources:
             if data := source.read():
+                if isinstance(source, WatchedFile) and source.is_back_at_top:
+                    self.scanner.restart(source.name)
                 self._notice_end_of_build(data)
                 self.last_output = (self.last_output + data[-_LAST_OUTPUT_BYTES:])[-_LAST_OUTPUT_BYTES:]
                 self.scanner.feed(source.name, data)
-                self.output_time = time.monotonic()
+                self.output_time = self.clock.now()
                 has_output = True
         return has_output
 
@@ -212,10 +228,10 @@ class _Supervisor:
             return  # the build has failed, and a script that goes on regardless runs a stale simulator
         if re.search(self.build.ends_at.encode(), self.last_output + data):
             self.build = None
-            self.build_seconds = time.monotonic() - self.start_time
+            self.build_seconds = self.clock.now() - self.start_time
 
     def _drain(self) -> None:
         """Reads all the output that is waiting. If a process is still writing, it gives up after a moment."""
-        deadline = time.monotonic() + (_SETTLE_SECONDS if self.reaper.any_left() else math.inf)
-        while self._read() and time.monotonic() < deadline:
+        deadline = self.clock.now() + (_SETTLE_SECONDS if self.reaper.any_left() else math.inf)
+        while self._read() and self.clock.now() < deadline:
             pass

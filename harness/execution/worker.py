@@ -14,10 +14,11 @@ from multiprocessing.connection import Connection
 
 from harness.core.errors import EXPLAINED, explain
 from harness.execution.link import Cancelled, CleanupCommand, Link, NoResult
-from harness.execution.processes import KILL_SECONDS, Reaper, adopt_orphans
+from harness.execution.processes import KILL_SECONDS, Reaper, adopt_orphans, set_mark
 
 
-def main(descriptor: str) -> None:
+def main(descriptor: str, mark: str) -> None:
+    set_mark(int(mark))
     connection = Connection(int(descriptor))
     os.set_inheritable(connection.fileno(), False)
     # A CI service may signal every process of a job, but only the coordinator must act on that.

@@ -130,7 +130,7 @@ def _with_excerpt(finished: FinishedCase, finding: Finding) -> Finding:
     for step, outcome in finished.saved.steps:
         if step.name == finding.step and (hit := outcome.fault):
             for log in finished.logs_of(step):
-                if log.name == hit.source and (excerpt := _excerpt(log, hit)):
+                if log.name == Path(hit.source).name and (excerpt := _excerpt(log, hit)):
                     return msgspec.structs.replace(finding, figure=excerpt)
     return finding
 

@@ -44,3 +44,12 @@ def test_before_and_cwd(project):
     """).regress()
     assert project.verdicts == {"elsewhere": "passed", "unprepared": "error"}
     assert not list(project.out.rglob("ran"))
+
+
+def test_accents_in_an_ascii_locale(project):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    project.suite('case = [{ name = "é", run = ["sh", "-c", "echo é $V"], env = { V = "ü" }, pass_regex = ["é ü"] }]')
+    assert project.regress(env=ascii_only).code == 0
+    project.write("é.c", "int main() { return 0; }")
+    project.suite('build.app.sources = ["é.c"]\ncase = [{ name = "a", run = ["{build.app}"] }]')
+    assert project.regress(env=ascii_only).code == 0

@@ -1,16 +1,19 @@
 """The harness itself is signalled, runs out of time or cannot write."""
 
+import contextlib
 import os
 import resource
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from harness.runner.results_folder import lost_gpu_file_on
-from tests.support import HARNESS, cause, finish, wait_until
+from tests.support import HARNESS, cause, finish, story, wait_until
 
 
 @pytest.fixture
@@ -126,3 +129,36 @@ def test_a_hung_mpi_job_leaves_nothing(project):
     assert sorted(project.log("ranks").splitlines()[:2]) == ["rank 0", "rank 1"]
     assert "idle timeout" in cause(project.results["ranks"])
     assert project.survivors() == []
+
+
+def test_nothing_survives_a_kill_of_both_keeper_and_worker(stuck):
+    process = start_until_stuck(stuck)
+    (keeper,) = psutil.Process(process.pid).children()
+    (worker,) = keeper.children()
+    keeper.suspend()  # or it would clean up after the worker
+    worker.kill()
+    keeper.kill()
+    assert finish(process).code == 1
+    assert stuck.survivors() == []
+    assert cause(stuck.results["stuck"]).count("daemon-and-hang") >= 2
+    assert stuck.verdicts["later"] == "passed"
+
+
+def test_time_in_suspension_counts_towards_no_limit(project):
+    project.write("app.sh", "touch started; until [ -e go ]; do sleep 0.05; done; sleep 0.2")
+    project.suite('case = [{ name = "a", run = ["sh", "{suite}/app.sh"], timeout = 3, idle_timeout = 3 }]')
+    process = project.start("regress", "--suite", "s")
+    wait_until((project.out / "s/a/work/started").exists)
+    family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+    signal_each(family, signal.SIGSTOP)
+    time.sleep(3.5)
+    (project.out / "s/a/work/go").touch()
+    signal_each(family, signal.SIGCONT)
+    assert finish(process).code == 0
+    assert "suspended for" in story(project.results["a"])
+
+
+def signal_each(processes, number):
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
