@@ -21,6 +21,7 @@ VERSION = 2  # of the golden files that are written. Version 1 holds no streams,
 _SIGN_OF_A_REGEX = re.compile(r"\.[*+]|[|\\]")
 _COPY_WITHOUT_DIRECTION = Event(Kind.COPY, "async-copy")
 _AXES = (Kind.KERNEL, "grids by axis")
+_SIGNATURES = (Kind.KERNEL, "signatures")  # roctracer writes `scale` for `void blas::scale<double>(double*)`
 
 Detail = tuple[Kind, str]  # something that a tool tells about a kind of record, such as (HSA, "arguments")
 Counts = dict[Event, int | None]  # None means that the event occurs, however often
@@ -99,6 +100,9 @@ class Behaviour:
                 details.add(_AXES)
         if _COPY_WITHOUT_DIRECTION not in self.counts:
             details.add((Kind.COPY, "directions"))
+        kernels = [event.name for event in self.counts if event.kind is Kind.KERNEL]
+        if not kernels or any("(" in name for name in kernels):
+            details.add(_SIGNATURES)
         for track in self.tracks:
             if track.kind != "thread":
                 details |= {(operation.event.kind, self._device_order) for operation in set(track.operations)}
@@ -124,6 +128,8 @@ class Behaviour:
             return self
 
         def renamed(event: Event) -> Event:
+            if event.kind is Kind.KERNEL and _SIGNATURES in self.details - details:
+                return Event(Kind.KERNEL, kernel_names(event.name)[-1])
             loses_direction = event.kind is Kind.COPY and (Kind.COPY, "directions") not in details
             return _COPY_WITHOUT_DIRECTION if loses_direction else event
 

@@ -17,7 +17,7 @@ from harness.traces.record import Kind
 from harness.traces.trace import Trace
 
 _MOST_LISTED = 20
-_HELD_BY_VERSION_1 = ("sizes", "results", "arguments", "directions")
+_HELD_BY_VERSION_1 = ("sizes", "results", "arguments", "directions", "signatures")
 _ONE_SIDED = "not compared, since only one side's tool delivers them"
 
 
