@@ -14,7 +14,13 @@ BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 
 _PACKET_TAG = 0x0A
 _STATE_CLEARED = 1
-_ALSO_KNOWN_AS = {"copy_bytes": "bytes", "grid_size": "grid", "workgroup_size": "workgroup"}
+_ALSO_KNOWN_AS = {
+    "copy_bytes": "bytes",
+    "grid_size": "grid",
+    "workgroup_size": "workgroup",
+    "stream_ID": "stream",
+    "node_id": "agent",
+}
 _LOSSES = ("chunks_discarded", "chunks_overwritten", "trace_writer_packet_loss")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from harness.traces.launch_sizes import launch_sizes
 from harness.traces.record import DEVICE_WORK, Kind, Reader, Record, kind_of_device_work
 from harness.traces.source import read_whole
 
@@ -29,7 +30,7 @@ _KINDS = {
 _PHASES_OF_RECORDS = ("X", "i", "I")  # the others name tracks, or draw the arrows that the correlation ids give
 _FIELDS = {"device": "agent", "addr": "address"}
 _OBJECT_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
-_LAUNCHES_IN_WORK_ITEMS = ("hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel")
+_ARGUMENTS = {"bytes": "sizeBytes", "size": "size", "shared_memory": "sharedMemBytes"}  # as HIP names them
 
 
 class _Event(msgspec.Struct, gc=False):
@@ -72,6 +73,9 @@ class Pytorch(Reader):
             record.fields = _fields(event)
             if record.kind is Kind.KERNEL:
                 record.fields |= _sizes(event, launches.get(record.id))
+            elif record.kind is Kind.HIP:
+                sizes = {name: record.fields[field] for field, name in _ARGUMENTS.items() if field in record.fields}
+                record.fields |= {name: str(size) for name, size in sizes.items()}
             if record.id is not None and (operator := operators.get(_argument(event, "External id"))):
                 record.fields["operator"] = operator
             if record.kind is Kind.ALLOCATION:
@@ -128,13 +132,12 @@ def _fields(event: _Event) -> dict[str, Any]:
 
 
 def _sizes(kernel: _Event, launch: _Event | None) -> dict[str, int]:
-    """The kernel's grid and workgroup in work-items, as the other formats have them. Most launches count blocks."""
-    grid, workgroup = _argument(kernel, "grid"), _argument(kernel, "block")
-    if not grid or not workgroup:
-        return {}
-    is_in_work_items = launch and launch.name in _LAUNCHES_IN_WORK_ITEMS and _argument(launch, "grid") == grid
+    """The kernel's grid, workgroup and LDS, as far as it has them."""
     sizes = {}
-    for axis, extent, per_block in zip("xyz", map(int, grid), map(int, workgroup), strict=True):
-        sizes[f"grid_{axis}"] = extent if is_in_work_items else extent * per_block
-        sizes[f"workgroup_{axis}"] = per_block
+    grid, workgroup = _argument(kernel, "grid"), _argument(kernel, "block")
+    if grid and workgroup:
+        call = launch.name if launch and _argument(launch, "grid") == grid else ""  # else it is already in blocks
+        sizes = launch_sizes(call, grid, workgroup)
+    if (lds := _argument(kernel, "shared memory")) is not None:
+        sizes["lds_size"] = int(lds)
     return sizes

@@ -8,12 +8,15 @@ from typing import Any
 import msgspec
 
 from harness.traces.database import MAGIC, Database, open_database
+from harness.traces.launch_sizes import launch_sizes
 from harness.traces.record import DEVICE_WORK, Kind, Reader, Record, kind_of, kind_of_call, kind_of_device_work
 from harness.traces.rocprofv3_json import ROCPROFV3_KINDS
 
 _SIZES = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
 _FIELDS = {name: name for name in ("address", "lds_size", "scratch_size", "dispatch_id", "kernel_id", *_SIZES)}
-_FIELDS |= {"size": "bytes", "agent_abs_index": "agent", "queue_id": "queue", "stream_id": "stream"}
+_FIELDS |= {"size": "bytes", "agent_abs_index": "agent", "queue_id": "queue", "stream_id": "stream", "tid": "thread_id"}
+_RPD_ARGUMENTS = {name: name for name in ("stream", "width", "height", "kind", "dst", "src")}
+_RPD_ARGUMENTS |= {"size": "sizeBytes", "groupSegmentSize": "sharedMemBytes"}
 _COUNTERS = """SELECT info.name, info.pid, event.value FROM rocpd_pmc_event event
     JOIN rocpd_info_pmc info ON info.id = event.pmc_id AND info.guid = event.guid"""
 
@@ -162,14 +165,32 @@ class Rpd(Reader):
 
     def _records(self) -> Iterator[Record]:
         with open_database(self.path) as database:
+            launches = {row["api_ptr_id"]: row for row in database.table("rocpd_kernelapi")}
+            copies = {row["id"]: row for row in database.table("copy")}
+            calls = {}  # those that have started work, by id
             for row in database.rows("SELECT * FROM api"):
-                yield _rpd_call(msgspec.convert(row, _RpdCall))
+                call = _rpd_call(msgspec.convert(row, _RpdCall))
+                if details := launches.get(call.id) or copies.get(call.id):
+                    call.fields = (call.fields or {}) | _rpd_arguments(details)
+                    calls[call.id] = call
+                yield call
             callers = {row["op_id"]: int(row["api_id"]) for row in database.table("rocpd_api_ops")}
-            sizes = {row["id"]: row["size"] for row in database.table("copy")}
             for row in database.rows("SELECT * FROM op"):
                 work = msgspec.convert(row, _RpdWork)
                 caller = callers.get(work.id)
-                yield _rpd_work(work, caller, sizes.get(caller))
+                fields = {"agent": work.gpu_id, "queue": work.queue_id}
+                if caller in copies and copies[caller]["size"]:
+                    fields["bytes"] = copies[caller]["size"]
+                if caller in launches and caller in calls:
+                    grid = [launches[caller][f"grid{axis}"] for axis in "XYZ"]
+                    workgroup = [launches[caller][f"workgroup{axis}"] for axis in "XYZ"]
+                    fields |= launch_sizes(calls[caller].name, grid, workgroup)
+                yield _rpd_work(work, caller, fields)
+
+
+def _rpd_arguments(details: dict[str, Any]) -> dict[str, str]:
+    """The arguments of a launch or a copy, which rpd keeps in tables of their own."""
+    return {name: str(details[column]) for column, name in _RPD_ARGUMENTS.items() if details.get(column, "") != ""}
 
 
 def _rpd_call(call: _RpdCall) -> Record:
@@ -184,9 +205,6 @@ def _rpd_call(call: _RpdCall) -> Record:
     return Record(kind, name, call.id, f"{call.pid}:{call.tid}", call.start, call.end, id=call.id, fields=fields)
 
 
-def _rpd_work(work: _RpdWork, caller: int | None, size: int | None) -> Record:
-    fields = {"agent": work.gpu_id, "queue": work.queue_id}
-    if size:
-        fields["bytes"] = size
+def _rpd_work(work: _RpdWork, caller: int | None, fields: dict[str, int]) -> Record:
     kind, name = kind_of_device_work(work.op_type), work.description or work.op_type
     return Record(kind, name, work.id, "", work.start, work.end, id=caller, category=work.op_type, fields=fields)

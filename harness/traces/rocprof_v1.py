@@ -21,6 +21,8 @@ _COPY_DETAILS = "MM"  # it repeats the arguments of the calls
 _OWN_TABLE = re.compile(rb"CREATE TABLE (?:(?:KERN|HSA|HIP|OPS|COPY|rocTX) ?\(|A ?\([^)]*KernelName)")
 _QUOTE_IN_A_NAME = re.compile(rb'^ *"Name":"[^"\n]*"[^\n]*",?$', re.M)
 _HSA_ARGUMENTS = re.compile(r"\((.*)\) = (\w+)")
+_HIP_ARGUMENT = re.compile(r"\b(\w+)\((\{[^{}]*\}|[^()]*)\)")
+_KERNEL_ARGUMENT = re.compile(r"^\( ?kernel\(.*?(?= (?:f|function_address|hostFunction)\()")  # it has brackets
 _DISPATCH_COLUMNS = re.compile(
     r"Index|KernelName|[pt]id|\w+Ns|[\w-]*(?:id|index)|grd|wgr|lds|scr|\w*gpr|fbar|wave_size|sig|obj"
 )
@@ -31,6 +33,9 @@ _FIELDS = {
     "grd": "grid",
     "wgr": "workgroup",
     "lds": "lds_size",
+    "scr": "scratch_size",
+    "stream-id": "stream",
+    "tid": "thread_id",
 }
 
 
@@ -134,6 +139,8 @@ def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:
         record.kind, record.thread = kind_of_call(name), f"{row['pid']}:{row['tid']}"
         if record.kind is Kind.HSA and (printed := _HSA_ARGUMENTS.fullmatch(str(row["args"]))):
             record.arguments, record.result = printed.groups()
+        elif record.kind is Kind.HIP:
+            record.fields = _hip_arguments(str(row.get("args", "")))
     elif record.kind is not Kind.COPY and "dev-id" not in row:
         record = _marker(row, line)
     else:
@@ -178,4 +185,13 @@ def _dispatch(row: Mapping[str, Any], line: int) -> Iterator[Record]:
 
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
-    return {field: row[column] for column, field in _FIELDS.items() if column in row}
+    fields = {field: row[column] for column, field in _FIELDS.items() if column in row}
+    if "lds" in row:  # rocprof rounds it up to a whole block
+        fields["lds_rounded_size"] = row["lds"]
+    return fields
+
+
+def _hip_arguments(printed: str) -> dict[str, str]:
+    """Reads `( size(8) dim({z(1) y(1) x(4}))`, which rocprof has made of `(size=8, dim={z=1, y=1, x=4})`."""
+    arguments = _HIP_ARGUMENT.findall(_KERNEL_ARGUMENT.sub("", printed))
+    return {name: value.replace("(", "=").replace(")", ",") for name, value in arguments}

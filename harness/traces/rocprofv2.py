@@ -26,6 +26,7 @@ _FIELDS = {
     "Workgroup_Size": "workgroup",
     "LDS_Per_Workgroup": "lds_size",
     "Scratch_Per_Workitem": "scratch_size",
+    "TID": "thread_id",
 }
 
 
@@ -114,6 +115,8 @@ class Rocprofv2Kernels(CsvReader):
     def _kernel(self, line: int, row: Row) -> Record:
         kernel = Record(Kind.KERNEL, row["Kernel_Name"], line, process=row.get("PID", ""))
         kernel.fields = {field: self.number_in(line, row, column) for column, field in _FIELDS.items() if column in row}
+        if "lds_size" in kernel.fields:  # the profiler rounds it up to a whole block
+            kernel.fields["lds_rounded_size"] = kernel.fields["lds_size"]
         kernel.is_timed = "Start_Timestamp" in row or "End_Timestamp" in row
         if kernel.is_timed:
             kernel.start = self._time_in(line, row, "Start_Timestamp")

@@ -35,6 +35,8 @@ class _Dispatch(Struct, gc=False):
     queue_id: _Handle
     grid_size: _Size
     workgroup_size: _Size
+    group_segment_size: int | None = None
+    private_segment_size: int | None = None
 
 
 class _Argument(Struct, gc=False):
@@ -240,8 +242,11 @@ def _fields(event: _Event) -> dict[str, Any]:
         "stream": event.stream_id and event.stream_id.handle,
         "retval": event.retval,
     }
+    if event.dispatch_info or event.bytes is not None:
+        fields["thread_id"] = event.thread_id  # of the call that started this work
     if dispatch := event.dispatch_info:
         fields |= {"agent": dispatch.agent_id.handle, "queue": dispatch.queue_id.handle}
+        fields |= {"lds_size": dispatch.group_segment_size, "scratch_size": dispatch.private_segment_size}
         for name, size in (("grid", dispatch.grid_size), ("workgroup", dispatch.workgroup_size)):
             fields |= {f"{name}_x": size.x, f"{name}_y": size.y, f"{name}_z": size.z}
     if event.args is not None:
