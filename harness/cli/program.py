@@ -10,10 +10,6 @@ from harness.cli.tasks import TASKS
 from harness.core.errors import HarnessError
 
 
-def main() -> None:
-    run_task(sys.argv[1:])
-
-
 def run_task(words: Sequence[str]) -> None:
     """Runs a command line. Returns if it succeeds, and raises SystemExit with its exit code otherwise."""
     is_for_invoke = not words or words[0].startswith("-") or asks_for_help(words)

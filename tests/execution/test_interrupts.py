@@ -162,3 +162,11 @@ def signal_each(processes, number):
     for process in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.send_signal(number)
+
+
+def test_ctrl_c_during_start_up_gives_no_traceback(project):
+    project.write("slow/msgspec.py", "import pathlib, time; pathlib.Path('importing').touch(); time.sleep(100)")
+    process = project.start("regress", env={"PYTHONPATH": f"{project.suite_folder}/slow:{project.env['PYTHONPATH']}"})
+    wait_until((project.folder / "importing").exists)
+    process.send_signal(signal.SIGINT)
+    assert finish(process).code == 128 + signal.SIGINT
