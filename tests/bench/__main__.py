@@ -6,11 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import baselines, growth, supervision
+from tests.bench import baselines, growth, soak, supervision
 from tests.support import ROOT, Project
 
 BENCHMARKS = {
-    function.__name__: function for function in (*baselines.BENCHMARKS, *growth.BENCHMARKS, *supervision.BENCHMARKS)
+    function.__name__: function
+    for function in (*baselines.BENCHMARKS, *growth.BENCHMARKS, *supervision.BENCHMARKS, *soak.BENCHMARKS)
 }
 
 
