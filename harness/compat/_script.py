@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from harness.cli.stdout import prepare_stdout
 from harness.core.errors import EXPLAINED, HarnessError, explain
 from harness.core.text import for_console
 from harness.traces.record import BadTrace
@@ -26,7 +25,6 @@ class Row(NamedTuple):
 
 def passes(find_problems: Callable[[], Iterable[str]], prefix: str = "") -> bool:
     """Prints the problems that the function finds, and returns True if there is none. An unreadable file is one."""
-    prepare_stdout()
     try:
         problems = list(find_problems())
     except (BadTrace, *EXPLAINED) as error:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.cli.errors import guarded
 from harness.compat._script import passes
 from harness.compat._trace_levels import differences, read_rule
 
@@ -45,4 +46,4 @@ def _main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_main())
+    sys.exit(guarded(_main))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.checks.causal import Prediction, Speedup, predictions
+from harness.cli.errors import guarded
 from harness.compat._script import passes
 from harness.core.errors import HarnessError
 from harness.core.text import for_console
@@ -103,4 +104,4 @@ def _main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_main())
+    sys.exit(guarded(_main))

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from harness.cli.errors import guarded
 from harness.compat._script import Row, expected_rows, mismatch, passes
 from harness.traces.perfetto import Perfetto
 from harness.traces.record import Kind, Record
@@ -89,4 +90,4 @@ def _main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_main())
+    sys.exit(guarded(_main))

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from harness.cli.errors import guarded
 from harness.compat._script import Row, expected_rows, mismatch, passes
 from harness.core.text import suggest
 from harness.traces.record import Record
@@ -44,4 +45,4 @@ def _main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(_main())
+    sys.exit(guarded(_main))

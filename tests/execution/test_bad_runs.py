@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 
 import pytest
 from lxml import etree
@@ -17,6 +18,11 @@ RED = 'case = [{ name = "a", run = ["false"] }]'
 
 def redirected(redirection):
     return ["sh", "-c", f'exec "$@" {redirection}', "sh", *HARNESS]
+
+
+@pytest.fixture(autouse=True)
+def _buffered_as_usual(project):
+    project.env["PYTHONUNBUFFERED"] = ""
 
 
 @pytest.fixture
@@ -95,6 +101,11 @@ def test_other_output_that_cannot_be_written(project, words):
     os.close(writer)
     assert (done.code, done.stderr) == (128 + signal.SIGPIPE, "")
     project.run(*words, command=redirected(">/dev/full")).assert_refused("No space left")
+
+
+def test_a_drop_in_whose_output_cannot_be_written(project):
+    command = ["sh", "-c", 'exec "$@" >/dev/full', "sh", sys.executable, "-m", "harness.compat.check_trace"]
+    project.run("-in", "a", "-ck", 0, command=command).assert_refused("stdout: No space left")
 
 
 @pytest.fixture
