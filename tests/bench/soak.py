@@ -158,6 +158,9 @@ class Soak:
         if is_too_new and any(EDITED in finding["message"] for finding in result["findings"]):
             self.events.append("verdicts on a later edit, with a warning")
             return False
+        if is_too_new and run.suite == "no_inputs":  # the harness is not told which files its command reads
+            self.events.append("verdicts on a later edit of a file that is no input")
+            return False
         if is_too_old or is_too_new:
             return self.fault("wrong verdicts", run, result)
         self.events.append("right verdicts")
