@@ -73,6 +73,13 @@ class CsvReader(Reader):
             raise damage(self.path, line, _lost_digits(column), text)
         raise damage(self.path, line, f"{column} is not a whole number of up to {_MOST_DIGITS} digits", text)
 
+    def value_in(self, line: int, row: Row, column: str) -> float:
+        """The number in a cell, which need not be whole. Raises BadTrace if it holds anything else."""
+        try:
+            return float(row[column])
+        except ValueError:
+            raise damage(self.path, line, f"{column} is not a number", row[column]) from None
+
     def _header(self) -> Header:
         for header in possible_headers(read_head(self.path)):
             for layout in self.layouts:

@@ -126,8 +126,12 @@ class RocprofCsv(CsvReader):
 
     def _records(self) -> Iterator[Record]:
         for line, row in self.rows():
+            for column in ("Index", "grd", "wgr"):
+                if column in row:
+                    self.number_in(line, row, column)  # so that a row of totals is not taken for a kernel
             times = {column: self.number_in(line, row, column) for column in ("BeginNs", "EndNs") if column in row}
-            yield from _dispatch(row | times, line)
+            counters = {name: self.value_in(line, row, name) for name in row if not _DISPATCH_COLUMNS.fullmatch(name)}
+            yield from _dispatch(row | times | counters, line)
 
 
 def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:

@@ -9,7 +9,7 @@ from harness.traces.csv_header import Layout
 from harness.traces.csv_rows import CsvReader, Row
 from harness.traces.record import DEVICE_WORK, Kind, Record, kind_of_call, kind_of_device_work
 
-_FILE_NAME = re.compile(r"(?:(?:hip_api|hsa_api|hcc_ops|async_copy|roctx)_trace_)?(.*?)(?:\.csv.*)?")
+_AROUND_RUN_NAME = re.compile(r"^(?:hip_api|hsa_api|hcc_ops|async_copy|roctx)_trace_|\.csv.*", re.I)
 _RANGE_END = "(end of a range)"
 _DISPATCH = "Dispatch_ID GPU_ID Kernel_Name Grid_Size Workgroup_Size"
 _OF_A_DISPATCH = (
@@ -53,7 +53,7 @@ class Rocprofv2Trace(CsvReader):
     @functools.cached_property
     def _run_name(self) -> str:
         """What the files of one process share: its id, or the name that -o gave."""
-        return _FILE_NAME.sub(r"\1", self.path.name, count=1)
+        return _AROUND_RUN_NAME.sub("", self.path.name)
 
     def scope_of(self, record: Record) -> str:
         return f"{self.path.parent}/{self._run_name}"
@@ -105,12 +105,12 @@ class Rocprofv2Kernels(CsvReader):
                 yield self._kernel(line, row)
             if counters is None:
                 counters = [column for column in row if not _NO_COUNTER.fullmatch(column)]
-            values = {counter: row[counter] for counter in counters if row[counter]}  # a pass may lack the dispatch
+            columns = {counter: counter for counter in counters if row[counter]}  # a pass may lack the dispatch
             if "Counter_Name" in row:
-                values[row["Counter_Name"]] = row["Counter_Value"]
-            for counter, text in values.items():
-                fields = {"kernel": name}
-                yield Record(Kind.COUNTER, counter, line, process=pid, fields=fields, value=float(text), is_timed=False)
+                columns[row["Counter_Name"]] = "Counter_Value"
+            for counter, column in columns.items():
+                fields, value = {"kernel": name}, self.value_in(line, row, column)
+                yield Record(Kind.COUNTER, counter, line, process=pid, fields=fields, value=value, is_timed=False)
 
     def _kernel(self, line: int, row: Row) -> Record:
         kernel = Record(Kind.KERNEL, row["Kernel_Name"], line, process=row.get("PID", ""))

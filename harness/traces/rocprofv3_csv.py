@@ -83,7 +83,8 @@ class Rocprofv3Counters(CsvReader):
     def _records(self) -> Iterator[Record]:
         dispatches = set()
         for line, row in self.rows():
-            name, value, kernel = row.pop("Counter_Name"), float(row.pop("Counter_Value")), row["Kernel_Name"]
+            name, kernel, value = row["Counter_Name"], row["Kernel_Name"], self.value_in(line, row, "Counter_Value")
+            del row["Counter_Name"], row["Counter_Value"]  # they are no fields of the kernel
             pid = row.get("Process_Id", "")
             dispatch = pid, row["Dispatch_Id"]
             if dispatch not in dispatches:
@@ -127,7 +128,7 @@ class Statistics(CsvReader):
     def _records(self) -> Iterator[Record]:
         for line, row in self.rows():
             calls, total = self.number_in(line, row, "Calls"), self.number_in(line, row, "TotalDurationNs")
-            fields = {key: float(text) for key, text in row.items() if key in ("AverageNs", "MinNs", "MaxNs")}
+            fields = {key: self.value_in(line, row, key) for key in ("AverageNs", "MinNs", "MaxNs") if key in row}
             yield Record(Kind.STATISTIC, row["Name"], line, fields=fields, count=calls, value=total, is_timed=False)
 
 

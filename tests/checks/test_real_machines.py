@@ -157,6 +157,7 @@ def test_counters_that_are_all_zero_fail(verify):
     assert "failure" in verify({"c.csv": ZEROS}) and "every counter is 0" in verify({"c.csv": ZEROS})
     assert verify({"c.csv": ZEROS}, possible=("counter",)).startswith("warning")
     assert verify({"c.csv": ZEROS.replace("0.000000", "16", 1)}) == ""
+    assert "every counter is 0" in verify({"c.csv": ZEROS.replace("0.000000", "nan", 1)})
     rare = ZEROS.replace("SQ_WAVES", "SQ_LDS_BANK_CONFLICT").replace("SQ_INSTS_VALU", "SQ_INSTS_MFMA")
     assert verify({"c.csv": rare}).startswith("warning")
 

@@ -144,3 +144,21 @@ def test_rocprof_compute_has_every_dispatch_and_counter():
     assert [one.value for one in records if one.name == "SQ_WAVES"] == [float(row["SQ_WAVES"]) for row in rows]
     counters = {column for column in rows[0] if re.match(r"SQ|TC|TA_|TD_|CP|SPI|GRBM", column)}
     assert {record.name for record in records if record.kind is Kind.COUNTER} == counters
+
+
+def test_rocprofv2s_process_is_in_the_files_name():
+    assert {record.pid for record in open_trace(DATA / "cases/formats/hip_api_trace_77.csv")} == {"77"}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "words"),
+    [
+        ("wrong_verdicts/zero_counter_collection.csv", "0.000000", "n/a", ":2: .* Counter_Value is not a number: n/a"),
+        ("formats/rocprof.csv", ",16,", ",n/a,", ":2: .* SQ_WAVES is not a number: n/a"),
+        ("formats/rocprof.csv", "\n0,", "\nTotal,", ":2: .* Index is not a whole number"),
+    ],
+)
+def test_a_cell_that_is_no_number_is_named(tmp_path, file, old, new, words):
+    (tmp_path / "a.csv").write_text((DATA / "cases" / file).read_text().replace(old, new, 1))
+    with pytest.raises(BadTrace, match=words):
+        list(open_trace(tmp_path / "a.csv"))

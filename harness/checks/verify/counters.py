@@ -1,5 +1,6 @@
 """Verifies the hardware counters of a trace: each that was asked for must be there, and they must have counted."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -25,7 +26,7 @@ class Counters:
     def add(self, counter: Record) -> None:
         if counter.fields and "kernel" in counter.fields:  # the others are samples of a device, such as its power
             self._names.add(counter.name)
-            if counter.value:
+            if counter.value and not math.isnan(counter.value):  # a ratio of two zeros is NaN
                 self._has_counted = True
 
     def findings(self, source: str, asked: Deliverables) -> Iterator[Finding]:
