@@ -26,6 +26,7 @@ def _own_machine(tmp_path_factory):
     simulator.mkdir(parents=True, exist_ok=True)
     (root / "cache/builds" / simulator.name).symlink_to(simulator)
     os.environ.update(GPU_HARNESS_CACHE=str(root / "cache"), GPU_HARNESS_SYSROOT=str(root))
+    os.environ.setdefault("GPU_HARNESS_BACKTRACES", "0")  # gdb takes a second for each of the many crashes and hangs
     for name in ("VORTEX_BUILD", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
         os.environ.pop(name, None)
 

@@ -10,6 +10,7 @@ from harness import __version__
 from harness.core.errors import HarnessError, Unavailable, Unusable
 from harness.core.files import cache_dir
 from harness.device import gpu_sim
+from harness.execution.backtraces import find_gdb
 from harness.machine import Machine
 from harness.machine.compiler import find_compiler
 from harness.machine.gpus import system_root, usable_gpus
@@ -34,6 +35,7 @@ def doctor() -> list[Diagnosis]:
         "GPU": lambda: _gpus(machine),
         "gpu-sim": _gpu_sim,
         **{tool.title(): functools.partial(tool.describe, machine) for tool in TOOLS.values() if tool.is_listed},
+        "gdb": _gdb,
         "suites": lambda: ", ".join(named_suites()),
         "cache": lambda: str(cache_dir()),
     }
@@ -54,6 +56,12 @@ def _hip_compiler() -> str:
         return shlex.join(find_compiler("hip"))
     except Unusable as lack:  # only a suite with .hip sources needs it
         raise Unavailable(str(lack)) from lack
+
+
+def _gdb() -> str:
+    if gdb := find_gdb():
+        return gdb
+    raise Unavailable("crashes and timeouts get no backtrace; install gdb, and leave GPU_HARNESS_BACKTRACES unset")
 
 
 def _gpu_sim() -> str:

@@ -217,6 +217,7 @@ class Outcome(Data, frozen=True):
     unmatched: Words = ()  # pass patterns that never appeared
     remarks: tuple[Finding, ...] = ()
     running: Words = ()  # the processes at the moment it was stopped
+    backtraces: str = ""  # of the processes that crashed, or that were running at a timeout
     leaked: Words = ()
     unkillable: Words = ()
     cut_logs: Words = ()

@@ -1,6 +1,8 @@
 """A clock for time limits, which stands still while the process is suspended."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 
 _LONGEST_WAIT = 1.0  # those who use the clock read it about ten times a second
 _COUNTED_OF_A_LONGER_WAIT = 0.1  # so that a limit is reached in the end, however slow the machine is
@@ -14,6 +16,7 @@ class Clock:
 
     def __init__(self) -> None:
         self.seconds_suspended = 0.0
+        self._seconds_paused = 0.0
         self._last_time = time.monotonic()
         self._last_cpu_time = time.process_time()
 
@@ -23,4 +26,13 @@ class Clock:
         if waited > _LONGEST_WAIT:
             self.seconds_suspended += waited - _COUNTED_OF_A_LONGER_WAIT
         self._last_time, self._last_cpu_time = now, cpu_time
-        return now - self.seconds_suspended
+        return now - self.seconds_suspended - self._seconds_paused
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leaves out the time of the harness's own slow work, such as a backtrace."""
+        self.now()
+        yield
+        now = time.monotonic()
+        self._seconds_paused += now - self._last_time
+        self._last_time, self._last_cpu_time = now, time.process_time()

@@ -18,7 +18,7 @@ def findings_for(spec: Supervision, steps: Sequence[tuple[Step, Outcome]]) -> li
     """The findings of all the steps. Those of a step whose output names a fault come first."""
     findings = []
     for step, outcome in sorted(steps, key=lambda pair: shows_only_symptoms(pair[1])):
-        for found in (*_causes(spec, step, outcome), *_remarks(outcome)):
+        for found in (*_with_backtraces(list(_causes(spec, step, outcome)), outcome), *_remarks(outcome)):
             # A case whose set-up failed was never tried, so that is neither its known bug nor its expected failure.
             if found.level == "failure" and (step.is_setup or outcome.was_building):
                 stage = "" if step.is_setup else "before the app started: "
@@ -73,6 +73,14 @@ def _causes(spec: Supervision, step: Step, outcome: Outcome) -> Iterator[Finding
     elif not step.is_setup:
         for regex in outcome.unmatched:
             yield Finding("output", f"pass_regex '{regex}' matches no line of the output")
+
+
+def _with_backtraces(causes: list[Finding], outcome: Outcome) -> list[Finding]:
+    """Adds the step's backtraces to the detail of its last cause, so that they come after all the messages."""
+    if not causes or not outcome.backtraces:
+        return causes
+    *earlier, last = causes
+    return [*earlier, replace(last, detail=f"{last.detail}\n{outcome.backtraces}".lstrip("\n"))]
 
 
 def _remarks(outcome: Outcome) -> Iterator[Finding]:

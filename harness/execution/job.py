@@ -12,6 +12,8 @@ from harness.core.files import module_command
 from harness.core.model import WORK_FOLDER, Case, Data, Outcome, Platform, SavedAttempt, Step
 from harness.core.spec import Recording, Supervision
 from harness.execution import environment
+from harness.execution.backtraces import find_gdb
+from harness.execution.crash_handler import NOT_LOADED, with_crash_handler
 from harness.execution.leases import lease, locked
 from harness.execution.link import Link
 from harness.execution.patterns import is_gpu_fault
@@ -86,12 +88,16 @@ def _run_steps(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step
     for made in (*traces, *(folder / step.name for step in job.steps)):
         made.mkdir(parents=True, exist_ok=True)
 
-    for step, call in zip(job.steps, invocations, strict=True):
+    for step in job.steps:
         limits = replace(spec, watch=(*spec.watch, *step.logs))
         if step.recording:  # it is played to its end, however tight the case's limits are
             limits = replace(limits, timeout=_REPLAY_SECONDS, idle_timeout=None, grace=_REPLAY_SECONDS)
+        gdb = None if step.recording or spec.is_meant_to_fail else find_gdb()
+        call = _invocation(job, step, cwd, gpus, reports_crashes=bool(gdb))
+        if gdb:
+            limits = replace(limits, ignore_regex=(*limits.ignore_regex, NOT_LOADED))
         outcome = supervise(
-            link, call.command, limits, cwd=cwd, env=call.env, folder=folder / step.name, build=step.build
+            link, call.command, limits, cwd=cwd, env=call.env, folder=folder / step.name, build=step.build, gdb=gdb
         )
         _collect_waveforms(step, folder)
         yield step, _as_recorded(outcome, step.recording) if step.recording else outcome
@@ -99,7 +105,7 @@ def _run_steps(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step
             return
 
 
-def _invocation(job: Job, step: Step, cwd: Path, gpus: Sequence[Gpu]) -> Invocation:
+def _invocation(job: Job, step: Step, cwd: Path, gpus: Sequence[Gpu], reports_crashes: bool = False) -> Invocation:
     spec = job.case.spec
     env = environment.for_case(spec, cwd, is_recorded=job.records_environment and not step.is_setup)
     if gpus and (spec.gpus or spec.requires.arch):
@@ -107,6 +113,8 @@ def _invocation(job: Job, step: Step, cwd: Path, gpus: Sequence[Gpu]) -> Invocat
         env["ROCR_VISIBLE_DEVICES"] = ",".join(str(gpu.index) for gpu in gpus)
         if not spec.gpus:  # it shares the GPUs, and so may choose among them itself
             env |= spec.env
+    if reports_crashes:
+        env = with_crash_handler(env)
     launcher = () if step.is_setup or step.recording else spec.launcher
     command, full_env = environment.launch(launcher, step.command, env, environment.layered(job.env, step.env))
     return Invocation(command, full_env, cwd)

@@ -98,16 +98,23 @@ class Reaper:
 
 def signal_all(*signals: signal.Signals) -> None:
     """Sends the signals to every descendant. psutil makes sure that a process id has not been reused."""
-    for process in _descendants():
+    for process in descendants():
         with contextlib.suppress(psutil.Error):
             for number in signals:
                 process.send_signal(number)
 
 
+def resume_all() -> None:
+    """Sends SIGCONT to every descendant, children first: a stopped child can get SIGHUP when its parent ends."""
+    for process in reversed(descendants()):
+        with contextlib.suppress(psutil.Error):
+            process.resume()
+
+
 def name_all() -> tuple[str, ...]:
     """The process id and command line of each descendant."""
     names = []
-    for process in _descendants()[:_MOST_DESCRIBED]:
+    for process in descendants()[:_MOST_DESCRIBED]:
         with contextlib.suppress(psutil.Error):
             names.append(_name(process))
     return tuple(names)
@@ -115,7 +122,7 @@ def name_all() -> tuple[str, ...]:
 
 def describe_all() -> tuple[str, ...]:
     """A line for each descendant, which says whether it is spinning or blocked. Takes a moment to sample CPU use."""
-    processes = _descendants()[:_MOST_DESCRIBED]
+    processes = descendants()[:_MOST_DESCRIBED]
     for process in processes:
         with contextlib.suppress(psutil.Error):
             process.cpu_percent()
@@ -130,7 +137,8 @@ def describe_all() -> tuple[str, ...]:
     return tuple(lines)
 
 
-def _descendants() -> list[psutil.Process]:
+def descendants() -> list[psutil.Process]:
+    """Each comes after its parent."""
     return psutil.Process().children(recursive=True)
 
 

@@ -18,6 +18,7 @@ from harness.core.errors import explain
 from harness.core.model import BuildPhase, Hit, Outcome, StopReason
 from harness.core.spec import Supervision
 from harness.execution import processes
+from harness.execution.backtraces import Backtraces
 from harness.execution.clock import Clock
 from harness.execution.link import Link
 from harness.execution.output import CappedLog, Console, WatchedFile, watched_files
@@ -37,11 +38,12 @@ def supervise(
     env: Mapping[str, str],
     folder: Path,
     build: BuildPhase | None = None,
+    gdb: str | None = None,
 ) -> Outcome:
     """Runs the command to its end, and returns how it ended. Its stdout and stderr are saved in `folder`.
 
     `spec` has the limits, patterns and watched files. If the command cannot be started or watched, the outcome's
-    `trouble` says why.
+    `trouble` says why. With `gdb`, a timeout gets a backtrace, and so does a crash if `env` has the crash handler.
     """
     seconds_to_stop = spec.grace + processes.KILL_SECONDS
     seconds_to_run = spec.timeout + spec.grace
@@ -50,7 +52,8 @@ def supervise(
     link.extend_deadline(seconds_to_run + seconds_to_stop, seconds_to_stop)
     try:
         with contextlib.ExitStack() as cleanup:
-            supervisor = _Supervisor(link, spec, cwd, cleanup, build)
+            backtraces = cleanup.enter_context(contextlib.closing(Backtraces(gdb, link, cwd)))
+            supervisor = _Supervisor(link, spec, cwd, cleanup, build, backtraces)
             return supervisor.run(command, env, folder)
     except (OSError, SlowPattern) as error:
         return Outcome(trouble=explain(error))
@@ -58,11 +61,18 @@ def supervise(
 
 class _Supervisor:
     def __init__(
-        self, link: Link, spec: Supervision, cwd: Path, cleanup: contextlib.ExitStack, build: BuildPhase | None
+        self,
+        link: Link,
+        spec: Supervision,
+        cwd: Path,
+        cleanup: contextlib.ExitStack,
+        build: BuildPhase | None,
+        backtraces: Backtraces,
     ) -> None:
         self.link, self.spec, self.cwd, self.cleanup = link, spec, cwd, cleanup
         self.build = build  # None once the build phase is over
         self.build_seconds = 0.0
+        self.backtraces = backtraces
         self.clock = Clock()
         self.scanner = Scanner(spec)
         self.reaper = processes.Reaper()
@@ -77,15 +87,19 @@ class _Supervisor:
         stopped_by = self._watch(pid)
         seconds_run = self.clock.now() - self.start_time
         seconds_suspended = self.clock.seconds_suspended
-        running = processes.describe_all() if stopped_by in ("timeout", "idle_timeout") else ()
+        running: tuple[str, ...] = ()
+        if stopped_by in ("timeout", "idle_timeout"):
+            running = processes.describe_all()
+            self.backtraces.take_of_all()
         leaked = () if stopped_by else self._find_leaked()
         self._drain()
         self.scanner.close()  # what comes in answer to our own signal is no crash
+        self.backtraces.close()
         unkillable = self._stop()
         self._drain()
         self.cleanup.close()
         return Outcome(
-            exit_code=self.reaper.exit_codes.get(pid),
+            exit_code=self.backtraces.exit_codes.get(pid, self.reaper.exit_codes.get(pid)),
             stopped_by=stopped_by,
             was_building=bool(self.build),
             fault=self._from_top_of_file(self.scanner.fault),
@@ -93,6 +107,7 @@ class _Supervisor:
             unmatched=tuple(self.scanner.unmatched),
             remarks=self.scanner.remarks,
             running=running,
+            backtraces="\n".join(self.backtraces.lines),
             leaked=leaked,
             unkillable=unkillable,
             cut_logs=tuple(console.name for console in self.consoles if console.log.is_cut),
@@ -183,7 +198,8 @@ class _Supervisor:
         """Sends SIGTERM, and SIGKILL after the grace time. Returns the names of the processes that survive both."""
         if self.reaper.any_left():
             # Every process gets the signal, because profilers wait for the app's children before they write.
-            processes.signal_all(signal.SIGTERM, signal.SIGCONT)
+            processes.signal_all(signal.SIGTERM)
+            processes.resume_all()
             deadline = self.clock.now() + self.spec.grace
             self._wait_for_all(lambda: deadline)
         return self.reaper.kill_all()
@@ -196,9 +212,12 @@ class _Supervisor:
         """Waits one tick at most, for output or for a child to end, and searches what has come."""
         if not self._read():
             consoles = [console.fd for console in self.consoles if console.is_open]
-            select.select([*consoles, self.link.child_ended], [], [], _TICK)
+            select.select([*consoles, self.link.child_ended, *self.backtraces.sockets], [], [], _TICK)
             self.link.clear_child_ended()
             self._read()
+        if crash := self.backtraces.next_crash():
+            with self.clock.paused():
+                self.backtraces.take_of(crash)
         now = self.clock.now()
         if now >= self.search_time + _TICK:
             self.scanner.search_unfinished_lines()
