@@ -128,7 +128,7 @@ class Statistics(CsvReader):
     def _records(self) -> Iterator[Record]:
         for line, row in self.rows():
             calls, total = self.number_in(line, row, "Calls"), self.number_in(line, row, "TotalDurationNs")
-            fields = {key: self.value_in(line, row, key) for key in ("AverageNs", "MinNs", "MaxNs") if key in row}
+            fields = {key: self.value_in(line, row, key) for key in row if key in ("AverageNs", "MinNs", "MaxNs")}
             yield Record(Kind.STATISTIC, row["Name"], line, fields=fields, count=calls, value=total, is_timed=False)
 
 
