@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 from pathlib import Path
@@ -7,8 +8,11 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from harness.core.errors import HarnessError  # noqa: E402
 from harness.core.files import cache_dir  # noqa: E402
 from harness.device.gpu_sim import simulator_build  # noqa: E402
+from harness.device.tracer import hip_tracer_build  # noqa: E402
+from harness.machine.runtime import find_runtime  # noqa: E402
 from tests.support import ROOT, Project  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -22,9 +26,13 @@ def _own_machine(tmp_path_factory):
     (root / "dev").mkdir()
     (root / "cache/builds").mkdir(parents=True)
     (root / "cache/runtime").symlink_to(cache_dir() / "runtime")
-    simulator = Path(simulator_build().folder)  # shared, since it is slow to build
-    simulator.mkdir(parents=True, exist_ok=True)
-    (root / "cache/builds" / simulator.name).symlink_to(simulator)
+    slow_builds = [simulator_build()]  # these are shared with the user's cache
+    with contextlib.suppress(HarnessError):
+        slow_builds.append(hip_tracer_build(find_runtime()))
+    for build in slow_builds:
+        folder = Path(build.folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (root / "cache/builds" / folder.name).symlink_to(folder)
     os.environ.update(GPU_HARNESS_CACHE=str(root / "cache"), GPU_HARNESS_SYSROOT=str(root))
     os.environ.setdefault("GPU_HARNESS_BACKTRACES", "0")  # gdb takes a second for each of the many crashes and hangs
     for name in ("VORTEX_BUILD", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):

@@ -187,4 +187,5 @@ def _digest(files: Iterable[Path], hash_file: Callable[[Path], bytes] = _hash_fi
 
 
 def _hash_output(build: Build) -> str:
-    return _digest(_with_contents([Path(build.output)]))
+    output = Path(build.output)
+    return _digest(_with_contents([output.parent.resolve() / output.name]))  # the same by any link to the cache

@@ -126,3 +126,12 @@ def test_a_loop_of_links_among_the_inputs_ends(project):
     for name in "ab":
         (project.suite_folder / name).symlink_to(".")
     assert ["BUILT" in project.regress().stdout for _ in range(2)] == [True, False]
+
+
+def test_a_build_is_found_through_a_link_to_the_cache(project, cache):
+    exits_with(project, 0)
+    project.suite(f'{FROM_SOURCES}\ncase = [{{ name = "t", run = ["{{build.app}}"] }}]')
+    assert "BUILT app" in project.regress().stdout
+    (project.folder / "link").symlink_to(cache)
+    again = project.regress(env={"GPU_HARNESS_CACHE": str(project.folder / "link")})
+    assert (again.code, "BUILT" in again.stdout) == (0, False)
