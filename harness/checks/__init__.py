@@ -13,6 +13,8 @@ CHECKS: "Registry[type[Check[Any]]]" = Registry(
     "checks",
     {
         "golden": "harness.checks.golden.check:Golden",
+        "balanced": "harness.checks.balanced.check:Balanced",
+        "output": "harness.checks.output:Output",
         "files": "harness.checks.files:Files",
         "expect": "harness.checks.expect.check:Expect",
         "sql": "harness.checks.sql.check:Sql",

@@ -3,12 +3,19 @@
 import re
 
 from harness.checks.fields import named_arguments
-from harness.traces.record import Record
+from harness.traces.record import Kind, Record
 
 # These return the value that they read, and not a status code.
 RETURNS_A_VALUE = re.compile(r"hsa_(?:amd_)?signal_(?:load|wait|exchange|cas)|hsa_queue_(?:load|cas|add)_")
 SUCCESS = ("0", "hipSuccess")
 
+_NO_FAILURES = (*SUCCESS, "hipErrorNotReady")  # a query answers so while work is pending
+_NUMBER_OF_NOT_READY = "600"
+_HSA_BREAK = "1"  # with which a callback ends an iteration
+_HAS_NO_STATUS_OF_ITS_OWN = re.compile(
+    r"hip(?:Ext)?(?:Get|PeekAt)LastError|hipGetError|hipApiName|hipKernelNameRef|hipCreateChannelDesc"
+    r"|hipGetStreamDeviceId|__hip(?:Unr|R)egister"
+)
 _DIRECTIONS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")  # hipMemcpyKind
 
 
@@ -17,6 +24,19 @@ def arguments_of(call: Record) -> dict[str, str]:
     if call.arguments is not None:
         return named_arguments(call.arguments)
     return {name: value for name, value in (call.fields or {}).items() if isinstance(value, str)}
+
+
+def tells_status(call: Record) -> bool:
+    """Whether the record says how its own call went."""
+    if call.result in (None, "void"):
+        return False
+    return not RETURNS_A_VALUE.match(call.name) and not _HAS_NO_STATUS_OF_ITS_OWN.match(call.name)
+
+
+def has_failed(call: Record) -> bool:
+    if call.result in _NO_FAILURES or not tells_status(call):
+        return False
+    return call.result != (_NUMBER_OF_NOT_READY if call.kind is Kind.HIP else _HSA_BREAK)
 
 
 def whole_number(value: object) -> int | None:

@@ -35,7 +35,7 @@ from harness.suite.locate import INSTALLED
 from harness.suite.placeholders import fill
 from harness.traces.record import BadTrace
 
-_SUFFIXES = (".golden", ".baseline")
+_SUFFIXES = (".golden", ".baseline", ".output")
 
 
 class Change(NamedTuple):

@@ -27,9 +27,21 @@ def _id(text: str | None) -> int | None:
 
 
 def _hsa_call(
-    line: int, start: str, end: str, thread: str, name: str, arguments: str, result: str, id_: str | None
+    line: int,
+    start: str,
+    end: str,
+    thread: str,
+    name: str,
+    arguments: str,
+    result: str,
+    made: str | None,
+    id_: str | None,
 ) -> Record:
-    return Record(kind_of_call(name), name, line, thread, int(start), int(end), arguments, result, _id(id_))
+    """Only the built-in tracer writes what a call has made, as in ` made={handle=140}`."""
+    record = Record(kind_of_call(name), name, line, thread, int(start), int(end), arguments, result, _id(id_))
+    if made:
+        record.fields = {"made": made}
+    return record
 
 
 def _hip_call(
@@ -90,7 +102,7 @@ def _pc_sample(line: int, name: str) -> Record:
 
 
 _SHAPES: list[tuple[re.Pattern[str], Callable[..., Record]]] = [
-    (re.compile(rf"{_SPAN} {_THREAD} (hsa_\w+)\((.*)\) = (-?[0-9a-f]+|void)(?: :{_ID})?"), _hsa_call),
+    (re.compile(rf"{_SPAN} {_THREAD} (hsa_\w+)\((.*)\) = (-?[0-9a-f]+|void)(?: made=(\S+))?(?: :{_ID})?"), _hsa_call),
     (re.compile(rf"{_SPAN} (\d{{1,20}}):(\d{{1,20}}) (?!hsa_)(.+):{_ID}:(\d+)((?: \w+={_NUMBER})*)"), _device_work),
     (re.compile(rf"{_SPAN} {_THREAD} (?!hsa_)(\w+)\((.*?)\)(?: = (\w+))?(?: kernel=(.+?))?(?: :{_ID})?"), _hip_call),
     (re.compile(rf"{_SPAN} async-copy:{_ID}:(\d+)"), _async_copy),

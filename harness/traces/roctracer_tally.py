@@ -17,6 +17,7 @@ from harness.traces.source import text_blocks
 
 _THREAD, _ID = r"\d++:\d++", r"[0-9a-f]{1,20}+"
 _TEXT = r"[^:\n]*+(?:::[^:\n]*+)*+"  # with no lone colon, it cannot hold a second record
+_HSA_RESULT = r"(?:[0-9a-f]++|void)(?: made=[\w{=}]++)?"
 _EMPTY_LINES = re.compile(r"\n\n\n+")
 _FIRST_TIME = re.compile(r"(?:\n|time_ns\()([1-9]\d{0,19}):")
 
@@ -31,7 +32,7 @@ def _shapes(digits: int) -> list[_Shape]:
     """For times of one length, which are in the order of their texts and so need not be converted."""
     span = rf"(\d{{{digits}}}):(\d{{{digits}}})"
     examples = {
-        rf"{span} {_THREAD} (hsa_\w++)\([^:\n]*\) = (?:[0-9a-f]++|void)(?: :{_ID})?": "1:1 1:1 {}() = 0",
+        rf"{span} {_THREAD} (hsa_\w++)\([^:\n]*\) = {_HSA_RESULT}(?: :{_ID})?": "1:1 1:1 {}() = 0",
         rf'\d{{1,20}}+ {_THREAD} ([0-4]):\d++:(".*")': "1 1:1 {}:0:{}",
         rf"{span} {_THREAD} (?!hsa_)(\w++)\({_TEXT}(?<=\) ):{_ID}": "1:1 1:1 {}()",
         rf"{span} (async-copy):{_ID}:\d++": "1:1 {}:1:1",

@@ -1,11 +1,12 @@
 // An HSA API tracer. The runtime loads it through HSA_TOOLS_LIB, and it writes roctracer's line format to
-// $GPU_HARNESS_TRACE_DIR/PID_hsa_api_trace.txt.
+// $GPU_HARNESS_TRACE_DIR/PID_hsa_api_trace.txt. To a call that makes an object, it adds ` made=HANDLE`.
 #define AMD_INTERNAL_BUILD
 #include <hsa/hsa_api_trace.h>
 
 #include <atomic>
 #include <cerrno>
 #include <sstream>
+#include <tuple>
 
 #include "printers.h"
 #include "trace_file.h"
@@ -32,6 +33,18 @@ template <class T> void print(std::ostream& out, T value) {
   }
 }
 
+// A call that makes memory, a signal or a queue stores it through its last argument.
+template <class... Arguments> void print_made(std::ostream& out, Arguments... arguments) {
+  const auto last = std::get<sizeof...(Arguments)>(std::tuple(nullptr, arguments...));
+  using Last = std::remove_const_t<decltype(last)>;
+  if constexpr (std::is_same_v<Last, void**> || std::is_same_v<Last, hsa_signal_t*> ||
+                std::is_same_v<Last, hsa_queue_t**>) {
+    if (last == nullptr) return;
+    out << " made=";
+    print(out, *last);
+  }
+}
+
 template <class Result, class... Arguments>
 void record(const char* name, uint64_t id, uint64_t begin, Result result, Arguments... arguments) {
   const int apps_errno = errno;
@@ -40,7 +53,11 @@ void record(const char* name, uint64_t id, uint64_t begin, Result result, Argume
   line << begin << ':' << now_ns() << ' ' << tracer::this_thread() << ' ' << name << '(';
   [[maybe_unused]] const char* separator = "";
   ((line << separator, print(line, arguments), separator = ", "), ...);
-  line << ") = " << result << " :" << std::dec << id;
+  line << ") = " << result;
+  if constexpr (std::is_same_v<Result, hsa_status_t>) {
+    if (result == HSA_STATUS_SUCCESS) print_made(line, arguments...);
+  }
+  line << " :" << std::dec << id;
   trace_file.write_line(line.str());
   errno = apps_errno;
 }
