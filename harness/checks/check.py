@@ -51,12 +51,16 @@ class Check(Generic[Spec]):
         """Raises HarnessError, before anything runs, if the case cannot give the check what it needs."""
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
-        """Yields how many records it saw, and what it found. All the steps have ended well. Raises BadTrace."""
+        """Yields how many records it saw, and what it found. The steps have ended as expected. Raises BadTrace."""
         raise NotImplementedError
 
     def probes(self, audited: AuditedCase) -> Iterator[Probe]:
         """Yields the damage that `audit` does to a passing case, to see whether this check notices."""
         yield from ()
+
+    def can_judge_failed_case(self, has_whole_trace: bool) -> bool:
+        """Whether `judge` also works after a step has failed as `expect_failure` says."""
+        return False
 
     def explain(self, finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
         """Given the findings of a case whose steps failed, returns them with what its files add about the cause."""
@@ -103,6 +107,13 @@ class TraceCheck(Check[SpecWithFile]):
     def validate(self) -> None:
         if not self.spec.file and not TOOLS[self.platform.tool].writes_trace:
             raise HarnessError(f"the check '{self.spec.kind}' needs a trace; set a `tool`, or `file` on the check")
+
+    @property
+    def reads_tools_trace(self) -> bool:
+        return not self.spec.file
+
+    def can_judge_failed_case(self, has_whole_trace: bool) -> bool:
+        return has_whole_trace or not self.reads_tools_trace
 
     def _verdict(self, records: int, problems: Iterable[str]) -> Iterator[Finding | Checked]:
         """Yields the count of records, and one finding that lists the problems if there are any."""

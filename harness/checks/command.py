@@ -72,6 +72,10 @@ class Command(TraceCheck[CommandSpec]):
         yield from of_whole_files(audited.own(files), allowed_by="the command")
 
     @property
+    def reads_tools_trace(self) -> bool:
+        return self._takes_files and not self.spec.file
+
+    @property
     def _takes_files(self) -> bool:
         return any(_FILE_MARK in word for word in self.spec.run)
 

@@ -75,6 +75,10 @@ class Metric(TraceCheck[MetricSpec]):
         self._variants(spec.per)
 
     @property
+    def reads_tools_trace(self) -> bool:
+        return not (self.spec.file or self.spec.regex or self.spec.duration == _WALL_TIME)
+
+    @property
     def golden(self) -> Path | None:
         if self.spec.tolerance is None:
             return None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from harness.core.files import short_path
+from harness.core.files import cache_dir, short_path
 from harness.core.keys import Globs, as_words
 from harness.core.model import Case, Outcome, Step
 from harness.core.trees import distinct, find, find_files
@@ -101,13 +101,23 @@ class StepFiles:
         return bool(slash) and (self.folder / folder).is_dir()
 
     def _fresh(self, files: list[Path]) -> list[Path]:
-        """Returns the files, or raises BadTrace for one that an earlier run left in the case's `cwd`."""
-        if not self._case.spec.cwd:
-            return files
-        began = (self._case_folder / "repro.sh").stat().st_mtime_ns
-        if stale := [path for path in files if path.stat().st_mtime_ns < began]:
-            raise BadTrace(f"{short_path(stale[0])} is older than this run, so the case did not write it")
+        """Returns the files, or raises BadTrace for one that an earlier run left."""
+        for path in filter(self._may_be_left_over, files):
+            if path.stat().st_mtime_ns < (self._case_folder / "repro.sh").stat().st_mtime_ns:
+                raise BadTrace(f"{short_path(path)} is older than this run, so the case did not write it")
         return files
+
+    def _may_be_left_over(self, path: Path) -> bool:
+        """The case's own folder is new, and the files of the suite and of builds are meant to be older than the run."""
+        if _is_within(path, self._case_folder):
+            return False
+        if _is_within(path, self._case.working_folder(self._case_folder)):
+            return True
+        return not any(_is_within(path, folder) for folder in (Path(self._case.suite.folder), cache_dir()))
+
+
+def _is_within(path: Path, folder: Path) -> bool:
+    return Path(os.path.normpath(path)).is_relative_to(os.path.normpath(folder))
 
 
 def _find(folder: Path, glob: str) -> list[Path]:

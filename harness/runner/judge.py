@@ -6,16 +6,18 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from harness.checks import checks_of
+from harness.checks.check import Check
 from harness.checks.finished_case import FinishedCase
 from harness.checks.verify.examine import as_strict
 from harness.core.errors import EXPLAINED, explain
 from harness.core.figures import Excerpt
 from harness.core.model import Checked, Finding, Hit, Result, Verdict
-from harness.core.spec import CaseSpec
+from harness.core.spec import CaseSpec, ExpectFailure
 from harness.core.text import printable, shorten, without_colours
 from harness.execution.findings import findings_for
 from harness.traces.record import BadTrace
@@ -23,28 +25,26 @@ from harness.traces.source import text_lines
 
 _LEVELS = ("failure", "error", "skip", "warning", "note")
 _VERDICTS = {"failure": Verdict.FAILED, "error": Verdict.ERROR, "skip": Verdict.SKIPPED}
+_FAILURES_THAT_LEAVE_A_TRACE = ("exit", "output")  # the app has ended by itself, so its tool has written everything
 _OUTPUT_KEPT_OF_A_PASS = 1000
 _MOST_LINKED_STEPS = 4
 _LINES_BEFORE, _LINES_AFTER = 8, 12
 
 
 def judge(finished: FinishedCase, allows_skip: bool = True) -> Result:
-    """Judges how the steps ended. If they ended well, runs the checks. Then applies `xfail` and `expect_failure`."""
+    """Judges how the steps ended. If as expected, runs the checks. Then applies `xfail` and `expect_failure`."""
     case, saved = finished.case, finished.saved
-    findings = sorted(_how_steps_ended(finished), key=_rank)
-    checks = []
-    # What a broken step left behind is incomplete, and checking it would only bury the cause.
-    if verdict_of(findings) is Verdict.PASSED:
-        results = list(_run_checks(finished))
-        checks = [result for result in results if isinstance(result, Checked)]
-        findings += [result for result in results if isinstance(result, Finding)]
-    elif verdict_of(findings) is Verdict.FAILED:
-        findings = [_with_excerpt(finished, finding) for finding in _explain(finished, findings)]
+    of_steps = sorted(_how_steps_ended(finished), key=_rank)
+    if verdict_of(of_steps) is Verdict.FAILED:
+        of_steps = [_with_excerpt(finished, finding) for finding in _explain(finished, of_steps)]
+    of_checks = list(_run_checks(finished, of_steps))
+    checks = [result for results in of_checks for result in results if isinstance(result, Checked)]
+    groups = [of_steps, *([result for result in results if isinstance(result, Finding)] for results in of_checks)]
     if case.spec.strict:
-        findings = list(map(as_strict, findings))
+        groups = [list(map(as_strict, group)) for group in groups]
     if not allows_skip:
-        findings = [not_skipped(finding) if finding.level == "skip" else finding for finding in findings]
-    verdict, findings = _apply_expectations(case.spec, sorted(findings, key=_rank))
+        groups = [[not_skipped(one) if one.level == "skip" else one for one in group] for group in groups]
+    verdict, findings = _apply_expectations(case.spec, groups)
 
     outcomes = [outcome for _, outcome in saved.steps]
     return Result(
@@ -89,20 +89,58 @@ def _how_steps_ended(finished: FinishedCase) -> Iterator[Finding]:
     yield from findings_for(finished.case.spec, finished.saved.steps)
 
 
-def _run_checks(finished: FinishedCase) -> Iterator[Finding | Checked]:
-    """Yields what the checks yield. A damaged trace, an error or a failed gate ends them."""
+def _run_checks(finished: FinishedCase, of_steps: Sequence[Finding]) -> Iterator[list[Finding | Checked]]:
+    """Yields the results of each check that can run, given how the steps ended."""
+    expected = finished.case.spec.expect_failure
+    has_failed = verdict_of(of_steps) is not Verdict.PASSED
+    # What a broken step left behind is incomplete, and checking it would only bury the cause.
+    if has_failed and not (expected and _is_as_expected(of_steps, expected)):
+        return
     try:
-        for check in checks_of(finished.case, finished.saved.platform):
-            is_red = False
-            for result in check.judge(finished):
-                is_red |= isinstance(result, Finding) and result.is_red
-                yield result
-            if is_red and check.is_gate:
-                return
+        checks = checks_of(finished.case, finished.saved.platform)
+    except (HarnessError, OSError) as error:
+        yield [Finding("setup", explain(error), level="error")]
+        return
+
+    not_run = checks[1:]  # the first is the implicit one
+    has_whole_trace = all(finding.kind in _FAILURES_THAT_LEAVE_A_TRACE for finding in of_steps if finding.is_red)
+    if has_failed:
+        checks = _able_to_judge(checks, has_whole_trace) if finished.steps else []
+    for check in checks:
+        if not has_whole_trace and not check.can_judge_failed_case(has_whole_trace):
+            continue
+        results, is_damaged = _run_check(check, finished)
+        yield results
+        not_run = [other for other in not_run if other is not check]
+        if is_damaged and not expected:
+            return
+        has_whole_trace = has_whole_trace and not is_damaged
+    if not_run:
+        labels = ", ".join(check.label for check in not_run)
+        message = f"checks not run, since the expected failure leaves them nothing whole to judge: {labels}"
+        yield [Finding("expect_failure", message, level="warning")]
+
+
+def _able_to_judge(checks: Sequence[Check[Any]], has_whole_trace: bool) -> list[Check[Any]]:
+    """The checks that can judge a failed step. The implicit one comes first if any of them relies on the trace."""
+    implicit, *own = checks
+    able = [check for check in own if check.can_judge_failed_case(has_whole_trace)]
+    if all(check.can_judge_failed_case(has_whole_trace=False) for check in able):
+        return able
+    return [implicit, *able]
+
+
+def _run_check(check: Check[Any], finished: FinishedCase) -> tuple[list[Finding | Checked], bool]:
+    """Returns the results of a check, and whether it met damage that later checks would only repeat."""
+    results: list[Finding | Checked] = []
+    try:
+        for result in check.judge(finished):
+            results.append(result)  # one at a time, to keep those before an exception
     except BadTrace as damage:
-        yield Finding("trace", str(damage))
-    except EXPLAINED as error:
-        yield Finding("setup", explain(error), level="error")
+        return [*results, Finding("trace", str(damage))], True
+    except (HarnessError, OSError) as error:
+        return [*results, Finding("setup", explain(error), level="error")], True
+    return results, check.is_gate and any(isinstance(result, Finding) and result.is_red for result in results)
 
 
 def _explain(finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
@@ -148,8 +186,12 @@ def _excerpt(log: Path, hit: Hit) -> Excerpt | None:
     return Excerpt(hit.source, first, hit.line, tuple(shorten(printable(line.rstrip()), 400) for line in lines))
 
 
-def _apply_expectations(spec: CaseSpec, findings: list[Finding]) -> tuple[Verdict, list[Finding]]:
-    """The verdict and the findings once `xfail` or `expect_failure` is taken into account. Neither excuses an error."""
+def _apply_expectations(spec: CaseSpec, groups: Sequence[list[Finding]]) -> tuple[Verdict, list[Finding]]:
+    """The verdict and the findings once `xfail` or `expect_failure` is taken into account. Neither excuses an error.
+
+    There is one group of findings for the steps, and one for each check.
+    """
+    findings = sorted(itertools.chain(*groups), key=_rank)
     verdict = verdict_of(findings)
     if verdict is Verdict.SKIPPED:
         return verdict, findings
@@ -169,10 +211,20 @@ def _apply_expectations(spec: CaseSpec, findings: list[Finding]) -> tuple[Verdic
     if verdict is Verdict.PASSED:
         return Verdict.FAILED, [Finding("expect_failure", f"{wanted}, but the case passed"), *findings]
     cause = findings[0]
-    if cause.kind != expected.kind or not re.search(expected.regex, f"{cause.message}\n{cause.detail}", re.M):
+    if not _is_as_expected(findings, expected):
         return verdict, [
             Finding("expect_failure", f"{wanted}, but got kind '{cause.kind}': {cause.message}"),
             *findings,
         ]
     remarks = [finding for finding in findings if finding.level != "failure"]
-    return Verdict.PASSED, [Finding(cause.kind, f"failed as expected: {cause.message}", cause.detail, "note"), *remarks]
+    note = Finding(cause.kind, f"failed as expected: {cause.message}", cause.detail, "note")
+    unexpected = [one for group in groups if not _is_as_expected(group, expected) for one in group if one.is_red]
+    return verdict_of(unexpected), [*unexpected, note, *remarks]
+
+
+def _is_as_expected(findings: Sequence[Finding], expected: ExpectFailure) -> bool:
+    """Whether the first cause among the findings is the expected failure."""
+    if verdict_of(findings) is not Verdict.FAILED:
+        return False
+    cause = min(findings, key=_rank)
+    return cause.kind == expected.kind and bool(re.search(expected.regex, f"{cause.message}\n{cause.detail}", re.M))

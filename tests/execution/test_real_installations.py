@@ -59,4 +59,4 @@ def test_a_user_without_a_home_is_told_what_to_set(monkeypatch):
 
 def test_faults_behind_a_script_are_red(project):
     project.suite((DATA / "cases/wrong_verdicts/suite.toml").read_text()).regress()
-    assert list(project.verdicts.values())[:5] == ["failed"] * 5, project.verdicts
+    assert list(project.verdicts.values()) == ["failed"] * 6, project.verdicts

@@ -51,6 +51,8 @@ def _too_frequent(budget: _Usage, usage: _Usage) -> Iterator[str]:
     for event, count in sorted(usage.counts.items()):
         allowed = budget.counts.get(event, 0)
         if allowed is None:
+            if count is not None:  # it has left `any_count` since it was blessed
+                yield f"{event} has no count in the golden; bless it again"
             continue
         spare = budget.copy_kernels if event.kind is Kind.COPY else 0
         if (count or 1) <= allowed + spare:
