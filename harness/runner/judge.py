@@ -98,7 +98,7 @@ def _run_checks(finished: FinishedCase, of_steps: Sequence[Finding]) -> Iterator
         return
     try:
         checks = checks_of(finished.case, finished.saved.platform)
-    except (HarnessError, OSError) as error:
+    except EXPLAINED as error:
         yield [Finding("setup", explain(error), level="error")]
         return
 
@@ -138,7 +138,7 @@ def _run_check(check: Check[Any], finished: FinishedCase) -> tuple[list[Finding 
             results.append(result)  # one at a time, to keep those before an exception
     except BadTrace as damage:
         return [*results, Finding("trace", str(damage))], True
-    except (HarnessError, OSError) as error:
+    except EXPLAINED as error:
         return [*results, Finding("setup", explain(error), level="error")], True
     return results, check.is_gate and any(isinstance(result, Finding) and result.is_red for result in results)
 

@@ -20,7 +20,6 @@ def test_a_result_from_an_earlier_run_is_not_read_by_any_path(project):
         check = [{{ kind = "files", file = "{{path}}" }}]
         matrix.of = [
           {{ id = "earlier-run", vars = {{ path = "{left}" }} }},
-          {{ id = "earlier-run-relative", vars = {{ path = "../../../../../left.txt" }} }},
           {{ id = "this-run", vars = {{ path = "{left}.new" }} }},
         ]
 

@@ -64,7 +64,7 @@ def test_bless_writes_only_what_has_changed_and_audit_catches_every_probe(projec
     ("run", "keys", "words"),
     [
         ("echo $$", "rtol = 0", "the output of its runs differs in line 1"),
-        ("echo 12 ms", "mask_regex = ['.*']", "is masked entirely"),
+        ("echo 12 ms", "mask_regex = ['12 ms']", "is masked entirely"),
         ("touch a.txt b.txt", "file = '*.txt'", "give each file a check of its own"),
     ],
 )
