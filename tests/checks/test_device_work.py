@@ -22,13 +22,13 @@ CHANGES = {
     "copy": "hipMemcpyAsync: sizeBytes 8192, was 16384",
     "leak": "hipFree is missing",
 }
-MADE = r"the allocation of 16384 bytes made by hipMalloc at \S+:2"
+MADE = r"the allocation of 16384 bytes made by hipMalloc at (line |\S+:)2"
 MISTAKES = {
     "leak": f"leak: {MADE} is never released",
     "stream-leak": r"leak: the stream made by hipStreamCreate at \S+:3 is never released",
-    "double-free": rf"double release: hipFree at \S+ releases {MADE}, which hipFree at \S+ released already$",
+    "double-free": rf"double release: hipFree at \S+ releases {MADE}, which hipFree at line \d+ released already$",
     "unknown-free": r"unknown release: hipFree at \S+ releases the allocation 0x\w+, which no call made$",
-    "use-after-free": rf"use after release: hipMemset at \S+ uses {MADE}, which hipFree at \S+ released$",
+    "use-after-free": rf"use after release: hipMemset at \S+ uses {MADE}, which hipFree at line \d+ released$",
     "failed-call": r"failed call: hipSetDevice at \S+ returned hipErrorInvalidDevice$",
 }
 
@@ -150,7 +150,7 @@ def test_a_hundred_launches_pass_however_four_streams_interleave(recorded, tmp_p
 
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_balanced_names_the_mistake_and_the_call_that_made_the_object(recorded, mistake):
-    assert re.search(MISTAKES[mistake], cause(recorded.results[f"hip[word={mistake}]"]).replace("my project", ""))
+    assert re.search(MISTAKES[mistake], cause(recorded.results[f"hip[word={mistake}]"]))
 
 
 def test_balanced_passes_correct_apps_and_follows_hsas_objects(recorded):

@@ -65,7 +65,7 @@ class Balanced(TraceCheck[BalancedSpec]):
         yield from (message for _, message in sorted(problems, key=lambda problem: problem[0].start))
         for lifetime in lifetimes.leaked:
             if not self._may_leak(lifetime):
-                yield f"leak: {lifetime} is never released"
+                yield f"leak: {lifetime.described()} is never released"
 
     def _may_leak(self, lifetime: Lifetime) -> bool:
         return _is_among(lifetime.made_by.record, self.spec.may_leak)

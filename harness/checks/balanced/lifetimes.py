@@ -21,16 +21,22 @@ class Call(NamedTuple):
     def __str__(self) -> str:
         return f"{self.record.name} at {self.reader.place(self.record.line)}"
 
+    def told_after(self, other: "Call | None") -> str:
+        """The call for a message that has named the other one before. Their file is not named twice."""
+        if other and other.reader is self.reader:
+            return f"{self.record.name} at line {self.record.line}"
+        return str(self)
+
 
 @dataclass
 class Lifetime:
     made_by: Call
     released_by: Call | None = None
 
-    def __str__(self) -> str:
+    def described(self, after: Call | None = None) -> str:
         action = self.made_by.action
         size = f" of {action.size} bytes" if action.size else ""
-        return f"the {action.kind}{size} made by {self.made_by}"
+        return f"the {action.kind}{size} made by {self.made_by.told_after(after)}"
 
 
 class Misuse(NamedTuple):
@@ -67,16 +73,16 @@ class Lifetimes:
             # The host's own allocator may have taken over the addresses, so there only the very start counts.
             lifetime = handles.exactly(action.handle) if action.may_be_the_hosts else handles.around(action.handle)
             if lifetime and lifetime.released_by:
-                message = f"use after release: {call} uses {lifetime}, which {lifetime.released_by} released"
-                self.misuses.append(Misuse(call, message))
+                what = f"{lifetime.described(call)}, which {lifetime.released_by.told_after(call)} released"
+                self.misuses.append(Misuse(call, f"use after release: {call} uses {what}"))
 
     def _release(self, call: Call, lifetime: Lifetime | None) -> None:
         if not lifetime:
             what = f"the {call.action.kind} {call.action.handle:#x}"
             self.misuses.append(Misuse(call, f"unknown release: {call} releases {what}, which no call made"))
         elif lifetime.released_by:
-            message = f"double release: {call} releases {lifetime}, which {lifetime.released_by} released already"
-            self.misuses.append(Misuse(call, message))
+            what = f"{lifetime.described(call)}, which {lifetime.released_by.told_after(call)} released already"
+            self.misuses.append(Misuse(call, f"double release: {call} releases {what}"))
         elif not has_failed(call.record):
             lifetime.released_by = call
 
