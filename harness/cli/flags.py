@@ -122,6 +122,7 @@ RETRIES = Flag(
     _whole_number(0),
 )
 DRY_RUN = Flag("dry_run", "Show the changes and write no golden. Exit with 1 if there are any.", "switch")
+GDB_ARG = Flag("gdb_arg", "Words for the debugger, in place of -ex run. Write them after --.", "list", takes_rest=True)
 FAIL_FAST = Flag("fail_fast", "Start no further case after the first failure.", "switch")
 MAX_TIME = Flag("max_time", "Stop the run after this many seconds. Unfinished cases are errors.", convert=_seconds)
 SLURM = (

@@ -85,6 +85,15 @@ def audit(values: Values) -> int:
     return runs.audit(options_from(values), values.seed)
 
 
+@_task(*flags.SELECTION, *flags.TARGET, flags.out("build/debug"), flags.GDB_ARG)
+def debug(values: Values) -> int:
+    """Start one case under rocgdb or gdb, with its environment and device."""
+    from harness.cli import debugger
+    from harness.cli.options import options_from
+
+    return debugger.debug(options_from(values), values.gdb_arg)
+
+
 @_task(*flags.COMPARISON)
 def compare(values: Values) -> int:
     """Compare two traces, or a golden and a trace: compare GOLDEN ACTUAL. Two simulators' logs go in lockstep."""

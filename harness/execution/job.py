@@ -56,15 +56,31 @@ def withheld_from(job: Job, output: str) -> list[str]:
     return environment.withheld(given.union(VISIBILITY_VARIABLES, *(step.env for step in job.steps)), output)
 
 
+def prepare_last_step(link: Link, job: Job) -> tuple[Invocation, list[tuple[Step, Outcome]]]:
+    """Runs all steps but the last, and returns its invocation and their outcomes. The worker then keeps the locks."""
+    folder, (*earlier, last) = Path(job.folder), job.steps
+    for made in (folder / WORK_FOLDER, folder / last.name / TRACE_FOLDER):
+        made.mkdir(parents=True)
+    gpus = _take_locks(link, job, link.until_next_task)
+    outcomes = list(_run_steps(link, replace(job, steps=tuple(earlier)), gpus)) if earlier else []
+    return _invocation(job, last, job.case.working_folder(folder), gpus), outcomes
+
+
+def _take_locks(link: Link, job: Job, held: contextlib.ExitStack) -> Sequence[Gpu]:
+    """Waits for the job's locks, and keeps them until `held` is closed. Returns the job's GPUs."""
+    spec = job.case.spec
+    if job.shared_folder:
+        held.enter_context(locked(link, Path(job.shared_folder)))
+    usable, wanted = (job.gpus, spec.gpus) if job.platform.device == "gpu" else ((), 0)
+    return held.enter_context(lease(link, usable, wanted, spec.exclusive))
+
+
 def _run_with_locks(link: Link, job: Job) -> SavedAttempt:
     spec = job.case.spec
     if lost := _lost_gpu(job):
         return SavedAttempt(job.platform, (), spec, lost)
     with contextlib.ExitStack() as held:
-        if job.shared_folder:
-            held.enter_context(locked(link, Path(job.shared_folder)))
-        usable, wanted = (job.gpus, spec.gpus) if job.platform.device == "gpu" else ((), 0)
-        gpus = held.enter_context(lease(link, usable, wanted, spec.exclusive))
+        gpus = _take_locks(link, job, held)
         if lost := _lost_gpu(job):  # while this job waited
             return SavedAttempt(job.platform, (), spec, lost)
         steps = tuple(_run_steps(link, job, gpus))
