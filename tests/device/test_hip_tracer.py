@@ -7,7 +7,7 @@ import pytest
 
 from harness.traces.record import Kind
 from harness.traces.trace import Trace
-from tests.support import Project
+from tests.support import Project, story
 
 pytestmark = pytest.mark.skipif(not shutil.which("hipcc"), reason="needs hipcc")
 
@@ -17,7 +17,7 @@ class Traced:
 
     def __init__(self, project, mode):
         name = f"app[mode={mode}]"
-        self.verdict = project.verdicts[name]
+        self.verdict, self.story = project.verdicts[name], story(project.results[name])
         self.printed = dict(line.split("=") for line in project.log(name).splitlines())
         trace = Trace.at(Path(project.results[name]["folder"], "trace"))
         self._records = sorted((record for _, record in trace), key=lambda record: record.start)
@@ -41,7 +41,7 @@ def traced(tmp_path_factory):
         run = ["{build.app}", "{mode}"]
         tool = "hip-trace"
         requires.kernels = true
-        matrix.mode = ["calls", "kernels", "graph", "markers", "hurry", "crash"]
+        matrix.mode = ["calls", "kernels", "graph", "markers", "hurry", "leave", "crash"]
     """)
     project.regress("--live", "--device", "gpu-sim", "--tool", "builtin")
     return lambda mode: Traced(project, mode)
@@ -100,6 +100,11 @@ def test_markers_nest_and_a_child_has_its_own(traced):
 
 def test_an_exit_right_after_an_event_loses_no_kernel(traced):
     assert len(traced("hurry").records(Kind.KERNEL)) == 50
+
+
+def test_a_kernel_that_the_app_does_not_wait_for_is_missed(traced):
+    app = traced("leave")
+    assert (app.verdict, "without waiting for the kernel" in app.story) == ("failed", True), app.story
 
 
 def test_a_crash_loses_no_call(traced):

@@ -91,6 +91,8 @@ class Launches:
                 self._problems.add_record("perhaps refused", reader, launch, what, is_warning=True)
             else:
                 what = f"has no dispatch: {_totals(len(launches), len(kernels))}"
+                if self._hip_calls[launch.thread][-1:] == [(launch.start, launch.end)]:
+                    what += "; it is its thread's last call, so the app may have ended without waiting for the kernel"
                 if (launch.thread, launch.start) not in self._successes:
                     what += "; the trace has no statuses, so a launch that the runtime refused counts as a success"
                 self._problems.add_record("no dispatch", reader, launch, what)

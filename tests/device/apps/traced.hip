@@ -109,6 +109,8 @@ void hurry() {
   OK(hipEventSynchronize(event));
 }
 
+void leave() { f<<<1, 1>>>(1 << 30); }
+
 void crash() {
   f<<<1, 1>>>(0);
   std::abort();
@@ -120,5 +122,6 @@ int main(int, char **argv) {
   if (!std::strcmp(argv[1], "graph")) graph();
   if (!std::strcmp(argv[1], "markers")) markers();
   if (!std::strcmp(argv[1], "hurry")) hurry();
+  if (!std::strcmp(argv[1], "leave")) leave();
   if (!std::strcmp(argv[1], "crash")) crash();
 }
