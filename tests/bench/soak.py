@@ -20,7 +20,7 @@ from pathlib import Path
 import psutil
 from lxml import etree
 
-from tests.support import cause, fill, small_disk
+from tests.support import fill, small_disk, story
 
 HARNESSES = 4
 DISK_BYTES = 16 << 20
@@ -43,7 +43,7 @@ CASES = """
     run = ["{build.app}"]
     grace = 0.3
 """
-EDITED = "changed after the run had started"
+EDITED = "after the run had started"
 FAULTS = ("wrong verdicts", "tracebacks", "survivors", "stale or broken reports", "errors with no cause")
 
 
@@ -143,11 +143,18 @@ class Soak:
         for result in report["results"]:
             if result["verdict"] == "error":
                 self.events.append("errors")
-                if not (run.signalled or has_met_full_disk or EDITED in cause(result)):
-                    self.fault("errors with no cause", run, cause(result))
+                if not self.names_a_true_cause(run, result, has_met_full_disk):
+                    self.fault("errors with no cause", run, story(result))
         if len({version_of(result) for result in judged}) > 1:
             self.fault("wrong verdicts", run, "its cases ran different builds")
         return sum(self.judge_verdict(run, result, started) for result in judged)
+
+    def names_a_true_cause(self, run, result, has_met_full_disk):
+        if result["findings"][0]["kind"] == "unfinished":
+            return run.signalled or has_met_full_disk  # on a full disk, an earlier state of the report may stay
+        if EDITED in story(result):
+            return any(start < run.ended and run.began < end for start, end in self.versions)
+        return has_met_full_disk and "No space left on device" in story(result)
 
     def judge_verdict(self, run, result, started):
         version = version_of(result)
@@ -155,7 +162,7 @@ class Soak:
             return self.fault("wrong verdicts", run, result)
         is_too_old = version + 1 < len(self.versions) and self.versions[version + 1][1] < run.began
         is_too_new = self.versions[version][0] > started
-        if is_too_new and any(EDITED in finding["message"] for finding in result["findings"]):
+        if is_too_new and EDITED in story(result):
             self.events.append("verdicts on a later edit, with a warning")
             return False
         if is_too_new and run.suite == "no_inputs":  # the harness is not told which files its command reads
