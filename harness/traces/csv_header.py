@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 _MOST_LINES_BEFORE = 10
 _LINE = re.compile(rb"([^\r\n]*)(\r*\n|\r|\Z)")
+# Made once, since that costs more than reading a row.
+_DIALECTS = {mark: csv.reader((), delimiter=mark, strict=True, skipinitialspace=True).dialect for mark in ",;\t"}
 
 
 class Layout:
@@ -51,7 +53,7 @@ def possible_headers(head: bytes) -> list[Header]:
     headers: list[Header] = []
     for number, line in enumerate(itertools.islice(_LINE.finditer(head), _MOST_LINES_BEFORE + 1), 1):
         text = line[1].decode(errors="replace")
-        separator = max(",;\t", key=text.count)
+        separator = max(_DIALECTS, key=text.count)
         columns = [name.strip() for name in split(text, separator)]
         while columns and not columns[-1]:  # separators at the end of the line
             columns.pop()
@@ -63,6 +65,6 @@ def possible_headers(head: bytes) -> list[Header]:
 def split(text: str, separator: str) -> list[str]:
     """The cells of a row, or none if its quotes do not pair."""
     try:
-        return next(csv.reader([text], delimiter=separator, strict=True, skipinitialspace=True))
+        return next(csv.reader((text,), _DIALECTS[separator]))
     except csv.Error:
         return []

@@ -19,7 +19,7 @@ _LONGEST_FIELD = 1 << 24
 _SHORTENED_FROM = 10**11  # a spreadsheet shows numbers of this size as 1.23E+11, and saves only those digits
 _TEXT_COLUMNS = {"Name", "Function", "Operation", "Message", "Kernel_Name", "KernelName", "Instruction_Comment"}
 _NUMBER = re.compile(r"\d{1,30}(?:[.,]\d{0,30})?(?:[eE][-+]?\d{1,2})?", re.ASCII)
-_MAY_BE_REWRITTEN = re.compile(r"\.\d|[eE]\+")
+_VALUE_COLUMNS = {"Counter_Value", "AverageNs", "Percentage", "StdDev"}
 # rocprofv3 does not escape the quotes in a marker's text. The numbers after it show where it ends.
 _UNESCAPED = re.compile(r'((?:(?:"[\w-]+",)?"MARKER_\w+",)?)"(.*)"((?:,[-+.\de]+)+),*\r?\n', re.S)
 
@@ -47,22 +47,28 @@ class CsvReader(Reader):
         """Yields each row with its line number. Raises BadTrace for a row that does not fit the header."""
         csv.field_size_limit(_LONGEST_FIELD)
         header = self._header()
+        columns, separator, blanks = header.columns, header.separator, f"{header.separator} \t\r\n"
+        is_whole = [column not in _TEXT_COLUMNS and not self.holds_values(column) for column in columns]
         rounded_columns: set[str] = set()
         lines = numbered_lines(self.path, header.has_cr_ends)
         for number, text in lines:
-            if number <= header.line or not text.strip(f"{header.separator} \t\r\n"):
+            if number <= header.line or (text[0] in blanks and not text.strip(blanks)):
                 continue
-            cells = split(text, header.separator)
-            if len(cells) != len(header.columns):
+            cells = split(text, separator)
+            if len(cells) != len(columns):
                 cells, text = self._irregular_row(header, number, text, lines)
             # A cut in End_Timestamp needs no warning, since that record ends before it starts.
-            if not text.endswith("\n") and header.columns[-1] != "End_Timestamp":
+            if text[-1] != "\n" and columns[-1] != "End_Timestamp":
                 self.warnings.append(f"{self.place(number)}: the last row has no line break, so it may be cut")
-            row = dict(zip(header.columns, cells, strict=True))
+            row = dict(zip(columns, cells, strict=True))
             row.pop("", None)  # the row numbers that pandas adds
-            if header.separator != "," or _MAY_BE_REWRITTEN.search(text):
-                self._restore_numbers(number, row, header.separator, rounded_columns)
+            if separator != "," or (("." in text or "+" in text) and _may_be_rewritten(text, cells, is_whole)):
+                self._restore_numbers(number, row, separator, rounded_columns)
             yield number, row
+
+    def holds_values(self, column: str) -> bool:
+        """Whether the profiler itself writes fractions in this column."""
+        return column in _VALUE_COLUMNS
 
     def number_in(self, line: int, row: Row, column: str) -> int:
         """The whole number in a cell. Raises BadTrace if it holds anything else."""
@@ -126,6 +132,12 @@ class CsvReader(Reader):
                     self.warnings.append(f"{self.place(line)}: {_lost_digits(column)}")
             elif number == int(number):
                 row[column] = str(int(number))
+
+
+def _may_be_rewritten(text: str, cells: list[str], is_whole: list[bool]) -> bool:
+    """Whether a row has a spreadsheet's exponent, or a point or an exponent where the profiler writes whole numbers."""
+    whole_numbers = "".join(itertools.compress(cells, is_whole))
+    return "E+" in text or "." in whole_numbers or "+" in whole_numbers
 
 
 def _lost_digits(column: str) -> str:

@@ -1,5 +1,6 @@
 """Reads what rocprof, the first generation, makes of its raw traces: a database, a Chrome trace and a CSV file."""
 
+import functools
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
@@ -67,7 +68,9 @@ class RocprofDatabase(Reader):
                     yield record
             for table in _KERNEL_TABLES:
                 for number, row in enumerate(database.table(table), 1):
-                    yield from _dispatch(row | {"KernelName": str(row["KernelName"]).strip('"')}, number)
+                    yield from _dispatch(
+                        row | {"KernelName": str(row["KernelName"]).strip('"')}, number, _counters(row)
+                    )
             for table in database.tables:
                 if table not in (*_TRACE_TABLES, *_KERNEL_TABLES, _COPY_DETAILS) and any(database.table(table)):
                     self.warnings.append(f"{short_path(self.path)}: its table {table} is not known, and was not read")
@@ -106,7 +109,7 @@ class RocprofJson(Reader):
 def _events(trace: _ChromeTrace) -> Iterator[Record]:
     for number, event in enumerate(trace.trace_events, 1):
         if event.ph == "X" and "KernelName" in event.args:
-            yield from _dispatch(event.args, number)
+            yield from _dispatch(event.args, number, _counters(event.args))
         elif event.ph == "X":
             is_call = event.name.lstrip("_").startswith(("hsa_", "hip")) and "args" in event.args
             yield _traced({"Name": event.name} | event.args, number, is_call)
@@ -130,8 +133,11 @@ class RocprofCsv(CsvReader):
                 if column in row:
                     self.number_in(line, row, column)  # so that a row of totals is not taken for a kernel
             times = {column: self.number_in(line, row, column) for column in ("BeginNs", "EndNs") if column in row}
-            counters = {name: self.value_in(line, row, name) for name in row if not _DISPATCH_COLUMNS.fullmatch(name)}
-            yield from _dispatch(row | times | counters, line)
+            counters = {name: self.value_in(line, row, name) for name in _counter_columns(tuple(row))}
+            yield from _dispatch(row | times, line, counters)
+
+    def holds_values(self, column: str) -> bool:
+        return not _DISPATCH_COLUMNS.fullmatch(column)
 
 
 def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:
@@ -176,16 +182,23 @@ def _with_markers_in_their_process(records: Iterable[Record]) -> Iterator[Record
         yield marker
 
 
-def _dispatch(row: Mapping[str, Any], line: int) -> Iterator[Record]:
-    """Yields a kernel and its counters. Every column that does not describe the dispatch is a counter."""
+def _dispatch(row: Mapping[str, Any], line: int, counters: Mapping[str, float]) -> Iterator[Record]:
+    """Yields a kernel and its counters."""
     name, pid, is_timed = str(row["KernelName"]), str(row.get("pid", "")), "BeginNs" in row or "EndNs" in row
     start, end = (int(row["BeginNs"]), int(row["EndNs"])) if is_timed else (0, 0)
     yield Record(Kind.KERNEL, name, line, "", start, end, process=pid, fields=_fields(row), is_timed=is_timed)
-    for column, value in row.items():
-        if not _DISPATCH_COLUMNS.fullmatch(column):
-            yield Record(
-                Kind.COUNTER, column, line, process=pid, fields={"kernel": name}, value=float(value), is_timed=False
-            )
+    for counter, value in counters.items():
+        yield Record(Kind.COUNTER, counter, line, process=pid, fields={"kernel": name}, value=value, is_timed=False)
+
+
+def _counters(row: Mapping[str, Any]) -> dict[str, float]:
+    return {column: float(row[column]) for column in _counter_columns(tuple(row))}
+
+
+@functools.lru_cache(maxsize=64)
+def _counter_columns(columns: tuple[str, ...]) -> list[str]:
+    """Every column that does not describe the dispatch is a counter."""
+    return [column for column in columns if not _DISPATCH_COLUMNS.fullmatch(column)]
 
 
 def _fields(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -112,6 +112,9 @@ class Rocprofv2Kernels(CsvReader):
                 fields, value = {"kernel": name}, self.value_in(line, row, column)
                 yield Record(Kind.COUNTER, counter, line, process=pid, fields=fields, value=value, is_timed=False)
 
+    def holds_values(self, column: str) -> bool:
+        return super().holds_values(column) or not _NO_COUNTER.fullmatch(column)
+
     def _kernel(self, line: int, row: Row) -> Record:
         kernel = Record(Kind.KERNEL, row["Kernel_Name"], line, process=row.get("PID", ""))
         kernel.fields = {field: self.number_in(line, row, column) for column, field in _FIELDS.items() if column in row}

@@ -155,7 +155,13 @@ def _timed(reader: CsvReader, line: int, row: Row, record: Record) -> Record:
 
 def _fields(row: Row) -> dict[str, Any]:
     return {
-        _FIELDS.get(column, column.lower()): int(text) if text.isdecimal() else text
-        for column, text in row.items()
-        if column not in _NO_FIELDS
+        field: int(text) if text.isdecimal() else text
+        for field, text in zip(_field_names(tuple(row)), row.values(), strict=True)
+        if field
     }
+
+
+@functools.lru_cache(maxsize=64)
+def _field_names(columns: tuple[str, ...]) -> list[str]:
+    """The field for each column, or an empty name for a column that is no field."""
+    return ["" if column in _NO_FIELDS else _FIELDS.get(column, column.lower()) for column in columns]

@@ -245,10 +245,19 @@ def _fields(event: _Event) -> dict[str, Any]:
     if event.dispatch_info or event.bytes is not None:
         fields["thread_id"] = event.thread_id  # of the call that started this work
     if dispatch := event.dispatch_info:
-        fields |= {"agent": dispatch.agent_id.handle, "queue": dispatch.queue_id.handle}
-        fields |= {"lds_size": dispatch.group_segment_size, "scratch_size": dispatch.private_segment_size}
-        for name, size in (("grid", dispatch.grid_size), ("workgroup", dispatch.workgroup_size)):
-            fields |= {f"{name}_x": size.x, f"{name}_y": size.y, f"{name}_z": size.z}
+        grid, workgroup = dispatch.grid_size, dispatch.workgroup_size
+        fields |= {
+            "agent": dispatch.agent_id.handle,
+            "queue": dispatch.queue_id.handle,
+            "lds_size": dispatch.group_segment_size,
+            "scratch_size": dispatch.private_segment_size,
+            "grid_x": grid.x,
+            "grid_y": grid.y,
+            "grid_z": grid.z,
+            "workgroup_x": workgroup.x,
+            "workgroup_y": workgroup.y,
+            "workgroup_z": workgroup.z,
+        }
     if event.args is not None:
         fields |= {"argument_count": len(event.args)} | {argument.name: argument.value for argument in event.args}
     return {name: value for name, value in fields.items() if value is not None}
