@@ -26,8 +26,11 @@ static char handler_stack[256 << 10]; /* the main thread's own stack may have ov
 
 /* A program whose own copy crashes often expects that, as in a death test. */
 static int is_copy_of_parent(void) {
-  static char link[32], own[PATH_MAX], parents[PATH_MAX];
-  if (getppid() == worker || snprintf(link, sizeof link, "/proc/%d/exe", getppid()) < 0) return 0;
+  static char own[PATH_MAX], parents[PATH_MAX];
+  if (getppid() == worker) return 0;
+  char link[32];
+  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.DeprecatedOrUnsafeBufferHandling): glibc has no snprintf_s
+  (void)snprintf(link, sizeof link, "/proc/%d/exe", getppid());
   const ssize_t length = readlink("/proc/self/exe", own, sizeof own);
   return length > 0 && readlink(link, parents, sizeof parents) == length && memcmp(own, parents, length) == 0;
 }

@@ -16,11 +16,10 @@ _SETTINGS = (
     "set debuginfod enabled off",
     "set print frame-arguments none",  # an argument may be a secret
     "set print entry-values no",
-    "set print address off",
     "set width 0",
 )
 _THREAD = re.compile(r'Thread \d+ \(.*?\b(?:LWP|process) (\d+)\)?(?: "(.*)")?.*\):')
-_FRAME = re.compile(r"#\d+ +(.*)")
+_FRAME = re.compile(r"#\d+ +(?:0x\w+ in (?!\?\?))?(.*)")  # only a frame with no name keeps its address
 _ARGUMENTS = re.compile(r" \((?:[^()]*=\.\.\.)?\)(?= at | from |$)")
 _HANDLER_CALLED = "<signal handler called>"
 _REFUSAL = re.compile(r"(?m)^ptrace: .*")
