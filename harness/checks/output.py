@@ -25,6 +25,7 @@ from harness.traces.source import read_whole
 _MASK = "<masked>"
 _ENTRY = re.compile(r"\|(?: (.*))?")
 _NUMBER = re.compile(r"((?<![\w.])[-+]?(?:\d{1,400}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,4})?)", re.ASCII)
+_ROCTRACERS_BANNER = re.compile(rb"(?:ROC[Tt]racer \((?:pid=)?\d+\):.*\n(?:    [\w-]+-trace\(.*\n)*)+")
 _MOST_LISTED = 10
 
 
@@ -55,7 +56,11 @@ class Output(TraceCheck[OutputSpec]):
         if not any(line.replace(_MASK, "").strip() for line in lines):
             why = "is masked entirely" if _MASK in "".join(lines) else "is empty"
             yield Finding(self.spec.kind, f"{self.label}: {short_path(path)} {why}, so nothing was checked")
-        elif finished.with_goldens and (differences := list(self._differences(self._blessed_lines(), lines))):
+        elif finished.with_goldens:
+            first_line = 1 + _split_at_banner(path)[0].count(b"\n")
+            differences = list(self._differences(self._blessed_lines(), lines, first_line))
+            if not differences:
+                return
             listed = [f"{short_path(path)}:{difference}" for difference in differences[:_MOST_LISTED]]
             message = first_of(f"{self.label}: {listed[0]}", len(differences))
             yield Finding(self.spec.kind, message, "\n".join([f"golden: {short_path(self.golden)}", *listed[1:]]))
@@ -119,9 +124,9 @@ class Output(TraceCheck[OutputSpec]):
             done = max(done, end)
         return masked + line[done:]
 
-    def _differences(self, blessed: Sequence[str], found: Sequence[str]) -> Iterator[str]:
+    def _differences(self, blessed: Sequence[str], found: Sequence[str], first_line: int = 1) -> Iterator[str]:
         """Yields `LINE: what differs`. If lines are missing or new it stops at the first, since the rest only moved."""
-        for number, (old, new) in enumerate(itertools.zip_longest(blessed, found), 1):
+        for number, (old, new) in enumerate(itertools.zip_longest(blessed, found), first_line):
             if new is None:
                 yield f"{number}: the text ends here, expected {_quoted(old)}"
             elif old is None:
@@ -145,9 +150,18 @@ class Output(TraceCheck[OutputSpec]):
         return all(abs(actual - expected) <= atol + rtol * abs(expected) for expected, actual in pairs)
 
 
+def _split_at_banner(path: Path) -> tuple[bytes, bytes]:
+    """What roctracer printed as it started, if anything, and the app's own text."""
+    text = read_whole(path)
+    banner = _ROCTRACERS_BANNER.match(text)
+    end = banner.end() if banner else 0
+    return text[:end], text[end:]
+
+
 def _lines_of(path: Path) -> list[str]:
-    """The lines without the spaces at their ends, which editors and version control do not keep."""
-    return [line.rstrip() for line in read_whole(path).decode(errors="backslashreplace").splitlines()]
+    """The app's lines without the spaces at their ends, which editors and version control do not keep."""
+    _, text = _split_at_banner(path)
+    return [line.rstrip() for line in text.decode(errors="backslashreplace").splitlines()]
 
 
 def _with_lines(description: str, path: Path, lines: Sequence[str]) -> Probe:

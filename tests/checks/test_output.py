@@ -9,6 +9,7 @@ SUITE = """
     check = [{{ kind = "output", {keys} }}]
 """
 TOLERANT = r"""rtol = 1e-3, atol = 1e-9, mask_regex = ['\d+ ms']"""
+BANNER = "ROCtracer (5683):\n    rocTX-trace()\n    HIP-trace(*)\n"
 PRINTED = "# gfx900\n\ntool x\nsum =  99.99 after 12 ms\nerror 0.0, step 7\n"
 
 
@@ -19,6 +20,8 @@ def test_text_is_held_against_its_golden(project):
         "within-atol": ("0.0,", "-1e-10,", None),
         "masked": ("12 ms", "3456 ms", None),
         "line-ends": ("\n", " \r\n", None),
+        "under-roctracer": ("# gfx900", BANNER + "# gfx900", None),
+        "wrong-under-roctracer": ("# gfx900", BANNER + "# gfx906", ":4: expected '# gfx900'"),
         "beyond-rtol": ("99.99", "99.8", "printed:4: expected 'sum =  99.99 after <masked>', found 'sum =  99.8 after"),
         "beyond-atol": ("0.0,", "1e-8,", ":5: expected"),
         "sign": ("99.99", "-99.99", ":4: expected"),
