@@ -27,5 +27,5 @@ int main() {
   for (float *buffer : {input, sums, result}) OK(hipFree(buffer));
 
   REQUIRE(total == expected);
-  std::puts("reduction verified");
+  std::printf("the sum of %zu values is %.0f\n", values.size(), total);
 }

@@ -4,14 +4,14 @@ import shutil
 
 import pytest
 
-from tests.support import DATA, ROOT, cause
+from tests.support import DATA, ROOT, cause, story
 
 SUITE, GOLDENS = ROOT / "suites/hip_trace", ROOT / "golden/hip_trace"
 
 ADD_ONE = "add_one<<<COUNT / 64, 64, 0, stream>>>(device);"
 END_CAPTURE = "OK(hipStreamEndCapture"
 
-# By app: the texts to replace in its source, and the words of the cause. Each app still passes its own check.
+# By app: the texts to replace in its source, and the words of the cause. Each app still exits with 0.
 CHANGES = {
     "transpose": ({"SIDE / TILE)": "SIDE / TILE, 2)"}, ["transpose: grid 256x256x2, was 256x256"]),
     "graph": ({ADD_ONE: "", END_CAPTURE: ADD_ONE + END_CAPTURE, "== 14": "== 7"}, ["stream", "add_one", "times_two"]),
@@ -40,6 +40,7 @@ def test_another_grid_kernel_order_or_copy_size_and_a_lost_free_fail(project):
         result = project.results[app]
         assert result["findings"][0]["kind"] == "golden"
         assert all(word in cause(result) for word in words), cause(result)
+    assert "leak: the allocation of 4 bytes" in story(project.results["ranges"])
 
 
 @pytest.mark.parametrize("app", ["graph", "ranges"])
