@@ -165,32 +165,35 @@ class Rpd(Reader):
 
     def _records(self) -> Iterator[Record]:
         with open_database(self.path) as database:
-            launches = {row["api_ptr_id"]: row for row in database.table("rocpd_kernelapi")}
-            copies = {row["id"]: row for row in database.table("copy")}
-            calls = {}  # those that have started work, by id
+            details = {
+                row["api_ptr_id"]: row for name in ("rocpd_kernelapi", "rocpd_copyapi") for row in database.table(name)
+            }
+            of_work = {}  # what each call tells of the work that it has started, by its id
             for row in database.rows("SELECT * FROM api"):
                 call = _rpd_call(msgspec.convert(row, _RpdCall))
-                if details := launches.get(call.id) or copies.get(call.id):
-                    call.fields = (call.fields or {}) | _rpd_arguments(details)
-                    calls[call.id] = call
+                if more := details.get(call.id):
+                    call.fields = (call.fields or {}) | _rpd_arguments(more)
+                    of_work[call.id] = _rpd_sizes(call.name, more)
                 yield call
-            callers = {row["op_id"]: int(row["api_id"]) for row in database.table("rocpd_api_ops")}
+            callers = dict(database.query("SELECT op_id, api_id FROM rocpd_api_ops"))
             for row in database.rows("SELECT * FROM op"):
                 work = msgspec.convert(row, _RpdWork)
-                caller = callers.get(work.id)
-                fields = {"agent": work.gpu_id, "queue": work.queue_id}
-                if caller in copies and copies[caller]["size"]:
-                    fields["bytes"] = copies[caller]["size"]
-                if caller in launches and caller in calls:
-                    grid = [launches[caller][f"grid{axis}"] for axis in "XYZ"]
-                    workgroup = [launches[caller][f"workgroup{axis}"] for axis in "XYZ"]
-                    fields |= launch_sizes(calls[caller].name, grid, workgroup)
-                yield _rpd_work(work, caller, fields)
+                caller = int(callers[work.id]) if work.id in callers else None
+                yield _rpd_work(work, caller, of_work.get(caller, {}))
 
 
 def _rpd_arguments(details: dict[str, Any]) -> dict[str, str]:
     """The arguments of a launch or a copy, which rpd keeps in tables of their own."""
-    return {name: str(details[column]) for column, name in _RPD_ARGUMENTS.items() if details.get(column, "") != ""}
+    return {name: str(details[key]) for key, name in _RPD_ARGUMENTS.items() if details.get(key) not in ("", None)}
+
+
+def _rpd_sizes(call: str, details: dict[str, Any]) -> dict[str, int]:
+    if details.get("size"):
+        return {"bytes": details["size"]}
+    if details.get("gridX"):
+        grid = details["gridX"], details["gridY"], details["gridZ"]
+        return launch_sizes(call, grid, (details["workgroupX"], details["workgroupY"], details["workgroupZ"]))
+    return {}
 
 
 def _rpd_call(call: _RpdCall) -> Record:
@@ -205,6 +208,7 @@ def _rpd_call(call: _RpdCall) -> Record:
     return Record(kind, name, call.id, f"{call.pid}:{call.tid}", call.start, call.end, id=call.id, fields=fields)
 
 
-def _rpd_work(work: _RpdWork, caller: int | None, fields: dict[str, int]) -> Record:
+def _rpd_work(work: _RpdWork, caller: int | None, sizes: dict[str, int]) -> Record:
+    fields = {"agent": work.gpu_id, "queue": work.queue_id} | sizes
     kind, name = kind_of_device_work(work.op_type), work.description or work.op_type
     return Record(kind, name, work.id, "", work.start, work.end, id=caller, category=work.op_type, fields=fields)

@@ -143,14 +143,14 @@ class RocprofCsv(CsvReader):
 def _traced(row: Mapping[str, Any], line: int, is_call: bool) -> Record:
     """The record of a call, a marker or work on a device. A marker is known by having no device."""
     name = str(row["Name"])
-    record = Record(kind_of_device_work(name), name, line, "", int(row["BeginNs"]), int(row["EndNs"]))
-    record.process = str(row["pid"])
+    kind = kind_of_call(name) if is_call else kind_of_device_work(name)
+    record = Record(kind, name, line, "", int(row["BeginNs"]), int(row["EndNs"]), process=str(row["pid"]))
     if is_call:
-        record.kind, record.thread = kind_of_call(name), f"{row['pid']}:{row['tid']}"
+        record.thread = f"{row['pid']}:{row['tid']}"
         if record.kind is Kind.HSA and (printed := _HSA_ARGUMENTS.fullmatch(str(row["args"]))):
             record.arguments, record.result = printed.groups()
         elif record.kind is Kind.HIP:
-            record.fields = _hip_arguments(str(row.get("args", "")))
+            record.fields = _hip_arguments(str(row.get("args", ""))).copy()
     elif record.kind is not Kind.COPY and "dev-id" not in row:
         record = _marker(row, line)
     else:
@@ -168,14 +168,14 @@ def _marker(row: Mapping[str, Any], line: int) -> Record:
 def _with_markers_in_their_process(records: Iterable[Record]) -> Iterator[Record]:
     """Earlier releases give every marker the pid 0. Each gets the pid of the calls on its thread, or else none."""
     markers = []
-    pids: dict[str, str] = {}  # by tid
+    threads: dict[str, None] = {}  # in the order of their first records
     for record in records:
         if record.kind is Kind.MARKER and record.pid == "0":
             markers.append(record)
             continue
-        if record.thread:
-            pids.setdefault(record.thread.partition(":")[2], record.pid)
+        threads[record.thread] = None
         yield record
+    pids = {thread.partition(":")[2]: thread.partition(":")[0] for thread in reversed(threads)}  # by tid
     for marker in markers:
         tid = marker.thread.partition(":")[2]
         marker.thread = f"{pids.get(tid, '')}:{tid}"
@@ -208,6 +208,7 @@ def _fields(row: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
+@functools.lru_cache(maxsize=1 << 12)  # most calls repeat earlier ones
 def _hip_arguments(printed: str) -> dict[str, str]:
     """Reads `( size(8) dim({z(1) y(1) x(4}))`, which rocprof has made of `(size=8, dim={z=1, y=1, x=4})`."""
     arguments = _HIP_ARGUMENT.findall(_KERNEL_ARGUMENT.sub("", printed))
