@@ -1,4 +1,5 @@
 /* Each of four host threads squares its own numbers on its own stream. */
+#include <functional>
 #include <thread>
 
 #include "sample.h"
@@ -10,8 +11,7 @@ __global__ void square(float *values) {
   value *= value;
 }
 
-void work(float number) {
-  std::vector<float> values(COUNT, number);
+void work(std::vector<float> &values) {
   float *device = on_device(COUNT);
   hipStream_t stream;
   OK(hipStreamCreate(&stream));
@@ -21,13 +21,20 @@ void work(float number) {
   OK(hipStreamSynchronize(stream));
   OK(hipStreamDestroy(stream));
   OK(hipFree(device));
-  for (float value : values) REQUIRE(value == number * number);
 }
 
 int main() {
   require_device();
+  std::vector<float> values[THREADS];
   std::vector<std::thread> threads;
-  for (unsigned at = 0; at < THREADS; at++) threads.emplace_back(work, at + 2);
+  for (unsigned at = 0; at < THREADS; at++) {
+    values[at].assign(COUNT, at + 2);
+    threads.emplace_back(work, std::ref(values[at]));
+  }
   for (std::thread &thread : threads) thread.join();
+
+  // Only now, since an exit would crash the threads that are still inside HIP.
+  for (unsigned at = 0; at < THREADS; at++)
+    for (float value : values[at]) REQUIRE(value == (at + 2) * (at + 2));
   std::puts("threads verified");
 }
