@@ -90,6 +90,8 @@ def test_a_stray_write_is_described(faults, part, where):
         ("across", "read of 4 bytes at ADDRESS, reaching 1 byte past the end of the 103-byte allocation", "read"),
         ("uniform", "read of 4 bytes at ADDRESS, 0 bytes after the end of the 100-byte allocation", "uniform read"),
         ("atomic", "atomic update of 4 bytes at ADDRESS, 8 bytes after the end of the 100-byte allocation", "atomic"),
+        ("run", "write of 4 bytes at ADDRESS, reaching 1 byte past the end of the 259-byte allocation", "run"),
+        ("lds run", "read of 4 bytes at offset 256, 0 bytes after the end of the 256 bytes of LDS", "lds run"),
         ("lds", "write of 1 byte at offset 100, 0 bytes after the end of the 100 bytes of LDS", "lds"),
         ("dynamic lds", "write of 1 byte at offset 100, 0 bytes after the end of the 100 bytes of LDS", "dynamic lds"),
         ("private", "bytes of private memory", "private"),

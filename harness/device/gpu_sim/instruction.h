@@ -10,7 +10,7 @@
 struct Wave;
 struct Instruction;
 struct LaneInputs;
-struct LaneOutputs;
+struct Lanes;
 
 /* Opcodes are numbered within these. VALU covers all vector arithmetic, numbered as in VOP3.
  * VMEM covers the flat, global, scratch and buffer forms, which share their numbers. */
@@ -57,7 +57,7 @@ struct Behaviour {
   Type result = Type::NONE;
   std::array<Type, 4> sources = {};
   u32 traits = 0;
-  void (*compute)(const LaneInputs &, LaneOutputs &) = nullptr; /* for vector arithmetic */
+  void (*compute)(const LaneInputs &, Lanes *values, Lanes &flags) = nullptr; /* for vector arithmetic */
 
   constexpr Behaviour operator|(u32 more_traits) const {
     return {execute, result, sources, traits | more_traits, compute};

@@ -27,6 +27,7 @@ struct Caches {
   Program program;
   std::array<Region, 8> regions;
   u32 oldest_region = 0;
+  std::array<std::array<Lanes, 16>, 4> spread_dwords{}; /* for each operand; each has one value in all its lanes */
 };
 
 struct Workgroup;

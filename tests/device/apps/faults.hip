@@ -24,6 +24,20 @@ __global__ void count(int *counter) {
   if (is_chosen()) atomicAdd(counter, 1);  // atomic
 }
 
+// The lanes touch one run of dwords, for which the simulator has a short path. The first access makes the memory known.
+__global__ void write_run(int *values, int first) {
+  values[threadIdx.x] = 1;
+  __syncthreads();
+  values[first + threadIdx.x] = 2;  // run
+}
+
+__global__ void read_lds_run(int *values, int first) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = values[threadIdx.x];
+  __syncthreads();
+  values[threadIdx.x] = tile[first + threadIdx.x];  // lds run
+}
+
 __global__ void write_lds(int index) {
   __shared__ volatile char bytes[100];
   if (is_chosen()) bytes[index] = 1;  // lds
@@ -90,6 +104,8 @@ void edges() {
     write_private<<<GRID, WORKGROUP>>>(index);
   }
   write_at(bytes, 0);
+  write_run<<<1, 64>>>(allocate<int>(260), 1);
+  read_lds_run<<<1, 64>>>(allocate<int>(256), 0);
 }
 
 void say_ready() {
@@ -123,6 +139,8 @@ int main(int argc, char **argv) {
       {"across", [] { read_int<<<GRID, WORKGROUP>>>(allocate<int>(103) + 25, allocate<int>(4)); }},
       {"uniform", [] { read_uniform<<<1, 1>>>(allocate<int>(100), allocate<int>(4), 25); }},
       {"atomic", [] { count<<<GRID, WORKGROUP>>>(allocate<int>(100) + 27); }},
+      {"run", [] { write_run<<<1, 64>>>(allocate<int>(259), 1); }},
+      {"lds run", [] { read_lds_run<<<1, 64>>>(allocate<int>(256), 1); }},
       {"freed", after_free},
       {"pinned", after_pinned},
       {"managed", after_managed},

@@ -34,8 +34,14 @@ constexpr u32 permute_bytes(u64 bytes, u32 selectors) {
   return result;
 }
 
-/* The carry is bit 64 of the exact sum. For signed numbers that is its sign. */
-template <typename T> constexpr WithCarry<u64> wide_add(T a, T b) {
+constexpr WithCarry<Halves> wide_multiply_add(u32 a, u32 b, Halves c) {
+  const WithCarry<u32> low = add_with_carry(a * b, c.low, false);
+  const WithCarry<u32> high = add_with_carry(u32(u64(a) * b >> 32), c.high, low.carry);
+  return {{low.value, high.value}, high.carry};
+}
+
+/* The carry is bit 64 of the exact sum, which is its sign. */
+constexpr WithCarry<u64> wide_add(i64 a, i64 b) {
   const u64 sum = u64(a) + u64(b);
   return {sum, bool((sum < u64(a)) ^ (a < 0) ^ (b < 0))};
 }
@@ -79,7 +85,7 @@ constexpr Opcode INTEGER_OPCODES[] = {
     {VALU, 451, "v_mad_u32_u24", lanes([](u32 a, u32 b, u32 c) { return Exact<u32>{u24(a) * u24(b) + c}; })},
     {VALU, 497, "v_mad_u32_u16", lanes([](u16 a, u16 b, u32 c) { return Exact<u32>{i64(a) * b + c}; })},
     {VALU, 498, "v_mad_i32_i16", lanes([](i16 a, i16 b, i32 c) { return Exact<i32>{i64(a) * b + c}; })},
-    {VALU, 488, "v_mad_u64_u32", lanes([](u32 a, u32 b, u64 c) { return wide_add(u64(a) * b, c); })},
+    {VALU, 488, "v_mad_u64_u32", lanes([](u32 a, u32 b, Halves c) { return wide_multiply_add(a, b, c); })},
     {VALU, 489, "v_mad_i64_i32", lanes([](i32 a, i32 b, i64 c) { return wide_add(i64(a) * b, c); })},
 
     {VALU, 268, "v_min_i32", lanes([](i32 a, i32 b) { return std::min(a, b); })},

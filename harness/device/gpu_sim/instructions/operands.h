@@ -8,11 +8,11 @@ struct LaneInputs {
   bool clamps;
 };
 
-/* A lane's flag is all ones or zero. */
-struct LaneOutputs { Lanes low, high, flag; };
+/* Room for the low and high halves of values that are not in a vector register. */
+using LanePair = std::array<Lanes, 2>;
 
-/* Room for a source that is not a vector register as it stands: its low and high halves. */
-using SourceCopy = std::array<Lanes, 2>;
+/* A lane's flag is all ones or zero. */
+struct LaneOutputs { LanePair values; Lanes flags; };
 
 constexpr auto LANE_BITS = [] {
   std::array<u32, 32> table{};
@@ -48,7 +48,7 @@ inline void write_lanes(Lanes &destination, const Lanes &values, u64 mask) {
 }
 
 /* Gives every lane the value of a constant or a scalar register, or its own bit of a mask. */
-inline const Lanes *spread_scalar(const Wave &wave, const Source &source, Type type, SourceCopy &copy) {
+inline const Lanes *spread_scalar(const Wave &wave, const Source &source, Type type, LanePair &copy) {
   if (type == Type::FLAG) {
     mask_to_lanes(wave.scalar(source), copy[0]);
   } else {
@@ -58,13 +58,22 @@ inline const Lanes *spread_scalar(const Wave &wave, const Source &source, Type t
   return copy.data();
 }
 
+/* The same for 32 bits. Loops use the same few values again and again, so the thread keeps them. */
+inline const Lanes &spread_dword(const Wave &wave, const Source &source, u32 operand) {
+  auto &kept = wave.caches->spread_dwords[operand];
+  Lanes &lanes = kept[(source.index + source.constant) % kept.size()];
+  const auto value = u32(wave.scalar(source));
+  if (lanes[0] != value) lanes.fill(value);
+  return lanes;
+}
+
 inline void write_values(Lanes *destination, Type type, const LaneOutputs &outputs, u64 enabled) {
-  write_lanes(destination[0], outputs.low, enabled);
-  if (is_64_bit(type)) write_lanes(destination[1], outputs.high, enabled);
+  write_lanes(destination[0], outputs.values[0], enabled);
+  if (is_64_bit(type)) write_lanes(destination[1], outputs.values[1], enabled);
 }
 
 inline void write_flags(Wave &wave, const Instruction &instruction, const LaneOutputs &outputs, u64 enabled) {
-  const u64 mask = lanes_to_mask(outputs.flag) & enabled;
+  const u64 mask = lanes_to_mask(outputs.flags) & enabled;
   wave.set(instruction.flag_destination, mask);
   if (instruction.behaviour->traits & WRITES_EXEC) wave.set(EXEC, mask);
 }

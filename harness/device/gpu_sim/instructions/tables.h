@@ -20,6 +20,8 @@ std::span<const Opcode> lds_opcodes();
 template <typename T> struct WithCarry { T value; bool carry; };
 /* A result that the clamp modifier saturates. Without it, the result wraps around. */
 template <typename T> struct Exact { i64 value; };
+/* A 64-bit value, for arithmetic that is faster on the two registers as they are. */
+struct Halves { u32 low, high; };
 struct LaneNumber { u32 value; };
 struct Condition { u32 value; };
 

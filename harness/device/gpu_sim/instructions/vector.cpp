@@ -4,7 +4,8 @@
 #include "../stop.h"
 
 namespace {
-template <typename T, typename Change> void change_each(Lanes &low, Lanes &high, Change change) {
+template <typename T, typename Change> void change_each(LanePair &values, Change change) {
+  auto &[low, high] = values;
   for (u32 lane = 0; lane < LANES; lane++) {
     const u64 changed = raw(change(from_raw<T>(sizeof(T) == 8 ? join(high[lane], low[lane]) : low[lane])));
     low[lane] = u32(changed);
@@ -12,18 +13,18 @@ template <typename T, typename Change> void change_each(Lanes &low, Lanes &high,
   }
 }
 
-template <typename Change> void change_floats(Type type, Lanes &low, Lanes &high, Change change) {
-  if (type == Type::F16) change_each<f16>(low, high, change);
-  if (type == Type::F32) change_each<f32>(low, high, change);
-  if (type == Type::F64) change_each<f64>(low, high, change);
+template <typename Change> void change_floats(Type type, LanePair &values, Change change) {
+  if (type == Type::F16) change_each<f16>(values, change);
+  if (type == Type::F32) change_each<f32>(values, change);
+  if (type == Type::F64) change_each<f64>(values, change);
 }
 
-void flush_denormals(Type type, Lanes &low, Lanes &high) {
-  change_floats(type, low, high, [](auto value) { return flushed(value); });
+void flush_denormals(Type type, LanePair &values) {
+  change_floats(type, values, [](auto value) { return flushed(value); });
 }
 
-void clamp_to_unit(Type type, Lanes &low, Lanes &high) {
-  change_floats(type, low, high, []<typename T>(T value) { return value > 0 ? std::min(value, T(1)) : T(0); });
+void clamp_to_unit(Type type, LanePair &values) {
+  change_floats(type, values, []<typename T>(T value) { return value > 0 ? std::min(value, T(1)) : T(0); });
 }
 
 bool flushes_input(u32 mode, Type type) { return is_float(type) && !bit(mode, type == Type::F32 ? 4 : 6); }
@@ -78,14 +79,14 @@ public:
     }
     if (instruction.dpp.is_used) move_between_lanes();
     inputs.clamps = instruction.clamps;
-    behaviour.compute(inputs, outputs);
-    if (has_unusual_mode || instruction.clamps) modify_result(outputs);
+    behaviour.compute(inputs, outputs.values.data(), outputs.flags);
+    if (has_unusual_mode || instruction.clamps) modify_result(outputs.values);
   }
 
   void write(LaneOutputs &outputs) const {
     if (behaviour.result != Type::FLAG) {
       Lanes *const destination = &wave.v[vgpr_index(instruction.destination, 3)];
-      if (instruction.written_part.count != 32) place_in_part(outputs.low, *destination);
+      if (instruction.written_part.count != 32) place_in_part(outputs.values[0], *destination);
       write_values(destination, behaviour.result, outputs, enabled);
     }
     if (behaviour.result == Type::FLAG || behaviour.traits & WRITES_CARRY) write_flags(wave, instruction, outputs, enabled);
@@ -112,15 +113,15 @@ private:
       inputs.sources[index] = copies[index].data();
     }
     if (source.is_modified) apply_modifiers(source, low, high);
-    if (flushes_input(wave.mode, source.type) && !(behaviour.traits & SEES_DENORMALS)) flush_denormals(source.type, low, high);
+    if (flushes_input(wave.mode, source.type) && !(behaviour.traits & SEES_DENORMALS)) flush_denormals(source.type, copies[index]);
   }
 
-  [[gnu::noinline]] void modify_result(LaneOutputs &outputs) const {
+  [[gnu::noinline]] void modify_result(LanePair &values) const {
     const Type type = behaviour.result;
     if (!is_float(type)) return;
     if (!rounds_to_nearest(wave.mode, type)) throw Unsupported{"a rounding mode other than to nearest in"};
-    if (flushes_output(wave.mode, type)) flush_denormals(type, outputs.low, outputs.high);
-    if (instruction.clamps) clamp_to_unit(type, outputs.low, outputs.high);
+    if (flushes_output(wave.mode, type)) flush_denormals(type, values);
+    if (instruction.clamps) clamp_to_unit(type, values);
   }
 
   [[gnu::noinline]] void move_between_lanes() {
@@ -148,7 +149,7 @@ private:
     }
   }
 
-  std::array<SourceCopy, 4> copies;
+  std::array<LanePair, 4> copies;
   LaneInputs inputs;
   Wave &wave;
   const Instruction &instruction;
@@ -170,6 +171,6 @@ void execute_packed(Wave &wave, const Instruction &instruction) {
   LaneOutputs outputs, high_halves;
   step.compute(instruction.sources, outputs);
   step.compute(instruction.high_sources, high_halves);
-  for (u32 lane = 0; lane < LANES; lane++) outputs.low[lane] |= high_halves.low[lane] << 16;
+  for (u32 lane = 0; lane < LANES; lane++) outputs.values[0][lane] |= high_halves.values[0][lane] << 16;
   step.write(outputs);
 }
