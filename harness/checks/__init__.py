@@ -31,7 +31,7 @@ CHECKS: "Registry[type[Check[Any]]]" = Registry(
 _IMPLICIT_CHECKS: "Registry[type[Check[Any]]]" = Registry("implicit checks", {})
 _VERIFY = "harness.checks.verify.check:Verify"
 
-_FAILURES_OF_ANY_CASE = ("abort", "signal", "timeout", "exit", "output", "trace")
+_FAILURES_OF_ANY_CASE = ("abort", "signal", "timeout", "exit", "output", "trace", "gtest")
 
 
 def checks_of(case: Case, platform: Platform) -> "list[Check[Any]]":

@@ -79,7 +79,9 @@ def plain_path(name: str, help_: str) -> Flag:
 
 
 SELECTION = (
-    Flag("suite", "A suite's name or folder. Required; repeat it for more.", "list"),
+    Flag("suite", "A suite's name or folder. Repeat it for more.", "list"),
+    Flag("ctest", "The folder of a CMake build, whose CTest tests then need no suite.", convert=Path),
+    Flag("ctest_arg", "A further option for listing them, as in --ctest-arg=-CRelease. Repeatable.", "list"),
     Flag("match", "Only cases whose name matches this glob, with * and ?. Repeatable.", "list"),
     Flag("tag", "Only cases with this tag. Repeat it for any of several.", "list"),
     Flag("exclude_tag", "Leave out cases with this tag. Repeatable.", "list"),

@@ -22,8 +22,11 @@ def program_options_from(values: Values) -> Options:
 
 
 def selection_from(values: Values) -> Selection:
-    if not values.suite:
-        raise HarnessError(f"--suite is required; give a suite's folder, or one of: {', '.join(named_suites())}")
+    if values.ctest_arg and not values.ctest:
+        raise HarnessError("--ctest-arg has no effect without --ctest; add it")
+    if not values.suite and not values.ctest:
+        named = ", ".join(named_suites())
+        raise HarnessError(f"--suite is required, unless you give --ctest; give a suite's folder, or one of: {named}")
     return Selection(
         suites=values.suite,
         match=values.match,
@@ -32,6 +35,8 @@ def selection_from(values: Values) -> Selection:
         variables=dict(values.var),
         shard=vars(values).get("shard"),
         only_failed=vars(values).get("failed", False),
+        ctest=values.ctest,
+        ctest_args=values.ctest_arg,
     )
 
 

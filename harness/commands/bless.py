@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -23,16 +23,18 @@ from harness.execution.saved_attempt import load_attempt
 from harness.execution.stop import StopRequest
 from harness.report.words import cause
 from harness.runner.attempt import attempt
+from harness.runner.entries import Entry
 from harness.runner.events import Listener, Listeners
+from harness.runner.listing import Lister
 from harness.runner.options import Options
-from harness.runner.plan import make_plans
+from harness.runner.plan import Plan, make_plans
 from harness.runner.report_files import ReportFiles
 from harness.runner.results_folder import ResultsFolder
-from harness.runner.scheduler import Entry, Scheduler
-from harness.runner.selection import selected_cases, without_those_meant_to_fail
-from harness.suite.load import load_suites
+from harness.runner.scheduler import Scheduler
+from harness.runner.selection import load_cases, selected_cases, without_those_meant_to_fail
 from harness.suite.locate import INSTALLED
-from harness.suite.placeholders import fill
+from harness.suite.placeholders import filled_spec
+from harness.suite.relations import with_support
 from harness.traces.record import BadTrace
 
 _SUFFIXES = (".golden", ".baseline", ".output")
@@ -72,15 +74,16 @@ def bless(options: Options, listener: Listener, stop: StopRequest, dry_run: bool
     """
     selection = options.selection
     with ResultsFolder(options.output) as folder, Pool(options.schedule.jobs, stop) as pool:
-        for path in _unused_goldens(load_suites(selection.suites, selection.variables)):
+        all_cases = load_cases(selection, Lister(options.target, pool, listener))
+        for path in _unused_goldens(all_cases):
             listener.noted(f"unused: no case has the golden {short_path(path)}")
-        cases, _ = selected_cases(selection)
-        cases = [case for case in cases if case.spec.check]
+        cases, _ = selected_cases(all_cases, selection)
+        cases = with_support((case for case in cases if case.spec.check), cases)
         # The golden of a case that is meant to fail describes the correct behaviour, which the case does not have.
         cases = without_those_meant_to_fail(cases, listener)
         if not cases:
             return Blessing(folder.report([]))
-        plans = [plan for plan in make_plans(cases, options.target) if plan.obstacle or plan.goldens]
+        plans = _with_goldens(make_plans(cases, options.target))
         if not plans:
             return Blessing(folder.report([]))
         if not dry_run:
@@ -97,6 +100,13 @@ def bless(options: Options, listener: Listener, stop: StopRequest, dry_run: bool
         return blessing
 
 
+def _with_goldens(plans: Sequence[Plan]) -> list[Plan]:
+    """The plans that have goldens or cannot run, and those of their set-up and clean-up."""
+    wanted = [plan.case for plan in plans if plan.obstacle or (plan.goldens and not plan.case.spec.is_meant_to_fail)]
+    titles = {case.title for case in with_support(wanted, [plan.case for plan in plans])}
+    return [plan for plan in plans if plan.case.title in titles]
+
+
 def _require_checkout(cases: Sequence[Case]) -> None:
     """Raises HarnessError if a golden would be written into the installed package."""
     for case in cases:
@@ -104,7 +114,7 @@ def _require_checkout(cases: Sequence[Case]) -> None:
             raise HarnessError(f"{case.suite.golden_dir} is part of the installed package; bless in a checkout")
 
 
-def _learn_all(entries: Sequence[Entry], blessing: Blessing) -> dict[Path, str]:
+def _learn_all(entries: Iterable[Entry], blessing: Blessing) -> dict[Path, str]:
     """Returns the text of each golden that may be recorded, and notes the refusals in the blessing."""
     repeats_by_case: defaultdict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
@@ -163,10 +173,10 @@ def _unused_goldens(cases: Sequence[Case]) -> list[Path]:
     any_platform = Platform(tool_version="*", rocm="*", arch="*")
     globs = []
     for case in cases:
-        spec = fill(case.spec, case.variables | case.dummy_builds | {"work": WORK_FOLDER})
+        spec = filled_spec(case.spec, case.variables, case.dummy_builds, work=WORK_FOLDER)
         checks = own_checks_of(replace(case, spec=spec), any_platform)
         globs += [str(check.golden) for check in checks if check.golden]
     files: set[Path] = set()
-    for folder in {case.suite.golden_dir for case in cases}:
+    for folder in {case.suite.golden_dir for case in cases if case.suite.golden_dir}:
         files.update(walk(Path(folder)))
     return sorted(file for file in files if file.suffix in _SUFFIXES and not matches(str(file), globs))

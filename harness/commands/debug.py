@@ -29,6 +29,7 @@ from harness.runner.events import Listener
 from harness.runner.options import Options
 from harness.runner.plan import Plan
 from harness.runner.results_folder import ResultsFolder
+from harness.suite.select import select
 
 # The debugger keeps the user's values of these, and only the app gets the case's.
 _NOT_FOR_DEBUGGER = (
@@ -42,6 +43,8 @@ def debugger_for(options: Options, gdb_args: Words, listener: Listener, stop: St
     """Yields the debugger's command. Until the block ends, the case keeps its GPUs, and its builds stay as they are."""
     debugger = _find_debugger()
     plan = _the_plan(options)
+    if needs := plan.case.relations.needs:
+        listener.noted(f"It runs without the cases that it needs; run those first: {', '.join(needs)}")
     with (
         ResultsFolder(options.output) as folder,
         Pool(options.schedule.jobs, stop) as pool,
@@ -68,7 +71,10 @@ def _find_debugger() -> str:
 
 
 def _the_plan(options: Options) -> Plan:
-    plans = list_cases(options.selection, options.target)
+    selection = options.selection
+    plans = list_cases(selection, options.target)
+    chosen = select([plan.case for plan in plans], selection.match, selection.tags, selection.exclude_tags)
+    plans = [plan for plan in plans if plan.case in chosen]  # without their set-up and clean-up
     if not plans:
         raise HarnessError("no case is selected; the `cases` task lists a suite's cases")
     if len(plans) > 1:

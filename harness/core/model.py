@@ -4,12 +4,14 @@ import enum
 import hashlib
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 import msgspec
 
 from harness.core.figures import Figure
+from harness.core.files import short_path
 from harness.core.keys import Words
 from harness.core.spec import BuildSpec, CaseSpec, Recording, Supervision
 
@@ -54,9 +56,37 @@ class Suite(Data, frozen=True):
     builds: dict[str, BuildSpec]
     variables: dict[str, str]
 
+
+class Relations(Data, frozen=True):
+    """The names of the other cases of its suite that a case has to do with."""
+
+    needs: Words = ()  # they must pass first
+    after: Words = ()  # they must end first, if they are in the run; it includes `needs`
+    cleanup: Words = ()  # they must run later
+
+
+class FrameworkTest(Data, frozen=True):
+    """A test that `[[discover]]` has found. Each test framework has a subclass, which knows how its tests report."""
+
+    obstacle: str = ""  # why it cannot run
+
+    ignores_skipped_needs: ClassVar[bool] = False
+
     @property
-    def file(self) -> str:
-        return f"{self.folder}/suite.toml"
+    def ignores_exit_code(self) -> str:
+        """The setting that lets the test pass with any exit code, if it has one."""
+        return ""
+
+    def judge(self, step: "Step", outcome: "Outcome", folder: Path, findings: "Sequence[Finding]") -> "list[Finding]":
+        """The findings of how the steps ended, revised by the framework's rules. `folder` has the last step's logs."""
+        raise NotImplementedError
+
+
+class Batch(Data, frozen=True):
+    """Up to `size` cases with the same key may run in one process. They differ only in their name and their test."""
+
+    key: str
+    size: int
 
 
 class Case(Data, frozen=True):
@@ -67,7 +97,20 @@ class Case(Data, frozen=True):
     spec: CaseSpec
     variables: dict[str, str]
     builds: Words = ()
-    line: int = 1  # in the suite's file
+    line: int = 1
+    file: str = ""  # that declares it, if one does
+    relations: Relations = Relations()
+    test: FrameworkTest | None = None
+    batch: Batch | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.suite.name}/{self.name}"
+
+    @property
+    def place(self) -> str:
+        """The case as an error names it."""
+        return f"{short_path(self.file or self.suite.folder)}: case '{self.name}'"
 
     @property
     def dummy_builds(self) -> dict[str, str]:
@@ -172,6 +215,7 @@ class Step(Data, frozen=True):
     build: BuildPhase | None = None
     waveforms: Words = ()  # where it may leave one; they are large, so only a red case keeps them
     recording: Recording | None = None  # what it replays
+    restarts_timeout: str = ""  # a text in its output with which each of several tests starts
 
 
 class Finding(Data, frozen=True):

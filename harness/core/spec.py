@@ -8,7 +8,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from harness.core.errors import HarnessError
-from harness.core.keys import Command, Count, Domain, Scalar, Seconds, Table, Words
+from harness.core.keys import Command, Count, Domain, Globs, Scalar, Seconds, Table, Words
 
 Layer = dict[str, Any]  # the keys of a case as one table of the file gives them, before any are merged
 ToolMode = Literal["", "run", "sample", "rewrite", "instrument", "causal"]
@@ -35,7 +35,7 @@ class Requires(Table, frozen=True):
     gpu: bool = False
     kernels: bool = False
     hsa: bool = False
-    arch: str = ""
+    arch: Globs = ""
     rocm: str = ""
     programs: Words = ()
 
@@ -43,6 +43,13 @@ class Requires(Table, frozen=True):
 class ExpectFailure(Table, frozen=True):
     kind: str
     regex: str = ""
+
+
+class OnArch(Table, frozen=True):
+    """An `xfail` or a `skip` that holds only on some GPU models."""
+
+    reason: Annotated[str, Meta(min_length=1)]
+    arch: Annotated[str, Meta(min_length=1)] | Command
 
 
 class Recording(Table, frozen=True):
@@ -81,8 +88,10 @@ class Supervision(Table, frozen=True, forbid_unknown_fields=False):
     grace: Annotated[float, Meta(ge=0, le=1e7)] = 5
     output_limit: Annotated[int, Meta(ge=1024)] = 32 << 20
     watch: Words = ()
+    merge_stderr: bool = False
 
     exit_code: Annotated[int, Meta(ge=0, le=255)] = 0
+    skip_exit_code: Annotated[int, Meta(ge=0, le=255)] | None = None
     pass_regex: Words = ()
     fail_regex: Words = ()
     skip_regex: Words = ()
@@ -99,6 +108,10 @@ class CaseSpec(Supervision, frozen=True, forbid_unknown_fields=True):
     vars: dict[str, Scalar] = {}
     tags: Words = ()
     requires: Requires = Requires()
+    skip: str | OnArch = ""
+    needs: Words = ()
+    after: Words = ()
+    cleanup: Words = ()
 
     run: Words = ()
     before: tuple[Command, ...] = ()
@@ -112,18 +125,22 @@ class CaseSpec(Supervision, frozen=True, forbid_unknown_fields=True):
     strict: bool = False
     env: dict[str, str] = {}
     pass_env: Words = ()
+    unset_env: Words = ()
     gpus: Count = 0
     exclusive: bool = False
+    locks: Words = ()
+    slots: Annotated[int, Meta(ge=1)] = 1
     memory_check: bool = True
 
     check: tuple[CheckSpec, ...] = ()
     retries: Count = 0
-    xfail: str = ""
+    xfail: str | OnArch = ""  # planning replaces a table by its reason, or by nothing
     expect_failure: ExpectFailure | None = None
 
     @property
     def is_meant_to_fail(self) -> bool:
-        return bool(self.xfail or self.expect_failure)
+        """Whether it must fail wherever it runs."""
+        return bool(self.expect_failure or (isinstance(self.xfail, str) and self.xfail))
 
     @classmethod
     def is_needed_for(cls, table: Layer) -> bool:
@@ -168,13 +185,26 @@ class CaseSpec(Supervision, frozen=True, forbid_unknown_fields=True):
         return command
 
 
+class DiscoverSpec(Table, frozen=True):
+    """The keys that a `[[discover]]` table has besides those of a case."""
+
+    ctest: str = ""
+    gtest: str = ""
+    args: Words = ()
+    filter: str = ""
+    batch: Count = 0
+    override: dict[str, dict[str, Any]] = {}
+
+
 class SuiteSpec(Table, frozen=True):
     """The top level of the file. Cases stay plain tables here, because layers merge before defaults apply."""
 
     description: str = ""
     golden_dir: str = ""
+    include: Words = ()
     vars: dict[str, Any] = {}
     defaults: dict[str, Any] = {}
     template: dict[str, dict[str, Any]] = {}
     build: dict[str, dict[str, Any]] = {}
     case: tuple[dict[str, Any], ...] = ()
+    discover: tuple[dict[str, Any], ...] = ()

@@ -54,7 +54,8 @@ def passed_on(globs: Words) -> dict[str, str]:
 
 def for_case(spec: CaseSpec, cwd: Path, is_recorded: bool = False) -> dict[str, str]:
     """The environment of a case's command. If a tool records it in its files, it inherits no secret of any kind."""
-    return _inherited(is_recorded) | passed_on(spec.pass_env) | {"PWD": str(cwd)} | spec.env
+    env = _inherited(is_recorded) | passed_on(spec.pass_env) | {"PWD": str(cwd)} | spec.env
+    return {name: value for name, value in env.items() if name not in spec.unset_env}
 
 
 def withheld(given: Collection[str], output: str) -> list[str]:

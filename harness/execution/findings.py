@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from harness.core.model import Finding, Hit, Outcome, Step
 from harness.core.spec import Supervision
+from harness.core.text import shorten
 from harness.execution.patterns import CANNOT_SIMULATE, names_a_cause
 
 _WAVES = re.compile(r"gpu-sim: waves: (.*)")  # its answer to SIGTERM
@@ -67,6 +68,10 @@ def _causes(spec: Supervision, step: Step, outcome: Outcome) -> Iterator[Finding
         yield Finding("signal", f"crashed with {_signal_name(-code)}")
     elif outcome.skip and not outcome.fault and not script_reports_crash:
         yield Finding("skip", _quote(outcome.skip), level="skip")
+    elif code == spec.skip_exit_code and not step.is_setup and not outcome.fault:
+        last_line = outcome.last_output.strip().rpartition("\n")[2]
+        reason = f": {shorten(last_line, 300)}" if last_line else ""
+        yield Finding("skip", f"exit code {code}, which is `skip_exit_code`{reason}", level="skip")
     elif code != expected:
         relayed = f" (a shell's way to report {_signal_name(code - 128)})" if 128 < code < 160 else ""
         yield Finding("exit", f"exit code {code}{relayed}, expected {expected}")

@@ -19,6 +19,7 @@ from harness.execution.link import Link
 from harness.execution.patterns import is_gpu_fault
 from harness.execution.repro import Invocation, write_repro
 from harness.execution.saved_attempt import save_attempt
+from harness.execution.secrets import without_own_secrets
 from harness.execution.supervise import supervise
 from harness.machine.gpus import RESET_SECONDS, VISIBILITY_VARIABLES, Gpu
 from harness.traces import TRACE_FOLDER
@@ -41,13 +42,21 @@ class Job(Data, frozen=True):
     allows_skip: bool = True  # not under --live
     records_environment: bool = False  # its tool copies the app's variables into its files
 
+    @property
+    def locks(self) -> frozenset[str]:
+        """What no other job of the run may hold at the same time."""
+        return frozenset(filter(None, [self.shared_folder, *self.case.spec.locks]))
+
 
 def run_job(link: Link, job: Job) -> None:
     """Waits for the job's locks, runs its steps and writes `run.json`."""
     folder = Path(job.folder)
     (folder / WORK_FOLDER).mkdir(parents=True)
     saved = _run_with_locks(link, job)
-    save_attempt(folder, replace(saved, spec=replace(job.case.spec, env={})))  # `env` may hold secrets
+    # The case's other keys are left out, since they may hold secrets and no reader of the file needs them.
+    limits = Supervision(**{key: getattr(saved.spec, key) for key in Supervision.__struct_fields__})
+    steps = tuple((replace(step, command=without_own_secrets(step.command)), outcome) for step, outcome in saved.steps)
+    save_attempt(folder, replace(saved, spec=without_own_secrets(limits), steps=steps))
 
 
 def withheld_from(job: Job, output: str) -> list[str]:
@@ -113,7 +122,15 @@ def _run_steps(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step
         if gdb:
             limits = replace(limits, ignore_regex=(*limits.ignore_regex, NOT_LOADED))
         outcome = supervise(
-            link, call.command, limits, cwd=cwd, env=call.env, folder=folder / step.name, build=step.build, gdb=gdb
+            link,
+            call.command,
+            limits,
+            cwd=cwd,
+            env=call.env,
+            folder=folder / step.name,
+            build=step.build,
+            gdb=gdb,
+            restarts_timeout=step.restarts_timeout,
         )
         _collect_waveforms(step, folder)
         yield step, _as_recorded(outcome, step.recording) if step.recording else outcome

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from pathlib import Path
 
+CUT_NOTICE = "\n[gpu-harness: "  # starts the line that stands for the middle of a log
 _BATCH = 1 << 18
 
 
@@ -38,7 +39,7 @@ class CappedLog:
         with self._file:
             if (dropped := self._size - 2 * self._half) > 0:
                 self.is_cut = True
-                self._save(f"\n[gpu-harness: {dropped} bytes left out here; see output_limit]\n".encode())
+                self._save(f"{CUT_NOTICE}{dropped} bytes left out here; see output_limit]\n".encode())
                 self._tail[0] = self._tail[0][self._tail_size - self._half :]
             while self._tail:
                 self._save(self._tail.popleft())

@@ -30,7 +30,8 @@ class Task(Generic[Key]):
     key: Key
     label: str
     function: Callable[[Link], Any]  # it is pickled
-    resource: str = ""  # tasks that name the same resource run one at a time
+    locks: frozenset[str] = frozenset()  # tasks that name the same lock run one at a time
+    slots: int = 1  # how many workers' share of the machine it takes
 
 
 class _Worker:
@@ -130,10 +131,13 @@ class Pool:
             self._busy[worker] = task
 
     def _take_next(self, queue: deque[Task[Key]]) -> Task[Key] | None:
-        """Removes and returns the first task whose resource is free."""
-        in_use = {task.resource for task in self._busy.values() if task.resource}
+        """Removes and returns the first task whose locks and slots are free. One that wants more than all gets all."""
+        locked = {lock for task in self._busy.values() for lock in task.locks}
+        free_slots = self._size - sum(task.slots for task in self._busy.values())
+        if free_slots <= 0:
+            return None
         for position, task in enumerate(queue):
-            if task.resource not in in_use:
+            if task.locks.isdisjoint(locked) and min(task.slots, self._size) <= free_slots:
                 del queue[position]
                 return task
         return None

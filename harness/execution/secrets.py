@@ -1,13 +1,16 @@
 """Tells which environment variables hold secrets, and keeps their values out of reports."""
 
 import functools
+import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from harness.core.model import Result
+
+Plain = TypeVar("Plain")
 
 _ANYWHERE_IN_NAME = re.compile(
     "TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(?:API|ACCESS|PRIVATE|LICENSE|SSH|AUTH)KEY", re.IGNORECASE
@@ -43,6 +46,17 @@ def without_secrets(result: Result, secrets: Mapping[str, str]) -> Result:
         last_output=_replace_in(result.last_output, replacements),
         rerun=_replace_in(result.rerun, replacements),
     )
+
+
+def without_own_secrets(value: Plain) -> Plain:
+    """A copy of plain data without the secrets of the harness's environment, which {env.NAME} may have put there."""
+    hidden: Plain = _replace_in(value, _own_replacements())
+    return hidden
+
+
+@functools.cache
+def _own_replacements() -> dict[str, str]:
+    return _replacements(tuple(secrets_in(os.environ).items()))
 
 
 @functools.cache

@@ -26,7 +26,7 @@ from harness.execution.scanner import Scanner, SlowPattern
 
 _TICK = 0.05
 _SETTLE_SECONDS = 0.25  # for child processes that end just after their parent
-_LAST_OUTPUT_BYTES = 16 << 10
+LAST_OUTPUT_BYTES = 16 << 10
 
 
 def supervise(
@@ -39,21 +39,18 @@ def supervise(
     folder: Path,
     build: BuildPhase | None = None,
     gdb: str | None = None,
+    restarts_timeout: str = "",
 ) -> Outcome:
     """Runs the command to its end, and returns how it ended. Its stdout and stderr are saved in `folder`.
 
     `spec` has the limits, patterns and watched files. If the command cannot be started or watched, the outcome's
     `trouble` says why. With `gdb`, a timeout gets a backtrace, and so does a crash if `env` has the crash handler.
+    The timeout starts again each time that the text `restarts_timeout` is printed.
     """
-    seconds_to_stop = spec.grace + processes.KILL_SECONDS
-    seconds_to_run = spec.timeout + spec.grace
-    if build:
-        seconds_to_run += build.timeout
-    link.extend_deadline(seconds_to_run + seconds_to_stop, seconds_to_stop)
     try:
         with contextlib.ExitStack() as cleanup:
             backtraces = cleanup.enter_context(contextlib.closing(Backtraces(gdb, link, cwd)))
-            supervisor = _Supervisor(link, spec, cwd, cleanup, build, backtraces)
+            supervisor = _Supervisor(link, spec, cwd, cleanup, build, backtraces, restarts_timeout)
             return supervisor.run(command, env, folder)
     except (OSError, SlowPattern) as error:
         return Outcome(trouble=explain(error))
@@ -68,18 +65,19 @@ class _Supervisor:
         cleanup: contextlib.ExitStack,
         build: BuildPhase | None,
         backtraces: Backtraces,
+        restarts_timeout: str,
     ) -> None:
         self.link, self.spec, self.cwd, self.cleanup = link, spec, cwd, cleanup
         self.build = build  # None once the build phase is over
-        self.build_seconds = 0.0
         self.backtraces = backtraces
+        self.restarts_timeout = restarts_timeout.encode()
         self.clock = Clock()
         self.scanner = Scanner(spec)
         self.reaper = processes.Reaper()
         self.consoles: list[Console] = []
         self.files = watched_files(spec.watch, cwd)
         self.last_output = b""
-        self.start_time = self.output_time = self.search_time = self.clock.now()
+        self.start_time = self.timeout_start = self.output_time = self.search_time = self.clock.now()
         self.fault_time = math.inf
 
     def run(self, command: Sequence[str], env: Mapping[str, str], folder: Path) -> Outcome:
@@ -136,6 +134,7 @@ class _Supervisor:
             self.cleanup.callback(self.reaper.kill_all)
             self.clock = Clock()
             self.start_time = self.output_time = self.clock.now()
+            self._start_timeout()
             try:
                 child = subprocess.Popen(
                     command,
@@ -143,13 +142,22 @@ class _Supervisor:
                     env=env,
                     stdin=subprocess.DEVNULL,
                     stdout=stdout,
-                    stderr=stderr,
+                    stderr=stdout if self.spec.merge_stderr else stderr,
                     start_new_session=True,
                 )
             except OSError as error:
                 raise OSError(f"cannot start the command: {explain(error)}") from error
         child.returncode = 0  # or Popen would wait for it too, and could take its status from the reaper
         return child.pid
+
+    def _start_timeout(self) -> None:
+        """Starts the time of the case's timeout, and tells the coordinator how long that may take."""
+        self.timeout_start = self.clock.now()
+        seconds_to_stop = self.spec.grace + processes.KILL_SECONDS
+        seconds_to_run = self.spec.timeout + self.spec.grace
+        if self.build:
+            seconds_to_run += self.build.timeout
+        self.link.extend_deadline(seconds_to_run + seconds_to_stop, seconds_to_stop)
 
     def _console(self, ends: tuple[int, int], path: Path, childs_ends: contextlib.ExitStack) -> int:
         """Reads from the first end of a pipe or terminal into the log at `path`. Returns the end for the child."""
@@ -175,7 +183,7 @@ class _Supervisor:
             elif self.build:
                 if now >= self.start_time + self.build.timeout:
                     return "timeout"
-            elif now >= self.start_time + self.build_seconds + self.spec.timeout:
+            elif now >= self.timeout_start + self.spec.timeout:
                 return "timeout"
             elif self.spec.idle_timeout and now >= self.output_time + self.spec.idle_timeout:
                 return "idle_timeout"
@@ -233,11 +241,19 @@ class _Supervisor:
                 if isinstance(source, WatchedFile) and source.is_back_at_top:
                     self.scanner.restart(source.name)
                 self._notice_end_of_build(data)
-                self.last_output = (self.last_output + data[-_LAST_OUTPUT_BYTES:])[-_LAST_OUTPUT_BYTES:]
+                if self._has_restart(data):
+                    self._start_timeout()
+                self.last_output = (self.last_output + data[-LAST_OUTPUT_BYTES:])[-LAST_OUTPUT_BYTES:]
                 self.scanner.feed(source.name, data)
                 self.output_time = self.clock.now()
                 has_output = True
         return has_output
+
+    def _has_restart(self, data: bytes) -> bool:
+        """Whether the new output holds, or completes, the text that restarts the timeout."""
+        if not self.restarts_timeout:
+            return False
+        return self.restarts_timeout in self.last_output[1 - len(self.restarts_timeout) :] + data
 
     def _notice_end_of_build(self, data: bytes) -> None:
         """Ends the build phase if the output matches its `ends_at`."""
@@ -247,7 +263,7 @@ class _Supervisor:
             return  # the build has failed, and a script that goes on regardless runs a stale simulator
         if re.search(self.build.ends_at.encode(), self.last_output + data):
             self.build = None
-            self.build_seconds = self.clock.now() - self.start_time
+            self._start_timeout()
 
     def _drain(self) -> None:
         """Reads all the output that is waiting. If a process is still writing, it gives up after a moment."""

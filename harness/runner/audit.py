@@ -84,7 +84,9 @@ def _probes_of_console(audited: AuditedCase) -> Iterator[Probe]:
     """The damage that any case gets: to its exit status, and to what it printed."""
     finished = audited.finished
     spec = finished.case.spec
-    yield Probe("another exit status", exit_code=0 if spec.exit_code else 1)
+    allowed_by = finished.case.test.ignores_exit_code if finished.case.test else ""
+    other_code = next(code for code in (0, 1, 2) if code not in (spec.exit_code, spec.skip_exit_code))
+    yield Probe("another exit status", exit_code=other_code, allowed_by=allowed_by)
     yield Probe(
         "a fatal line added",
         {finished.last_step.folder / "stderr.log": lambda text: text + _FATAL_LINE},

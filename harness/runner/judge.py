@@ -16,16 +16,17 @@ from harness.checks.finished_case import FinishedCase
 from harness.checks.verify.examine import as_strict
 from harness.core.errors import EXPLAINED, explain
 from harness.core.figures import Excerpt
-from harness.core.model import Checked, Finding, Hit, Result, Verdict
+from harness.core.model import Checked, Finding, Hit, Result, SavedAttempt, Verdict
 from harness.core.spec import CaseSpec, ExpectFailure
 from harness.core.text import printable, shorten, without_colours
 from harness.execution.findings import findings_for
+from harness.execution.supervise import LAST_OUTPUT_BYTES
 from harness.traces.record import BadTrace
 from harness.traces.source import text_lines
 
 _LEVELS = ("failure", "error", "skip", "warning", "note")
 _VERDICTS = {"failure": Verdict.FAILED, "error": Verdict.ERROR, "skip": Verdict.SKIPPED}
-_FAILURES_THAT_LEAVE_A_TRACE = ("exit", "output")  # the app has ended by itself, so its tool has written everything
+_FAILURES_THAT_LEAVE_A_TRACE = ("exit", "output", "gtest")  # the app ended by itself, so its tool wrote everything
 _OUTPUT_KEPT_OF_A_PASS = 1000
 _MOST_LINKED_STEPS = 4
 _LINES_BEFORE, _LINES_AFTER = 8, 12
@@ -34,17 +35,16 @@ _LINES_BEFORE, _LINES_AFTER = 8, 12
 def judge(finished: FinishedCase, allows_skip: bool = True) -> Result:
     """Judges how the steps ended. If as expected, runs the checks. Then applies `xfail` and `expect_failure`."""
     case, saved = finished.case, finished.saved
-    of_steps = sorted(_how_steps_ended(finished), key=_rank)
+    of_steps = how_steps_ended(case.spec, saved)
+    if case.test and saved.steps:
+        step, outcome = saved.steps[-1]
+        of_steps = case.test.judge(step, outcome, finished.folder / step.name, of_steps)
     if verdict_of(of_steps) is Verdict.FAILED:
         of_steps = [_with_excerpt(finished, finding) for finding in _explain(finished, of_steps)]
     of_checks = list(_run_checks(finished, of_steps))
     checks = [result for results in of_checks for result in results if isinstance(result, Checked)]
     groups = [of_steps, *([result for result in results if isinstance(result, Finding)] for results in of_checks)]
-    if case.spec.strict:
-        groups = [list(map(as_strict, group)) for group in groups]
-    if not allows_skip:
-        groups = [[not_skipped(one) if one.level == "skip" else one for one in group] for group in groups]
-    verdict, findings = _apply_expectations(case.spec, groups)
+    verdict, findings = conclude(case.spec, groups, allows_skip)
 
     outcomes = [outcome for _, outcome in saved.steps]
     return Result(
@@ -56,7 +56,7 @@ def judge(finished: FinishedCase, allows_skip: bool = True) -> Result:
         tuple(checks),
         saved.platform,
         str(finished.folder),
-        last_output=finished.last_output if verdict.is_red else finished.last_output[-_OUTPUT_KEPT_OF_A_PASS:],
+        last_output=kept_output(finished.last_output, verdict),
         wall_seconds=sum(outcome.wall_seconds for outcome in outcomes),
         cpu_seconds=sum(outcome.cpu_seconds for outcome in outcomes),
         peak_memory_bytes=max((outcome.peak_memory_bytes for outcome in outcomes), default=0),
@@ -64,6 +64,23 @@ def judge(finished: FinishedCase, allows_skip: bool = True) -> Result:
         baselines=finished.baselines,
         logs=_logs_with_text(finished),
     )
+
+
+def conclude(spec: CaseSpec, groups: Sequence[list[Finding]], allows_skip: bool) -> tuple[Verdict, list[Finding]]:
+    """The verdict and the findings, after `strict`, --live, `xfail` and `expect_failure`.
+
+    `groups` has the findings of the steps, and then those of each check.
+    """
+    if spec.strict:
+        groups = [list(map(as_strict, group)) for group in groups]
+    if not allows_skip:
+        groups = [[not_skipped(one) if one.level == "skip" else one for one in group] for group in groups]
+    return _apply_expectations(spec, groups)
+
+
+def kept_output(output: str, verdict: Verdict) -> str:
+    """The end of the output, as much as a result holds."""
+    return output[-LAST_OUTPUT_BYTES:] if verdict.is_red else output[-_OUTPUT_KEPT_OF_A_PASS:]
 
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
@@ -83,10 +100,12 @@ def not_skipped(skip: Finding) -> Finding:
     return Finding(skip.kind, f"{skip.message} (--live allows no skip)", skip.detail, "error")
 
 
-def _how_steps_ended(finished: FinishedCase) -> Iterator[Finding]:
-    if lost_gpu := finished.saved.lost_gpu:
-        yield Finding("infrastructure", f"the GPU is lost: {lost_gpu}", level="error")
-    yield from findings_for(finished.case.spec, finished.saved.steps)
+def how_steps_ended(spec: CaseSpec, saved: SavedAttempt) -> list[Finding]:
+    """What the steps' exit codes, output and limits have to say, sorted by weight."""
+    findings = findings_for(spec, saved.steps)
+    if saved.lost_gpu:
+        findings.insert(0, Finding("infrastructure", f"the GPU is lost: {saved.lost_gpu}", level="error"))
+    return sorted(findings, key=_rank)
 
 
 def _run_checks(finished: FinishedCase, of_steps: Sequence[Finding]) -> Iterator[list[Finding | Checked]]:

@@ -28,6 +28,8 @@ class Selection:
     variables: dict[str, str] = field(default_factory=dict)
     shard: Shard | None = None
     only_failed: bool = False
+    ctest: Path | None = None  # a CMake build, whose tests make one more suite
+    ctest_args: Words = ()
     program: Program | None = None  # in place of all the above
 
 

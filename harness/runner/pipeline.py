@@ -4,12 +4,13 @@ from harness.core.model import Report
 from harness.execution.pool import Pool
 from harness.execution.stop import StopRequest
 from harness.runner.events import Listener, Listeners
+from harness.runner.listing import Lister
 from harness.runner.options import Options
 from harness.runner.plan import make_plans, require_goldens
 from harness.runner.report_files import ReportFiles
 from harness.runner.results_folder import ResultsFolder
 from harness.runner.scheduler import Scheduler
-from harness.runner.selection import failed_before, selected_cases
+from harness.runner.selection import failed_before, load_cases, selected_cases
 from harness.runner.slurm import plans_for_nodes
 
 
@@ -20,7 +21,8 @@ def run(options: Options, listener: Listener, stop: StopRequest | None = None) -
     """
     schedule = options.schedule
     with ResultsFolder(options.output) as folder, Pool(schedule.jobs, stop or StopRequest(), schedule.max_time) as pool:
-        cases, shard = selected_cases(options.selection)
+        all_cases = load_cases(options.selection, Lister(options.target, pool, listener))
+        cases, shard = selected_cases(all_cases, options.selection)
         if options.selection.only_failed:
             cases = failed_before(cases, folder.previous_results())
             shard = None  # they are no longer the whole shard

@@ -1,5 +1,6 @@
 """Decides, before anything runs, what each case will run on and what must be built for it."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +10,9 @@ from msgspec.structs import replace
 from harness.checks import checks_of
 from harness.core.errors import HarnessError, NotApplicable, Unavailable, Unusable
 from harness.core.files import short_path
-from harness.core.model import REPLAY, REPLAY_LABEL, WORK_FOLDER, Build, Case, Finding, Platform, Step
-from harness.core.spec import CaseSpec
+from harness.core.model import REPLAY, REPLAY_LABEL, WORK_FOLDER, Batch, Build, Case, Finding, Platform, Step
+from harness.core.placeholders import escaped
+from harness.core.spec import CaseSpec, OnArch
 from harness.core.tables import within
 from harness.execution.job import Job
 from harness.machine import Machine
@@ -20,9 +22,9 @@ from harness.runner.devices import belongs_on_gpu_sim, choose_device, gpu_sim_de
 from harness.runner.judge import not_skipped
 from harness.runner.options import Options, Target
 from harness.runner.rerun import Rerun
-from harness.suite.placeholders import fill
+from harness.suite.placeholders import filled_spec
 from harness.suite.recipes import recipe
-from harness.suite.requirements import require
+from harness.suite.requirements import reason_on, require
 from harness.tools import TOOLS, require_known
 from harness.tools.steps import steps_of
 from harness.tools.tool import NoTool, Tool
@@ -104,12 +106,12 @@ def require_goldens(plans: Sequence[Plan], options: Options) -> None:
         if missing:
             fix = Rerun("bless", options).command_for(plan.case)
             problem = f"the golden {short_path(missing[0])} is missing"
-            raise HarnessError(f"{_place_of(plan.case)}: {problem}; record it with: {fix}")
+            raise HarnessError(f"{plan.case.place}: {problem}; record it with: {fix}")
 
 
 def _filled(case: Case, outputs: Mapping[str, str], folder: Path) -> Case:
     """The case with its placeholders filled in and its paths absolute, for an attempt in this folder."""
-    spec = fill(case.spec, {**case.variables, **outputs, "work": str(folder / WORK_FOLDER)})
+    spec = filled_spec(case.spec, case.variables, outputs, work=str(folder / WORK_FOLDER))
     return replace(case, spec=spec.with_absolute_paths(Path(case.suite.folder)))
 
 
@@ -121,8 +123,14 @@ def _tool_for(spec: CaseSpec, target: Target) -> str:
     return spec.tool
 
 
-def _place_of(case: Case) -> str:
-    return f"{short_path(case.suite.file)}: case '{case.name}'"
+def _for_its_gpu_model(plan: Plan, filled: CaseSpec) -> Plan:
+    """Applies a `skip` or an `xfail` that holds only on some models. Raises NotApplicable for the skip."""
+    if reason := reason_on(filled.skip, plan.platform.arch):
+        raise NotApplicable(reason)
+    if not isinstance(filled.xfail, OnArch):
+        return plan
+    xfail = escaped(reason_on(filled.xfail, plan.platform.arch))
+    return dataclasses.replace(plan, case=replace(plan.case, spec=replace(plan.case.spec, xfail=xfail)))
 
 
 class _Planner:
@@ -132,6 +140,7 @@ class _Planner:
         self._target = target
         self._is_listing = is_listing
         self._machine = Machine()
+        self._batches: dict[Batch, Plan] = {}
         self._tools: dict[str, Tool] = {}
         self._recipes: dict[tuple[str, str, bool, str], Build] = {}
 
@@ -141,11 +150,23 @@ class _Planner:
         return self._tools[name]
 
     def plan(self, case: Case) -> Plan:
+        if not case.batch:
+            return self._plan(case)
+        if case.batch not in self._batches:
+            self._batches[case.batch] = self._plan(case)
+        alike = self._batches[case.batch]
+        return dataclasses.replace(alike, case=replace(case, spec=replace(alike.case.spec, name=case.spec.name)))
+
+    def _plan(self, case: Case) -> Plan:
         filled = _filled(case, case.dummy_builds, Path())
-        with within(_place_of(case)):
+        with within(case.place):
             require_known(filled.spec.tool)
             try:
-                plan = self._runnable(case, filled.spec)
+                if reason := reason_on(filled.spec.skip, arch=""):
+                    raise NotApplicable(reason)
+                if case.test and case.test.obstacle:
+                    return Plan(case, Finding("setup", case.test.obstacle, level="error"))
+                plan = _for_its_gpu_model(self._runnable(case, filled.spec), filled.spec)
                 if filled.spec.check:
                     checks_of(filled, plan.platform)  # it validates them
                 return plan

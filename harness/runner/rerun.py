@@ -24,6 +24,9 @@ class Rerun:
         selection, target, slurm = self._options.selection, self._options.target, self._options.schedule.slurm
         if selection.program:
             words = ["run", "--timeout", f"{selection.program.timeout:g}"]
+        elif selection.ctest and not case.file:
+            ctest_args = [f"--ctest-arg={word}" for word in selection.ctest_args]
+            words = [self._task, "--ctest", str(selection.ctest), *ctest_args, "--match", case.name]
         else:
             suite = case.suite.name if case.suite.name in selection.suites else short_path(case.suite.folder)
             words = [self._task, "--suite", suite, "--match", case.name]

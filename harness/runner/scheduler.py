@@ -1,49 +1,36 @@
 """Carries out plans: first the builds, then the cases with their retries."""
 
 import functools
-import os
+import itertools
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from harness.core.files import short_path
 from harness.core.model import Finding, Report, Result, Shard, Verdict
-from harness.core.text import printable
 from harness.execution.job import Job
 from harness.execution.link import Link, NoResult
 from harness.execution.pool import Pool, Task
-from harness.execution.secrets import secrets_in, without_secrets
+from harness.execution.secrets import secrets_in
 from harness.runner.attempt import attempt
+from harness.runner.batches import attempt_batch, cases_by_test, in_batches, plan_of_batch
 from harness.runner.building import Builds
+from harness.runner.entries import Entries, Entry, unfinished
 from harness.runner.events import Listener
-from harness.runner.judge import verdict_of
+from harness.runner.judge import not_skipped
 from harness.runner.options import Options
+from harness.runner.order import Order
 from harness.runner.plan import Plan
-from harness.runner.rerun import Rerun
 from harness.runner.results_folder import ResultsFolder
 from harness.runner.slurm import Request, on_a_node
+
+_Queue = deque[Task[list[Entry]]]  # a task has one entry, or those of a batch
 
 
 class Work(Protocol):
     def __call__(self, link: Link, job: Job) -> Result: ...
-
-
-@dataclass(eq=False)
-class Entry:
-    """One line of the report: a case, or one of its repeats."""
-
-    plan: Plan
-    name: str
-    folder: Path
-    result: Result = field(init=False)
-    job: Job = field(init=False)  # of its latest attempt
-    attempts: tuple[Result, ...] = ()  # those that failed and were retried
-    secrets: dict[str, str] = field(default_factory=dict)  # in the case's own `env`
-    is_done: bool = False
 
 
 class Scheduler:
@@ -61,7 +48,7 @@ class Scheduler:
         task: str = "regress",
         work: Work = attempt,
     ) -> None:
-        self.entries: list[Entry] = []
+        self.entries = Entries(options, listener, task)
         self._options = options
         self._schedule = options.schedule
         self._folder = folder
@@ -69,15 +56,11 @@ class Scheduler:
         self._listener = listener
         self._work = work
         self._builds = Builds(pool, listener, folder.started.timestamp())
-        self._rerun = Rerun(task, options)
-        self._short_path = functools.cache(short_path)
-        self._secrets = secrets_in(os.environ)
-        self._done = 0
-        self._has_failure = False
+        self._batch_numbers = itertools.count(1)
 
     def run(self, plans: Sequence[Plan], shard: Shard | None = None) -> Report:
         """Carries out the plans, and returns the report. A case that was never run is in it too."""
-        self._add_entries(plans)
+        self.entries.add(plans, self._folder.path, shard)
         self._folder.clear()  # first, since the last run's logs may have filled the disk
         self._listener.run_started(self._report(shard))
         self._folder.claim(entry.folder for entry in self.entries if not entry.plan.obstacle)
@@ -85,8 +68,8 @@ class Scheduler:
             self._finish_those_that_cannot_run()
             with self._builds:
                 self._build()
-                self._run_cases()
-            self._record_unstarted()
+                self._run_turns()
+            self.entries.note_unstarted(self._pool.stop_reason)
         finally:
             report = self._report(shard)
             self._listener.run_finished(report)
@@ -95,123 +78,141 @@ class Scheduler:
     def _report(self, shard: Shard | None) -> Report:
         return self._folder.report((entry.result for entry in self.entries), shard)
 
-    def _add_entries(self, plans: Sequence[Plan]) -> None:
-        for turn in range(1, self._schedule.repeat + 1):
-            for plan in plans:
-                name, slug = plan.name, plan.case.slug
-                if self._schedule.repeat > 1:
-                    name, slug = f"{name} #{turn}", f"{slug}@{turn}"
-                entry = Entry(plan, name, self._folder.path / plan.case.suite.name / slug)
-                self._record(entry, self._without_run(entry, _unfinished("the run ended before this case did")))
-                self.entries.append(entry)
-
     def _finish_those_that_cannot_run(self) -> None:
         for entry in self.entries:
             if entry.plan.obstacle:
-                self._finish(entry, self._without_run(entry, entry.plan.obstacle))
+                self.entries.finish(entry, entry.result_without_run(entry.plan.obstacle))
 
     def _build(self) -> None:
         wanted = (build for entry in self.entries for build in entry.plan.builds)
         for build, problem in self._builds.make(wanted, self._tick):
             for entry in self.entries:
                 if not entry.is_done and any(build.folder == own.folder for own in entry.plan.builds):
-                    self._finish(entry, self._without_run(entry, problem))
+                    self.entries.finish(entry, entry.result_without_run(problem))
 
-    def _run_cases(self) -> None:
-        # Exclusive cases go last, so that no slot stands idle while one waits for the others.
-        waiting = [entry for entry in self.entries if not entry.is_done]
-        waiting.sort(key=lambda entry: (entry.plan.case.spec.exclusive, entry.plan.configuration))
+    def _run_turns(self) -> None:
+        """Runs the repeats side by side, unless cases wait for each other. Then each turn has its own set-up."""
+        if not any(entry.case.relations.after for entry in self.entries):
+            self._run_cases(list(self.entries))
+            return
+        for _, turn in itertools.groupby(self.entries, key=lambda entry: entry.turn):
+            self._run_cases(list(turn))
+
+    def _run_cases(self, entries: Sequence[Entry]) -> None:
         if self._is_failing_fast or self._pool.stop_reason:
             return
-        queue = deque(self._task(entry, entry.folder) for entry in waiting)
-        for entry, answer in self._pool.run(queue, self._tick):
-            result = self._as_result(entry, answer)
-            retries = entry.plan.case.spec.retries if self._schedule.retries is None else self._schedule.retries
-            if result.verdict is Verdict.FAILED and len(entry.attempts) < retries and not self._pool.stop_reason:
-                self._retry(entry, result, queue)
-            else:
-                self._finish(entry, result)
+        order = Order(entries)
+        queue: _Queue = deque()
+        self._queue_those_ready(order, queue)
+        for batch, answer in self._pool.run(queue, self._tick):
+            self._take_answer(batch, answer, order, queue)
             if self._is_failing_fast:
-                retrying = [task for task in queue if task.key.attempts]
-                queue.clear()
-                queue += retrying
+                self._give_up(order, queue)
+            self._queue_those_ready(order, queue)
+
+    def _queue_those_ready(self, order: Order, queue: _Queue) -> None:
+        """Queues the entries that have nothing more to wait for, and finishes those of them that must not run."""
+        waiting = []
+        while not self._pool.stop_reason and (ready := order.take_ready()):
+            for entry in ready:
+                if entry.is_done or not self._is_still_wanted(entry, order):
+                    order.mark_ended(entry)
+                elif problem := order.unmet_need(entry):
+                    is_error = problem.level == "skip" and self._options.target.live
+                    self.entries.finish(entry, entry.result_without_run(not_skipped(problem) if is_error else problem))
+                    order.mark_ended(entry)
+                else:
+                    waiting.append(entry)
+        # Exclusive cases go last, so that no slot stands idle while one waits for the others.
+        waiting.sort(key=lambda entry: (entry.case.spec.exclusive, entry.plan.configuration))
+        if self._schedule.slurm is None and self._work is attempt:
+            queue.extend(map(self._task_for_batch, in_batches(waiting, self._schedule.jobs)))
+        else:
+            queue.extend(self._task(entry, entry.folder) for entry in waiting)
+
+    def _take_answer(
+        self, batch: list[Entry], answer: Result | list[Result] | NoResult, order: Order, queue: _Queue
+    ) -> None:
+        """Finishes or retries each entry that the worker has judged, and queues the rest of a batch again."""
+        if isinstance(answer, list):
+            answers: dict[str, Result | NoResult] = {result.case: result for result in answer}
+        else:
+            answers = {entry.case.name: answer for entry in batch}
+        for entry in batch:
+            if entry.case.name in answers:
+                entry.has_run = True
+                result = self._as_result(entry, answers[entry.case.name])
+                if self._is_retried(entry, result):
+                    self._retry(entry, result, queue)
+                else:
+                    self.entries.finish(entry, result)
+                    order.mark_ended(entry)
+        if rest := [entry for entry in batch if entry.case.name not in answers]:
+            # If not even one has a verdict, the batch is halved, so that this comes to an end.
+            queue.extendleft(map(self._task_for_batch, in_batches(rest, jobs=1 if answers else 2)))
+
+    def _is_retried(self, entry: Entry, result: Result) -> bool:
+        retries = entry.case.spec.retries if self._schedule.retries is None else self._schedule.retries
+        return result.verdict is Verdict.FAILED and len(entry.attempts) < retries and not self._pool.stop_reason
 
     @property
     def _is_failing_fast(self) -> bool:
-        return self._schedule.fail_fast and self._has_failure
+        return self._schedule.fail_fast and self.entries.has_failure
 
-    def _task(self, entry: Entry, folder: Path) -> Task[Entry]:
-        job = entry.job = entry.plan.job(folder, self._folder.lost_gpu_file, self._builds.work_folders)
-        entry.secrets = secrets_in(job.case.spec.env)
+    def _is_still_wanted(self, entry: Entry, order: Order) -> bool:
+        """After a failure under --fail-fast, only retries and the clean-up of what has run still start."""
+        return not self._is_failing_fast or bool(entry.attempts) or order.is_due_as_cleanup(entry)
+
+    def _give_up(self, order: Order, queue: _Queue) -> None:
+        for task in [queue.popleft() for _ in range(len(queue))]:
+            if any(self._is_still_wanted(entry, order) for entry in task.key):
+                queue.append(task)
+            else:
+                for entry in task.key:
+                    order.mark_ended(entry)
+
+    def _task(self, entry: Entry, folder: Path) -> Task[list[Entry]]:
+        job = self._job([entry], entry.plan, folder)
         if self._schedule.slurm is not None:
             started = self._folder.started.timestamp()
-            request = Request(entry.plan.case, self._options, folder, self._folder.lost_gpu_file, started)
-            return Task(entry, entry.name, functools.partial(on_a_node, request=request))
-        return Task(entry, entry.name, functools.partial(self._work, job=job), job.shared_folder)
+            request = Request(entry.case, self._options, folder, self._folder.lost_gpu_file, started)
+            locks = frozenset(job.case.spec.locks)
+            return Task([entry], entry.name, functools.partial(on_a_node, request=request), locks)
+        return Task([entry], entry.name, functools.partial(self._work, job=job), job.locks, job.case.spec.slots)
+
+    def _task_for_batch(self, batch: list[Entry]) -> Task[list[Entry]]:
+        first = batch[0]
+        if len(batch) == 1:
+            return self._task(first, first.folder)
+        folder = first.folder.with_name(f"batch~~{next(self._batch_numbers)}")  # no case's folder has such a name
+        self._folder.claim([folder])
+        job = self._job(batch, plan_of_batch(batch), folder)
+        work = functools.partial(attempt_batch, job=job, cases=cases_by_test(batch))
+        return Task(batch, f"{first.name} and {len(batch) - 1} more", work, job.locks, job.case.spec.slots)
+
+    def _job(self, entries: Sequence[Entry], plan: Plan, folder: Path) -> Job:
+        job = plan.job(folder, self._folder.lost_gpu_file, self._builds.work_folders)
+        secrets = secrets_in(job.case.spec.env)
+        for entry in entries:
+            entry.job, entry.secrets = job, secrets
+        return job
 
     def _as_result(self, entry: Entry, answer: Result | NoResult) -> Result:
         if isinstance(answer, NoResult):
             kind = "unfinished" if self._pool.stop_reason else "infrastructure"
             answer = replace(
-                self._without_run(entry, Finding(kind, answer.reason, level="error")), folder=entry.job.folder
+                entry.result_without_run(Finding(kind, answer.reason, level="error")), folder=entry.job.folder
             )
         if answer.is_unfinished:
-            stopped = _unfinished(f"{self._pool.stop_reason} before this case had finished")
+            stopped = unfinished(f"{self._pool.stop_reason} before this case had finished")
             answer = replace(answer, findings=tuple(stopped if f.kind == stopped.kind else f for f in answer.findings))
         return replace(answer, name=entry.name, findings=(*answer.findings, *self._builds.warnings(entry.plan.builds)))
 
-    def _retry(self, entry: Entry, failure: Result, queue: deque[Task[Entry]]) -> None:
-        self._record(entry, failure)  # this stands if the retry never ends
-        self._listener.case_retried(entry.result)
-        entry.attempts += (without_secrets(failure, self._secrets | entry.secrets),)
+    def _retry(self, entry: Entry, failure: Result, queue: _Queue) -> None:
+        self.entries.note_retry(entry, failure)
         folder = entry.folder.with_name(f"{entry.folder.name}~{len(entry.attempts) + 1}")
         self._folder.claim([folder])
         queue.appendleft(self._task(entry, folder))
 
-    def _record_unstarted(self) -> None:
-        if reason := self._pool.stop_reason:
-            finding = _unfinished(f"{reason} before this case started")
-        else:
-            finding = Finding("unfinished", "--fail-fast ended the run before this case started", level="skip")
-        for entry in self.entries:
-            if not entry.is_done and not entry.attempts:
-                self._record(entry, self._without_run(entry, finding))
-
-    def _without_run(self, entry: Entry, finding: Finding) -> Result:
-        case = entry.plan.case
-        return Result(
-            case.suite.name, entry.name, case.name, verdict_of([finding]), (finding,), (), entry.plan.platform
-        )
-
-    def _finish(self, entry: Entry, result: Result) -> None:
-        if entry.attempts and result.verdict is Verdict.PASSED:
-            message = f"passed on attempt {len(entry.attempts) + 1}, after: {entry.attempts[0].findings[0].message}"
-            flaky = Finding("flaky", message, level="warning")
-            result = replace(result, verdict=Verdict.FLAKY, findings=(flaky, *result.findings))
-        elif entry.attempts and result.verdict is Verdict.SKIPPED:
-            result, entry.attempts = entry.attempts[-1], entry.attempts[:-1]  # a skip does not undo a failure
-        self._record(entry, result)
-        entry.is_done = True
-        self._done += 1
-        self._has_failure |= result.verdict.is_red
-        self._listener.case_finished(entry.result)
-
-    def _record(self, entry: Entry, result: Result) -> None:
-        """Makes the result the entry's current one, with what only the coordinator knows added."""
-        case = entry.plan.case
-        result = replace(
-            result,
-            rerun=printable(self._rerun.command_for(case)) if result.verdict.is_red else "",
-            earlier_attempts=entry.attempts,
-            label=self._options.output.label,
-            file="" if self._options.selection.program else self._short_path(case.suite.file),
-            line=case.line,
-        )
-        entry.result = without_secrets(result, self._secrets | entry.secrets)
-
     def _tick(self, running: list[str]) -> None:
-        self._listener.progressed(self._done, len(self.entries), running)
-
-
-def _unfinished(message: str) -> Finding:
-    return Finding("unfinished", message, level="error")
+        self._listener.progressed(self.entries.done, len(self.entries), running)

@@ -6,30 +6,42 @@ from harness.core.errors import HarnessError
 from harness.core.files import short_path
 from harness.core.model import Case, Result, Shard
 from harness.runner.events import Listener
+from harness.runner.listing import Lister
 from harness.runner.options import Selection
-from harness.suite.load import load_suites
+from harness.suite.load import load_ctest, load_suites
 from harness.suite.locate import SUITE_FILE, locate
 from harness.suite.program_case import program_case
+from harness.suite.relations import with_support
 from harness.suite.select import select, take_shard
 
 
-def selected_cases(selection: Selection) -> tuple[list[Case], Shard | None]:
-    """Returns the cases, and the shard that they make up if one was asked for."""
+def load_cases(selection: Selection, lister: Lister) -> list[Case]:
+    """All the cases of the suites, of the CMake build or of the one program that the selection names."""
     if program := selection.program:
-        return [program_case(program.command, program.tool, program.timeout)], None
-    all_cases = load_suites(selection.suites, selection.variables)
+        return [program_case(program.command, program.tool, program.timeout)]
+    cases = load_suites(selection.suites, selection.variables, lister.run)
+    if selection.ctest:
+        if any(case.suite.name == "ctest" for case in cases):
+            raise HarnessError("--ctest makes a suite named 'ctest', and there is one already; run them apart")
+        cases += load_ctest(selection.ctest, selection.ctest_args, bool(lister.target.device), lister.run)
+    return cases
+
+
+def selected_cases(all_cases: Sequence[Case], selection: Selection) -> tuple[list[Case], Shard | None]:
+    """Returns the selected cases with their set-up and clean-up, and their shard if one was asked for."""
     cases = select(all_cases, selection.match, selection.tags, selection.exclude_tags)
     if cases:
         _require_each_selects(selection, all_cases)
+    shard = None
     if selection.shard:
-        return take_shard(cases, selection.shard)
-    return cases, None
+        cases, shard = take_shard(cases, selection.shard)
+    return with_support(cases, all_cases), shard
 
 
 def failed_before(cases: Sequence[Case], results: Sequence[Result]) -> list[Case]:
     """Those of the cases that failed or did not finish in the run that gave these results."""
     failed = {(result.suite, result.case) for result in results if result.verdict.is_red or result.is_unfinished}
-    return [case for case in cases if (case.suite.name, case.name) in failed]
+    return with_support((case for case in cases if (case.suite.name, case.name) in failed), cases)
 
 
 def without_those_meant_to_fail(cases: Sequence[Case], listener: Listener) -> list[Case]:
@@ -37,7 +49,7 @@ def without_those_meant_to_fail(cases: Sequence[Case], listener: Listener) -> li
     for case in cases:
         if case.spec.is_meant_to_fail:
             listener.noted(f"left alone: {case.suite.name}/{case.name} is meant to fail")
-    return [case for case in cases if not case.spec.is_meant_to_fail]
+    return with_support((case for case in cases if not case.spec.is_meant_to_fail), cases)
 
 
 def _require_each_selects(selection: Selection, all_cases: Sequence[Case]) -> None:

@@ -1,10 +1,8 @@
 """A case as a Slurm job. It is planned, built, run and judged on its node, which alone knows its GPUs and tools."""
 
-import functools
 import os
 import pickle
 import socket
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +15,11 @@ from harness.core.files import as_json, module_command, write_atomically
 from harness.core.model import Case, Finding, Platform, Result
 from harness.execution import slurm
 from harness.execution.link import Link, NoResult
-from harness.execution.pool import Pool, Task
+from harness.execution.pool import Pool
 from harness.execution.stop import StopRequest
 from harness.machine import Machine
 from harness.machine.gpus import VISIBILITY_VARIABLES
-from harness.runner.attempt import attempt
+from harness.runner.alone import run_alone
 from harness.runner.building import Builds
 from harness.runner.events import Listener
 from harness.runner.judge import verdict_of
@@ -50,11 +48,11 @@ def plans_for_nodes(cases: Sequence[Case], target: Target) -> list[Plan]:
     slurm.require_slurm()
     return [
         Plan(
-            plan.case,
+            case,
             platform=plan.platform if plan.is_replay else Platform("slurm"),
-            outputs=plan.case.dummy_builds,
+            outputs=case.dummy_builds,
         )
-        for plan in make_plans(cases, target, is_listing=True)
+        for case, plan in zip(cases, make_plans(cases, target, is_listing=True), strict=True)
     ]
 
 
@@ -67,7 +65,7 @@ def on_a_node(link: Link, request: Request) -> Result | NoResult:
         srun_options.append(f"--gres=gpu:{spec.gpus or 1}")
     if spec.exclusive:
         srun_options.append("--exclusive")
-    srun_options += [f"--cpus-per-task={ranks_of(spec)}", *(request.options.schedule.slurm or ())]
+    srun_options += [f"--cpus-per-task={max(ranks_of(spec), spec.slots)}", *(request.options.schedule.slurm or ())]
     command = module_command("harness.cli.slurm_node", str(folder))
     was_cancelled = slurm.submit(link, request.case.slug, srun_options, command, folder / _LOG, spec.grace)
     (folder / _REQUEST).unlink(missing_ok=True)
@@ -90,7 +88,7 @@ def serve_request(folder: Path, stop: StopRequest) -> None:
     with Pool(1, stop) as pool, Builds(pool, Listener(), request.started) as builds:
         try:
             plan = _plan(request)
-            outcome = _carry_out(plan, folder, lost_gpu_file_on(node, request.lost_gpu_file), pool, builds)
+            outcome = run_alone(plan, folder, lost_gpu_file_on(node, request.lost_gpu_file), pool, builds)
         except EXPLAINED as error:
             outcome = Finding("setup", explain(error), level="error")
     if stop.reason:
@@ -131,20 +129,3 @@ def _plan(request: Request) -> Plan:
     if has_foreign_gpu and plan.platform.device == "cpu-agent":
         raise HarnessError("Slurm has granted a GPU, but the node has no usable AMD GPU; run `doctor` there")
     return plan
-
-
-def _carry_out(plan: Plan, folder: Path, lost_gpu_file: Path, pool: Pool, builds: Builds) -> Result | Finding:
-    """Builds and runs the case. Returns its result, or the reason why it has none."""
-    if plan.obstacle:
-        return plan.obstacle
-    for _, problem in builds.make(plan.builds, lambda _: None):
-        return problem
-    if not pool.stop_reason:
-        job = plan.job(folder, lost_gpu_file, builds.work_folders)
-        task = Task(None, plan.name, functools.partial(attempt, job=job))
-        for _, answer in pool.run(deque([task]), lambda _: None):
-            if isinstance(answer, NoResult):
-                return Finding("infrastructure", answer.reason, level="error")
-            result: Result = replace(answer, findings=(*answer.findings, *builds.warnings(plan.builds)))
-            return result
-    return Finding("infrastructure", pool.stop_reason, level="error")

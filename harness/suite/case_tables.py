@@ -7,9 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.checks import CHECKS, failure_kinds
+from harness.core.placeholders import has_placeholder
 from harness.core.registry import Registry
 from harness.core.spec import CaseSpec, CheckSpec, Layer
 from harness.core.tables import MissingKey, convert, require_one_of
+from harness.suite.enums import with_any_enums
 
 _PLUGIN_SPECS: Registry[type[CaseSpec]] = Registry("case keys", {})
 
@@ -32,7 +34,8 @@ def check_layer(table: Layer) -> None:
     """Raises HarnessError for an unknown key or a bad value. A missing key is fine, since another layer may have it."""
     for key, value in table.items():
         with contextlib.suppress(MissingKey):
-            convert_case({key: value}, _spec_type_with_key(key))
+            spec_type = _spec_type_with_key(key)
+            convert_case(with_any_enums({key: value}, spec_type), spec_type)
 
 
 def _spec_type_with_key(key: str) -> type[CaseSpec]:
@@ -45,7 +48,7 @@ def _spec_type_with_key(key: str) -> type[CaseSpec]:
 def convert_case(table: Layer, spec_type: type[CaseSpec]) -> CaseSpec:
     """Returns the table as a spec, or raises HarnessError with the key and the fix."""
     spec = convert(table | {"check": ()}, spec_type)
-    if spec.expect_failure:
+    if spec.expect_failure and not has_placeholder(spec.expect_failure.kind):
         require_one_of("expect_failure.kind", spec.expect_failure.kind, failure_kinds())
     if "check" in table:
         return replace(spec, check=_convert_checks(table["check"]))

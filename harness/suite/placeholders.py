@@ -1,4 +1,4 @@
-"""Fills in `{name}`. Other braces stay, so that `\\d{3}`, JSON and `${HOME}` need no escaping."""
+"""Fills in the placeholders in all the keys of a table."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -8,36 +8,19 @@ from typing import Any, TypeVar
 from msgspec import Struct, structs
 
 from harness.core.errors import HarnessError
+from harness.core.placeholders import fill_known, fill_text
 from harness.core.spec import CaseSpec, CheckSpec
-from harness.core.text import suggest
 
-NAME = r"[A-Za-z_][\w-]*"
-_PLACEHOLDER = re.compile(rf"\{{\{{|\}}\}}|(?<!\$)\{{({NAME}(?:\.{NAME})?)\}}")
 _LITERAL_KEYS = ("name", "extends", "matrix", "vars", "tags")  # keys of a case that hold no placeholders
 
 Value = TypeVar("Value")
 
 
-def fill_text(text: str, values: Mapping[str, str], escape: Callable[[str], str] = str) -> str:
-    """Replaces each `{name}` by its escaped value, and `{{` by `{`. An unknown name raises HarnessError."""
-    open_braces = 0
-
-    def replacement(match: re.Match[str]) -> str:
-        nonlocal open_braces
-        if name := match[1]:
-            if name not in values:
-                fix = suggest(name, values)
-                raise HarnessError(f"unknown placeholder {{{name}}}; {fix} (write {{{{ for a literal brace)")
-            return escape(values[name])
-        if match[0] == "{{":
-            open_braces += 1
-            return "{"
-        if open_braces:
-            open_braces -= 1
-            return "}"
-        return "}}"  # it closes no `{{`, so it is the user's own, as at the end of nested JSON
-
-    return _PLACEHOLDER.sub(replacement, text)
+def filled_spec(spec: CaseSpec, variables: Mapping[str, str], outputs: Mapping[str, str], work: str) -> CaseSpec:
+    """The case's keys with all placeholders filled. `outputs` has the values of {build.NAME}."""
+    late = {**outputs, "work": work}
+    own = {name: fill_known(variables[name], late) for name in spec.vars}
+    return fill(spec, {**variables, **own, **late})
 
 
 def fill(value: Value, values: Mapping[str, str], key: str = "") -> Value:

@@ -5,7 +5,8 @@ import shutil
 from typing import TYPE_CHECKING
 
 from harness.core.errors import HarnessError, Unavailable
-from harness.core.spec import CaseSpec
+from harness.core.keys import as_words
+from harness.core.spec import CaseSpec, OnArch
 from harness.core.text import counted, matches
 from harness.device import gpu_sim
 from harness.machine import Machine
@@ -42,11 +43,33 @@ def has_enough_gpus(spec: CaseSpec, machine: Machine) -> bool:
 
 
 def suitable_gpus(spec: CaseSpec, machine: Machine) -> list[Gpu]:
-    return [gpu for gpu in _gpus_as_seen(spec, machine) if matches(gpu.arch, [spec.requires.arch or "*"])]
+    """The GPUs that `requires.arch` admits. Those that `skip` names are left out, unless that leaves none."""
+    admitted = [gpu for gpu in _gpus_as_seen(spec, machine) if _admits(spec, gpu.arch)]
+    if isinstance(spec.skip, OnArch):
+        return [gpu for gpu in admitted if not reason_on(spec.skip, gpu.arch)] or admitted
+    return admitted
+
+
+def reason_on(value: str | OnArch, arch: str) -> str:
+    """The reason of an `xfail` or `skip`, or nothing if it is for other models than `arch`, such as `gfx90a+gfx942`."""
+    if isinstance(value, str):
+        return value
+    applies = bool(arch) and any(matches(model, as_words(value.arch)) for model in arch.split("+"))
+    return value.reason if applies else ""
 
 
 def _gpus_as_seen(spec: CaseSpec, machine: Machine) -> list[Gpu]:
     return [gpu.as_seen_with(os.environ | spec.env) for gpu in machine.gpus]
+
+
+def _admits(spec: CaseSpec, arch: str) -> bool:
+    return matches(arch, as_words(spec.requires.arch) or ["*"])
+
+
+def _wanted_gpus(spec: CaseSpec) -> str:
+    """The GPUs that the case needs, such as `2 gfx90a or gfx942 GPUs`."""
+    models = " or ".join(as_words(spec.requires.arch)) or "AMD"
+    return counted(spec.gpus or 1, f"{models} GPU")
 
 
 def require(spec: CaseSpec, machine: Machine, on_gpu_sim: bool) -> None:
@@ -66,14 +89,11 @@ def require(spec: CaseSpec, machine: Machine, on_gpu_sim: bool) -> None:
 
 
 def _require_of_gpu_sim(spec: CaseSpec) -> None:
-    kind = spec.requires.arch or "AMD"
-    if spec.gpus > 1 or not matches(gpu_sim.ARCH, [spec.requires.arch or "*"]):
-        raise Unavailable(f"needs {counted(spec.gpus or 1, f'{kind} GPU')}; gpu-sim is one {gpu_sim.ARCH}")
+    if spec.gpus > 1 or not _admits(spec, gpu_sim.ARCH):
+        raise Unavailable(f"needs {_wanted_gpus(spec)}; gpu-sim is one {gpu_sim.ARCH}")
 
 
 def _require_gpus(spec: CaseSpec, machine: Machine) -> None:
-    wanted = spec.gpus or 1
     if not has_enough_gpus(spec, machine):
         found = ", ".join(gpu.arch for gpu in _gpus_as_seen(spec, machine)) or "none"
-        kind = spec.requires.arch or "AMD"
-        raise Unavailable(f"needs {counted(wanted, f'{kind} GPU')}; found {found}. Run it where `doctor` lists one")
+        raise Unavailable(f"needs {_wanted_gpus(spec)}; found {found}. Run it where `doctor` lists one")

@@ -9,7 +9,7 @@ import msgspec
 
 from harness.checks import CHECKS, failure_kinds
 from harness.core.keys import Scalar
-from harness.core.spec import BuildSpec, SuiteSpec, Variable
+from harness.core.spec import BuildSpec, DiscoverSpec, SuiteSpec, Variable
 from harness.suite.case_tables import spec_types
 
 
@@ -23,6 +23,7 @@ def render() -> bytes:
         "template": dict[str, case],  # type: ignore[valid-type]
         "build": dict[str, BuildSpec],
         "case": list[case],  # type: ignore[valid-type]
+        "discover": list[_discover_with_all_keys(case)],  # type: ignore[misc]
     }
     (_, *schemas), definitions = msgspec.json.schema_components([SuiteSpec, *tables.values()])
     suite: dict[str, Any] = definitions.pop("SuiteSpec")
@@ -46,3 +47,10 @@ def _case_with_all_keys() -> type:
     any_check = functools.reduce(operator.or_, (check.spec_type for check in CHECKS.values()))
     fields["check"] = ("check", tuple[any_check, ...], ())  # type: ignore[valid-type]
     return msgspec.defstruct("CaseSpec", fields.values(), forbid_unknown_fields=True)
+
+
+def _discover_with_all_keys(case: type) -> type:
+    """A type that has the keys of a case, and those of `[[discover]]`."""
+    fields = {field.name: (field.name, field.type, field.default) for field in msgspec.structs.fields(DiscoverSpec)}
+    fields["override"] = ("override", dict[str, case], {})  # type: ignore[valid-type]
+    return msgspec.defstruct("DiscoverSpec", fields.values(), bases=(case,))

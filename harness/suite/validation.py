@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct, structs
 
+from harness.checks import failure_kinds
 from harness.core.errors import CannotFail, HarnessError
 from harness.core.spec import BuildSpec, CaseSpec, Layer
-from harness.core.tables import convert
+from harness.core.tables import convert, require_one_of
 from harness.suite.placeholders import fill
 from harness.suite.requirements import version_range
 
@@ -37,6 +38,10 @@ def validate_case(spec: CaseSpec) -> None:
     spec.validate()
     if spec.xfail and spec.expect_failure:
         raise HarnessError("`xfail` and `expect_failure` contradict each other; keep one")
+    if spec.expect_failure:
+        require_one_of("expect_failure.kind", spec.expect_failure.kind, failure_kinds())
+    if spec.skip_exit_code == spec.exit_code:
+        raise HarnessError("`skip_exit_code` is the same as `exit_code`, so the case could never pass; change one")
     _validate_env(spec.env)
     if spec.requires.rocm:
         version_range(spec.requires.rocm)

@@ -7,9 +7,10 @@ from typing import Any
 
 from harness.core.errors import HarnessError
 from harness.core.keys import Scalar
+from harness.core.placeholders import fill_text
 from harness.core.spec import Variable
 from harness.core.tables import convert, within
-from harness.suite.placeholders import as_text, fill_text
+from harness.suite.placeholders import as_text
 
 
 def resolve(declared: Mapping[str, Any], overrides: Mapping[str, str], folder: Path) -> dict[str, str]:

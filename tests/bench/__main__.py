@@ -6,12 +6,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import baselines, growth, soak, supervision
+from tests.bench import baselines, batches, growth, soak, supervision
 from tests.support import ROOT, Project
 
 BENCHMARKS = {
     function.__name__: function
-    for function in (*baselines.BENCHMARKS, *growth.BENCHMARKS, *supervision.BENCHMARKS, *soak.BENCHMARKS)
+    for function in (
+        *baselines.BENCHMARKS,
+        *growth.BENCHMARKS,
+        *supervision.BENCHMARKS,
+        *batches.BENCHMARKS,
+        *soak.BENCHMARKS,
+    )
 }
 
 

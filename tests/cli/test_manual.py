@@ -13,7 +13,7 @@ import pytest
 from harness.checks import CHECKS
 from harness.checks.python.process import _public
 from harness.cli.invoke_front import namespace
-from harness.core.spec import BuildSpec
+from harness.core.spec import BuildSpec, DiscoverSpec
 from harness.suite import schema
 from harness.suite.case_tables import check_layer
 from harness.suite.load import load_suites
@@ -50,7 +50,9 @@ def test_the_commands_work_as_written(project, page):
 
 @pytest.mark.parametrize("text", [text for _, text in blocks(MANUAL, "toml")], ids=lambda text: text[:25])
 def test_the_examples_load(project, text):
-    if "[[case]]" in text or "[build." in text:
+    if "[[discover]]" in text:  # its programs are not here
+        jsonschema.validate(tomllib.loads(text), json.loads(schema.render()))
+    elif "[[case]]" in text or "[build." in text:
         load_suites([str(project.suite(text).suite_folder)], {})
     else:
         table = tomllib.loads(text)
@@ -67,7 +69,7 @@ def test_the_python_example_finds_what_it_should():
 
 
 def test_every_task_and_key_is_in_the_manual():
-    tables = [VortexCaseSpec, BuildSpec, VortexSpec, *(check.spec_type for check in CHECKS.values())]
+    tables = [VortexCaseSpec, DiscoverSpec, BuildSpec, VortexSpec, *(check.spec_type for check in CHECKS.values())]
     keys = {key for table in tables for key in table.__struct_fields__}
     assert [word for word in (*namespace.task_names, *keys) if not re.search(rf"[`.\n]{word}\b", MANUAL)] == []
 

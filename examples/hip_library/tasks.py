@@ -1,0 +1,3 @@
+from harness.api import invoke_tasks
+
+namespace = invoke_tasks()

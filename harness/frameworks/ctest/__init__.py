@@ -1,0 +1,1 @@
+"""CTest, the test runner of CMake."""

@@ -1,0 +1,50 @@
+"""What every test framework provides."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from harness.core.model import FrameworkTest
+from harness.core.spec import DiscoverSpec, Layer
+
+
+class Listed(NamedTuple):
+    """One test that a framework has listed."""
+
+    name: str
+    keys: Layer  # the case keys that run it; tests may share one table, and differ only in `variables`
+    test: FrameworkTest
+    variables: dict[str, str] | None = None
+
+
+class Framework:
+    """Describes the command that lists the tests of one `[[discover]]` table, and reads its answer. It runs nothing."""
+
+    listing_file: ClassVar[str]  # where that command leaves its answer, in its case's folder
+
+    def __init__(self, spec: DiscoverSpec, table: Layer, suite: Path) -> None:
+        """`table` has the case keys that the user gave. Raises HarnessError if they do not suit the framework."""
+        self._spec = spec
+        self._table = table
+        self._suite = suite
+
+    def listing_keys(self) -> Layer:
+        """The case keys of the command that lists the tests."""
+        raise NotImplementedError
+
+    def tests(self, listing: str) -> Iterator[Listed]:
+        """The tests in that command's answer. Raises HarnessError if it has none."""
+        raise NotImplementedError
+
+    def completed(self, table: Layer) -> Layer:
+        """The keys of one test, with the defaults that depend on what its overrides have set."""
+        return table
+
+    def whole(self) -> Listed | None:
+        """One case for all the tests, for a machine that cannot list them. None if the framework has no such thing."""
+        return None
+
+    def name_in_suite(self, test: str) -> str:
+        """The name of a test's case. The table's `name`, if it has one, goes in front."""
+        prefix = self._table.get("name")
+        return f"{prefix}/{test}" if prefix else test

@@ -1,0 +1,86 @@
+# Every property that the harness honours. The tests compare its verdicts with ctest's own.
+cmake_minimum_required(VERSION 3.22)
+project(properties NONE)
+enable_testing()
+
+# shell(NAME SCRIPT PROPERTIES...) adds a test that runs a script. Scripts have no semicolons, which end a list's item.
+function(shell name script)
+  add_test(NAME "${name}" COMMAND sh -c "${script}")
+  if(ARGN)
+    cmake_parse_arguments(PARSE_ARGV 2 "" "" "" "")
+    set_tests_properties("${name}" PROPERTIES ${_UNPARSED_ARGUMENTS})
+  endif()
+endfunction()
+
+shell(passes "true" LABELS "quick;smoke")
+shell(fails "exit 3" LABELS quick)
+shell(crashes "kill -SEGV $$")
+shell(hangs "sleep 60" TIMEOUT 0.5)
+shell("odd name [1] {x}/y" [[test '{work}' = "$(printf '\173work\175')" && test '}}{{' = "$(printf '\175\175\173\173')"]])
+shell(disabled "false" DISABLED ON)
+add_test(NAME no_program COMMAND no-such-program)
+shell(twice "true")
+add_subdirectory(sub)
+
+shell(in_build_folder "test -f CTestTestfile.cmake")
+shell(working_directory "test -f CMakeLists.txt" WORKING_DIRECTORY "${CMAKE_SOURCE_DIR}")
+shell(inherits [[test "$INHERITED" = outer]])
+shell(environment [[test "$A $B" = "1 x=y"]] ENVIRONMENT "A=1;B=x=y")
+shell(modified [[test "$A|$B|$C|$INHERITED|${GONE-unset}|$D|$E" = "<1>|p:q|c|o:outer|unset|d|e"]]
+  ENVIRONMENT "A=1;D=d"
+  ENVIRONMENT_MODIFICATION
+  "A=string_append:>;A=string_prepend:<;B=path_list_append:p;B=path_list_append:q;C=set:c;INHERITED=path_list_prepend:o;GONE=unset:;D=set:x;D=reset:;E=cmake_list_append:e")
+shell(badly_modified "true" ENVIRONMENT_MODIFICATION "A=double:1")
+
+shell(will_fail "exit 1" WILL_FAIL ON)
+shell(will_fail_but_passes "true" WILL_FAIL ON)
+shell(will_fail_but_crashes "kill -SEGV $$" WILL_FAIL ON)
+shell(will_fail_but_hangs "sleep 60" WILL_FAIL ON TIMEOUT 0.5)
+shell(will_fail_by_pattern "echo bad" WILL_FAIL ON FAIL_REGULAR_EXPRESSION bad)
+shell(will_fail_in_make "echo 'make: *** [all] Error 1' && exit 2" WILL_FAIL ON)
+
+shell(pass_any "echo second" PASS_REGULAR_EXPRESSION "first;second")
+shell(pass_missing "echo third" PASS_REGULAR_EXPRESSION "first;second")
+shell(pass_despite_exit_code "echo good && exit 5" PASS_REGULAR_EXPRESSION good)
+shell(pass_but_crashes "echo good && kill -SEGV $$" PASS_REGULAR_EXPRESSION good)
+shell(pass_across_streams "echo one && echo two >&2 && echo three" PASS_REGULAR_EXPRESSION "^one.*two.three\n$")
+shell(caret_is_not_a_line "echo one && echo two" PASS_REGULAR_EXPRESSION "^two")
+shell(dollar_is_not_a_line "echo one" PASS_REGULAR_EXPRESSION "one$")
+shell(last_line_is_ended "printf one" PASS_REGULAR_EXPRESSION "one\n$")
+shell(braces_are_literal "echo 'a{2}'" PASS_REGULAR_EXPRESSION "a{2}")
+shell(braces_do_not_repeat "echo aa" PASS_REGULAR_EXPRESSION "a{2}")
+shell(no_digit_class "echo 7" PASS_REGULAR_EXPRESSION [[\d]])
+shell(backslash_in_brackets [[printf '%s' '\']] PASS_REGULAR_EXPRESSION [=[[\d]]=])
+shell(fail_pattern "echo ERROR >&2" FAIL_REGULAR_EXPRESSION "WARNING;ERROR")
+shell(fail_pattern_absent "echo fine" FAIL_REGULAR_EXPRESSION ERROR)
+shell(fail_beats_pass "echo good bad" PASS_REGULAR_EXPRESSION good FAIL_REGULAR_EXPRESSION bad)
+shell(skip_pattern "echo no device && exit 1" SKIP_REGULAR_EXPRESSION "no dev")
+shell(skip_beats_fail "echo no device" SKIP_REGULAR_EXPRESSION device FAIL_REGULAR_EXPRESSION no)
+shell(skip_but_crashes "echo no device && kill -SEGV $$" SKIP_REGULAR_EXPRESSION device)
+shell(skip_code "exit 77" SKIP_RETURN_CODE 77 WILL_FAIL ON)
+shell(other_code "exit 78" SKIP_RETURN_CODE 77)
+
+shell(second "rm first.done" DEPENDS "first;no_such_test")
+shell(first "sleep 0.2 && touch first.done && false")
+
+shell(stop "rm used && rm server" FIXTURES_CLEANUP server)
+shell(use "sleep 0.1 && touch used" FIXTURES_REQUIRED server REQUIRED_FILES server)
+shell(start "sleep 0.1 && touch server" FIXTURES_SETUP server)
+shell(broken_start "false" FIXTURES_SETUP broken)
+shell(broken_use "true" FIXTURES_REQUIRED broken)
+shell(broken_stop "true" FIXTURES_CLEANUP broken)
+shell(skipped_start "exit 77" FIXTURES_SETUP skipped SKIP_RETURN_CODE 77)
+shell(disabled_start "false" FIXTURES_SETUP skipped DISABLED ON)
+shell(skipped_use "true" FIXTURES_REQUIRED skipped)
+shell(file_missing "true" REQUIRED_FILES "CTestTestfile.cmake;absent.dat")
+
+# Each of these fails if another of its kind runs at the same time.
+foreach(number 1 2 3)
+  shell(locked_${number} "mkdir lock && sleep 0.1 && rmdir lock" RESOURCE_LOCK "port;other_${number}")
+  shell(serial_${number} "mkdir serial && sleep 0.1 && rmdir serial" RUN_SERIAL ON)
+  shell(wide_${number} "mkdir wide && sleep 0.1 && rmdir wide" PROCESSORS 3)
+endforeach()
+
+shell(one_gpu [[test "$CTEST_RESOURCE_GROUP_COUNT $CTEST_RESOURCE_GROUP_0 $CTEST_RESOURCE_GROUP_0_GPUS" = "1 gpus id:0,slots:2"]]
+  RESOURCE_GROUPS "gpus:2")
+shell(unhonoured "true" PROCESSOR_AFFINITY ON)

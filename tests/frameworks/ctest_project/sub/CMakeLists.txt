@@ -1,0 +1,1 @@
+shell(twice "false")
