@@ -23,7 +23,8 @@ def prepare_stdout() -> None:
         _warn("stdout is closed, so nothing is printed")
         discard_stdout()
         sys.stdout = os.fdopen(_STDOUT, "w")
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a caller may have redirected it into a string
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def discard_stdout() -> None:
