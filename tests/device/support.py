@@ -17,6 +17,7 @@ from harness.execution.link import CleanupCommand, Link
 from tests.support import ROOT, Done
 
 APPS = Path(__file__).parent / "apps"
+LEVELS = ("-O0", "-O1", "-O2", "-O3")
 
 
 @functools.cache
@@ -25,11 +26,23 @@ def simulator():
     return subprocess.check_output([sys.executable, "-m", __name__], cwd=ROOT, text=True).strip()
 
 
-def hipcc(source, program, *flags):
+def find_hipcc():
     compiler = os.environ.get("HIPCC", "hipcc")
     if not shutil.which(compiler):
         pytest.skip("hipcc is not installed")
-    command = [compiler, f"--offload-arch={ARCH}", "-std=c++17", *flags, source, "-o", program]
+    return compiler
+
+
+@functools.cache
+def usable_levels():
+    """At -O0, clang 17 reloads registers after a branch before it enables the lanes again, so they hold garbage."""
+    env = os.environ | {"HIP_PLATFORM": "amd"}
+    version = subprocess.check_output([find_hipcc(), f"--offload-arch={ARCH}", "--version"], env=env, text=True)
+    return LEVELS[1:] if "clang version 17." in version else LEVELS
+
+
+def hipcc(source, program, *flags):
+    command = [find_hipcc(), f"--offload-arch={ARCH}", "-std=c++17", *flags, source, "-o", program]
     subprocess.run(command, env=os.environ | {"HIP_PLATFORM": "amd"}, check=True)
     return program
 

@@ -8,7 +8,7 @@ import signal
 import psutil
 import pytest
 
-from tests.device.support import APPS, finish, hipcc, simulate, start
+from tests.device.support import APPS, LEVELS, finish, hipcc, simulate, start, usable_levels
 
 CHOSEN_WORK_ITEM = "workgroup (2, 1, 0), work-item (5, 9, 0)"
 
@@ -42,8 +42,10 @@ def runtime(tmp_path_factory):
     return hipcc(APPS / "runtime.hip", tmp_path_factory.mktemp("apps") / "runtime", "-O2")
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3"])
+@pytest.mark.parametrize("level", LEVELS)
 def test_kernels_agree_with_the_host(level, tmp_path):
+    if level not in usable_levels():
+        pytest.skip(f"this hipcc makes wrong code at {level}")
     done = simulate(hipcc(APPS / "language.hip", tmp_path / "language", level))
     assert (done.code, done.stderr) == (0, "")
     assert passed_parts(done) == sorted(parts_of("language.hip"))

@@ -8,10 +8,9 @@ from pathlib import Path
 from harness.device.gpu_sim import ARCH
 from tests.device.random_kernels import layout
 from tests.device.random_kernels.generator import generate
-from tests.device.support import environment
+from tests.device.support import environment, usable_levels
 
 HERE = Path(__file__).parent
-LEVELS = ("-O0", "-O1", "-O2", "-O3")
 # Without contraction, each operation is rounded by itself on both sides.
 FLAGS = ["-std=c++17", "-w", "-ffp-contract=off", "-fno-strict-aliasing", f"-I{HERE}"]
 # These prove, for each kernel, the generator's claim that it has no undefined behaviour.
@@ -45,7 +44,7 @@ class Comparison:
             return [f"{source}: {level}: {text}" for text in self.check_on_device(source, level, kernels, expected)]
 
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            return [problem for problems in pool.map(check, LEVELS) for problem in problems]
+            return [problem for problems in pool.map(check, usable_levels()) for problem in problems]
 
     def run_on_host(self, source, kernels):
         main, program = source.with_suffix(".cpp"), source.with_suffix(".host")
