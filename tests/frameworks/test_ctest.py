@@ -52,7 +52,7 @@ def test_every_verdict_is_ctests_own(built):
     results = built.results
     assert cause(results["fail_pattern"]) == "FAIL_REGULAR_EXPRESSION 'ERROR' at stdout.log:1: ERROR"
     assert "needs 'broken_start', which did not pass: exit code 1" in cause(results["broken_use"])
-    assert "REQUIRED_FILES" in cause(results["file_missing"]) and "absent.dat" in cause(results["file_missing"])
+    assert cause(results["file_missing"]) == "REQUIRED_FILES: there is no file absent.dat"
     assert "PROCESSOR_AFFINITY is not honoured" in done.stdout
     assert results["one_gpu"]["platform"]["device"] == "gpu-sim"
     assert results["fails"]["rerun"].endswith("regress --ctest cmake --match fails")

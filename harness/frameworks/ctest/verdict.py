@@ -1,6 +1,5 @@
 """Judges a test as ctest does, by its exit code and by patterns in its whole output."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from harness.core.keys import Words
 from harness.core.model import Finding, FrameworkTest, Outcome, Step
 from harness.frameworks.ctest.regex import compile_cmake_regex
 
-REQUIRED_FILES_COMMAND = ("ls", "-dL", "--")
+REQUIRED_FILES_COMMAND = ("sh", "-c", 'for file; do test -e "$file" || { echo "$file"; exit 1; }; done', "sh")
 
 
 class CtestTest(FrameworkTest, frozen=True):
@@ -30,8 +29,8 @@ class CtestTest(FrameworkTest, frozen=True):
         warnings = [Finding("ctest", warning, level="warning") for warning in self.warnings]
         looked_for_files = step.command[: len(REQUIRED_FILES_COMMAND)] == REQUIRED_FILES_COMMAND
         if step.is_setup and looked_for_files and outcome.exit_code:
-            missing = "; ".join(re.findall(r"(?m)^ls: (.*)", outcome.last_output))
-            return [Finding("setup", f"REQUIRED_FILES: {missing}", level="error"), *warnings]
+            message = f"REQUIRED_FILES: there is no file {outcome.last_output.strip()}"
+            return [Finding("setup", message, level="error"), *warnings]
         # A crash, a timeout or a fatal line is red whatever the properties say, and SKIP_RETURN_CODE comes first.
         is_decided = any(finding.kind != "exit" and finding.level not in ("warning", "note") for finding in findings)
         if step.is_setup or is_decided:
