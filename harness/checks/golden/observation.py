@@ -3,16 +3,16 @@
 import functools
 import re
 from collections import Counter, defaultdict
-from pathlib import Path
+from operator import itemgetter
 from typing import NamedTuple
 
 from harness.checks.golden.behaviour import Behaviour, Rules
 from harness.checks.golden.operation import LAUNCHED_KERNEL, Event, Operation, Place, Track
 from harness.checks.golden.streams import CallId, Streams
-from harness.checks.golden.values import stable_arguments, values_of
+from harness.checks.golden.values import stable_arguments, values_in_arguments, values_of
 from harness.core.files import short_path
 from harness.core.keys import Mode
-from harness.traces.record import DEVICE_WORK, NEVER_COMPARED, BadTrace, Kind, Reader, Record
+from harness.traces.record import CALLS, DEVICE_WORK, NEVER_COMPARED, BadTrace, Kind, Reader, Record
 from harness.traces.trace import Trace, plain_name
 
 LAUNCH = re.compile(r"hip\w*Launch(?:Kernel|CooperativeKernel|ByPtr)")
@@ -63,6 +63,11 @@ def observe(trace: Trace, mode: Mode) -> Behaviour:
     return Behaviour(trace.source, kinds, dict(counts), order.tracks(), aliases, dict(total_bytes), sized=order.sized)
 
 
+@functools.lru_cache(maxsize=1 << 14)  # most calls of a trace are alike
+def _operation_of_text(event: Event, arguments: str | None, result: str | None) -> Operation:
+    return Operation(event, arguments, result, values_in_arguments(event.name, arguments) if arguments else ())
+
+
 class _Order:
     """Collects the single operations, which only the modes `order` and `exact` need."""
 
@@ -72,13 +77,13 @@ class _Order:
         self._threads: defaultdict[str, list[_Entry]] = defaultdict(list)
         self._streams = Streams()
         self._known: dict[Operation, Operation] = {}  # equal operations share one object, which saves memory
-        self._files: dict[Path, str] = {}
+        self._files: dict[Reader, str] = {}
 
     def add(self, reader: Reader, record: Record, event: Event) -> None:
         operation = self._operation(record, event)
-        if reader.path not in self._files:
-            self._files[reader.path] = short_path(reader.path)
-        place = self._files[reader.path], record.line
+        if reader not in self._files:
+            self._files[reader] = short_path(reader.path)
+        place = self._files[reader], record.line
 
         launch = None
         if record.kind is Kind.HIP:
@@ -95,10 +100,12 @@ class _Order:
             self.sized[operation] += record.count
 
     def _operation(self, record: Record, event: Event) -> Operation:
-        if self._with_values:
-            arguments = stable_arguments(record.arguments)
-            return self._shared(Operation(event, arguments, record.result, values_of(record, arguments)))
-        return self._shared(Operation(event, None, record.result))
+        if not self._with_values:
+            return _operation_of_text(event, None, record.result)
+        arguments = stable_arguments(record.arguments)
+        if arguments is not None and record.kind in CALLS:
+            return _operation_of_text(event, arguments, record.result)
+        return self._shared(Operation(event, arguments, record.result, values_of(record, arguments)))
 
     def _shared(self, operation: Operation) -> Operation:
         return self._known.setdefault(operation, operation)
@@ -106,7 +113,7 @@ class _Order:
     def tracks(self) -> list[Track]:
         tracks = []
         for thread, entries in self._threads.items():
-            entries.sort(key=lambda entry: entry[:3])
+            entries.sort(key=itemgetter(0, 1, 2))
             operations = [self._with_kernel(entry) if entry.launch else entry.operation for entry in entries]
             tracks.append(Track(f"thread {thread}", operations, [entry.place for entry in entries]))
         return [*tracks, *self._streams.tracks()]

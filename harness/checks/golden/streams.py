@@ -17,6 +17,7 @@ from harness.checks.golden.operation import Operation, Place, Track, TrackKind
 from harness.traces.record import RUNTIME_KERNEL, Kind, Record
 
 _TAKES_A_STREAM = re.compile(r"hip\w*(?:Launch|Memcpy|Memset|Prefetch|StreamCreate)")
+_STREAM_ARGUMENT = re.compile(r"\b(?:stream|hStream)=([^,]*)")
 _MOVES_MEMORY = re.compile(r"hip\w*(?:Memcpy|Memset|Prefetch|GraphLaunch)")
 _RUNTIME_KERNELS_THAT_MOVE_MEMORY = (f"{RUNTIME_KERNEL}copy", f"{RUNTIME_KERNEL}fill")
 _NULL_STREAM = 0
@@ -64,9 +65,7 @@ class Streams:
         self._work: list[_Work] = []
 
     def add_call(self, call: Record, scope: str) -> None:
-        stream = None
-        if _TAKES_A_STREAM.match(call.name) and (arguments := arguments_of(call)):
-            stream = whole_number(arguments.get("stream", arguments.get("hStream", _NULL_STREAM)))
+        stream = _stream_of(call) if _TAKES_A_STREAM.match(call.name) else None
         if "StreamCreate" in call.name:
             bisect.insort(self._creations[scope, stream], call.start)
         if call.id:
@@ -157,6 +156,16 @@ class Streams:
             by_thread[call.thread.partition(":")[2] if call else work.thread].append(work)
         by_thread.pop(None, None)
         return list(by_thread.values()) if len(by_thread) > 1 else [all_work]
+
+
+def _stream_of(call: Record) -> int | None:
+    """The stream that a call names, or else the null stream. None if its format has no arguments."""
+    if call.arguments:  # a search is much faster than splitting them
+        named = _STREAM_ARGUMENT.search(call.arguments)
+        return whole_number(named[1]) if named else _NULL_STREAM
+    if arguments := arguments_of(call):
+        return whole_number(arguments.get("stream", arguments.get("hStream", _NULL_STREAM)))
+    return None
 
 
 def _is_the_runtimes(work: _Work) -> bool:

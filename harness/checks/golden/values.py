@@ -41,8 +41,9 @@ _INDEX_OF_SIZE = {  # roctracer does not name the arguments of HSA calls
     "hsa_amd_memory_async_copy": 4,
 }
 
-_HANDLE = re.compile(r"\{handle=\w*\}|<\w+ 0x[0-9a-f]+>|(?:^|(?<=, ))(?=,|$)")
-_ADDRESS = re.compile(r"\b0x[0-9a-f]+\b")
+_HANDLE = re.compile(r"\{handle=\w*\}|<\w+ 0x[0-9a-f]+>")
+_UNPRINTED_HANDLE = re.compile(r"(?:^|(?<=, ))(?=,|$)")  # an empty argument
+_ADDRESS = re.compile(r"0x(?<!\w0x)[0-9a-f]+\b")  # a pattern that starts with plain text is found much faster
 _MEASUREMENT = re.compile(r"^(ms|free)=[^,]*")  # what hipEventElapsedTime and hipMemGetInfo report
 
 
@@ -50,7 +51,12 @@ def stable_arguments(printed: str | None) -> str | None:
     """The printed arguments, with a word in place of each address, handle and measurement."""
     if not printed:
         return printed
-    return without_measurements(_ADDRESS.sub("ptr", _HANDLE.sub("handle", printed)))
+    return _without_other_noise(_ADDRESS.sub("ptr", _HANDLE.sub("handle", printed)))
+
+
+@functools.lru_cache(maxsize=1 << 12)  # without addresses and handles, few calls differ
+def _without_other_noise(printed: str) -> str:
+    return without_measurements(_UNPRINTED_HANDLE.sub("handle", printed))
 
 
 def without_measurements(printed: str) -> str:
