@@ -168,6 +168,11 @@ def test_balanced_allows_only_what_its_keys_name(recorded, project):
         assert [finding["message"][:11] for finding in project.results["app"]["findings"]] == ["balanced 2:"]
 
 
+def test_a_query_that_finds_work_pending_has_not_failed(project):
+    synthetic = project.write("synthetic.txt", "1:2 1:1 hipStreamQuery(stream=0) = hipErrorNotReady :1\n")
+    assert suite_over(project, synthetic, ['kind = "balanced"']).regress().code == 0
+
+
 def test_balanced_never_passes_blind(project):
     allocations = DATA / "rocprofv3/good/out_memory_allocation_trace.csv"
     project.write("hip.txt", "1:2 1:1 hipMalloc(ptr=0x1000, size=4) :1\n3:4 1:1 hipFree(ptr=0x1000) :2\n")  # synthetic

@@ -36,7 +36,6 @@ void two_kernels(float *values, const std::string &mistake) {
   scale<<<mistake == "grid" ? 64 : 32, 64, mistake == "lds" ? 512 : 0, stream>>>(values);
   if (mistake != "order") shift<<<1, 64, 0, stream>>>(values);
   (void)hipEventRecord(event, stream);
-  (void)hipEventQuery(event);
   (void)hipStreamSynchronize(stream);
   (void)hipEventDestroy(event);
   if (mistake != "stream-leak") (void)hipStreamDestroy(stream);
