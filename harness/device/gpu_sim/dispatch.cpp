@@ -41,6 +41,12 @@ void set_work_item_ids(Wave &wave) {
   }
 }
 
+/* Most workgroups end in one turn. Whenever a round ends none, one more is started: the others may wait for it. */
+bool needs_another(const std::list<Workgroup> &resident, bool any_ended) {
+  if (resident.empty()) return true;
+  return !any_ended && resident.size() * resident.front().waves.size() < MOST_RESIDENT_WAVES;
+}
+
 std::string describe_work_item(const Wave &wave, u32 lane) {
   const Workgroup &workgroup = *wave.workgroup;
   const auto [x, y, z] = coordinates(wave.number * LANES + lane, workgroup.size);
@@ -73,7 +79,6 @@ void Dispatch::check() const {
   if (failure) std::rethrow_exception(failure);
 }
 
-/* Most workgroups end in one turn. Whenever a round ends none, one more is started: the others may wait for it. */
 void Dispatch::run_workgroups() {
   static thread_local ThreadState state;
   auto &[caches, program_version, spare] = state;
@@ -83,14 +88,14 @@ void Dispatch::run_workgroups() {
 
   std::list<Workgroup> resident;
   bool any_ended = false;
-  while (!is_abandoned && !has_failed) {
-    if (resident.empty() || (!any_ended && resident.size() * resident.front().waves.size() < MOST_RESIDENT_WAVES)) {
+  while (!must_stop()) {
+    if (needs_another(resident, any_ended)) {
       if (spare.empty()) spare.emplace_back();
       if (start_next(spare.front(), caches)) resident.splice(resident.end(), spare, spare.begin());
     }
     if (resident.empty()) break;
     any_ended = false;
-    for (auto next = resident.begin(); next != resident.end() && !is_abandoned && !has_failed;) {
+    for (auto next = resident.begin(); next != resident.end() && !must_stop();) {
       if (waves_are_wanted()) report_waves(*this, resident);
       if (const u64 now = memory_version(); std::exchange(regions_version, now) != now) caches.regions = {};
       const auto workgroup = next++;

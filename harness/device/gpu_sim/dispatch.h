@@ -34,6 +34,7 @@ public:
   u64 entry() const { return packet.kernel + descriptor.entry_offset; }
 
 private:
+  bool must_stop() const { return is_abandoned || has_failed; }
   void run_workgroups();
   bool start_next(Workgroup &workgroup, Caches &caches);
   void start_wave(Wave &wave) const;

@@ -141,7 +141,7 @@ std::string describe_address(u64 address, u64 bytes) {
     nearest = allocation;
     state = its_state;
   };
-  for (const auto [base, size] : space.allocations) consider({base, size}, "");
+  for (const auto &[base, size] : space.allocations) consider({base, size}, "");
   for (const Allocation &allocation : space.freed) consider(allocation, ", which was freed");
   if (!state) return "far from every allocation";
   if (least == 0 && !*state && !region_in(space, nearest.base).size) state = ", which the GPU was not given access to";

@@ -34,9 +34,10 @@ constexpr u32 permute_bytes(u64 bytes, u32 selectors) {
   return result;
 }
 
+/* With const variables, GCC 12 makes no vector code of this. */
 constexpr WithCarry<Halves> wide_multiply_add(u32 a, u32 b, Halves c) {
-  const WithCarry<u32> low = add_with_carry(a * b, c.low, false);
-  const WithCarry<u32> high = add_with_carry(u32(u64(a) * b >> 32), c.high, low.carry);
+  WithCarry<u32> low = add_with_carry(a * b, c.low, false);
+  WithCarry<u32> high = add_with_carry(u32(u64(a) * b >> 32), c.high, low.carry);
   return {{low.value, high.value}, high.carry};
 }
 

@@ -72,7 +72,7 @@ template <typename T, u32 SHIFT> void load_half(Wave &wave, const Instruction &i
   const Places places = places_for(wave, instruction, Action::READ, sizeof(T));
   Lanes &destination = wave.v[instruction.destination];
   for_lanes(wave.exec(), [&](u32 lane) {
-    const u16 half = u16(memory_at<T>(places[lane]).value);
+    const u16 half = u16(memory_at<T>(places[lane]).value); // NOLINT(bugprone-signed-char-misuse): it extends the sign
     destination[lane] = (destination[lane] & ~(0xffffU << SHIFT)) | u32(half) << SHIFT;
   });
 }

@@ -76,7 +76,12 @@ struct LaneWriter {
 
 template <typename Lambda> [[gnu::flatten]] void compute_lanes(const LaneInputs &inputs, Lanes *values, Lanes &flags) {
   const auto loop = [&](bool clamps) {
-#pragma GCC ivdep /* the values may be a source too, but no lane reads another's */
+    /* The values may be a source too, but no lane reads another's. */
+#ifdef __clang__
+#pragma clang loop vectorize(assume_safety)
+#else
+#pragma GCC ivdep
+#endif
     for (u32 lane = 0; lane < LANES; lane++)
       LaneWriter{values, flags, lane, clamps}.write(Signature<Lambda>::call(LaneReader{inputs, lane}));
   };
