@@ -54,6 +54,13 @@ def typecheck(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def tidy(session: nox.Session) -> None:
+    """Check the C, C++ and HIP files with clang-tidy."""
+    require_environment(session)
+    session.run(sys.executable, "-m", "tests.tidy")
+
+
+@nox.session(default=False)
 def bench(session: nox.Session) -> None:
     """Measure speed and memory. Name benchmarks after `--` to run only those."""
     require_environment(session)

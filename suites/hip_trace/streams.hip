@@ -24,6 +24,9 @@ int main() {
   }
   OK(hipFree(device));
 
-  for (size_t at = 0; at < values.size(); at++) REQUIRE(values[at] == at / SLICE + 2);
+  for (size_t at = 0; at < values.size(); at++) {
+    const size_t expected = at / SLICE + 2;
+    REQUIRE(values[at] == expected);
+  }
   std::puts("streams verified");
 }

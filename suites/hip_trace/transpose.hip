@@ -22,6 +22,9 @@ int main() {
   OK(hipMemcpy(matrix.data(), buffers[LAUNCHES % 2], bytes, hipMemcpyDeviceToHost));
   for (float *buffer : buffers) OK(hipFree(buffer));
 
-  for (size_t at = 0; at < matrix.size(); at++) REQUIRE(matrix[at] == at % SIDE * SIDE + at / SIDE);
+  for (size_t at = 0; at < matrix.size(); at++) {
+    const size_t expected = at % SIDE * SIDE + at / SIDE;
+    REQUIRE(matrix[at] == expected);
+  }
   std::puts("transpose verified");
 }

@@ -14,6 +14,7 @@ static void *lower(void *signal) {
 }
 
 int main(int count, char **words) {
+  (void)words;
   start();
   hsa_signal_t signal = new_signal(1);
   pthread_t thread;

@@ -71,7 +71,8 @@ void halves() {
   half_kernel<<<1, 64>>>(out);
   const auto results = out.read();
   for (int item = 0; item < 64; item++) {
-    const float a = item % 8 - 3.5f, b = item / 8 + 1;
+    const int column = item % 8, row = item / 8;
+    const float a = column - 3.5f, b = row + 1;
     EXPECT(results[item] == a * b + a + 256 * (b * b + a) + std::fabs(a));
   }
 }

@@ -118,6 +118,7 @@ void copies() {
 
 void host_threads() {
   std::vector<std::thread> threads;
+  threads.reserve(6);
   for (int number = 0; number < 6; number++)
     threads.emplace_back([number] {
       DeviceArray<int> values(COUNT);

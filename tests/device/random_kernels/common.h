@@ -44,7 +44,7 @@ INLINE f16 from_bits(u16 a) { return bit_cast<f16>(u16((a & 0x7fff) > 0x7c00 ? 0
 INLINE f32 from_bits(u32 a) { return bit_cast<f32>(a << 1 > 0xff000000 ? 0x7fc00000 : a); }
 INLINE f64 from_bits(u64 a) { return bit_cast<f64>(a << 1 > 0xffe0000000000000 ? 0x7ff8000000000000 : a); }
 
-template <class T> INLINE T without_nan(T a) { return a != a ? T(1) : a; }
+template <class T> INLINE T without_nan(T a) { return a != a ? T(1) : a; }  // NOLINT(misc-redundant-expression)
 
 INLINE f32 fused(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
 INLINE f64 fused(f64 a, f64 b, f64 c) { return __builtin_fma(a, b, c); }

@@ -26,7 +26,7 @@ std::array<u64, GROUP_SIZE> gather(u64 value);
 // Half precision. Each operation is done in double, which is exact enough for one correct rounding.
 
 struct f16 {
-#ifdef __aarch64__
+#if defined(__aarch64__) || defined(__clang__)
   __fp16 value;
 #else
   _Float16 value;
