@@ -16,8 +16,7 @@ from tests.support import ROOT
 # The other suites are for software that Debian lacks.
 FOLDERS = ["harness", "suites/hip_trace", "suites/hsa_trace", "examples", "tests"]
 STORED_BY_RELEASES = ROOT / "tests/data"
-SIMULATOR, HIP_TRACER = ROOT / "harness/device/gpu_sim", ROOT / "harness/device/tracer/hip"
-HSA_TRACER = ROOT / "harness/device/tracer/tracer.cpp"
+DEVICE = ROOT / "harness/device"
 
 
 def sources():
@@ -28,16 +27,15 @@ def sources():
 def language_flags(file, runtime):
     if file.suffix == ".c":
         return [f"-I{ROOT}/suites/hsa_trace"]  # tests borrow its sample.h
-    if file.suffix == ".cpp":
+    if file.suffix == ".cpp" and "<<<" not in file.read_text():  # with a launch, it is HIP whatever its name
         return ["-std=c++17"]
     hip = ["-xhip", "--cuda-host-only", f"--offload-arch={ARCH}", "-nogpulib", f"--rocm-path={runtime.prefix}"]
     return ["-std=c++17", *hip, *roctx_flags(runtime), "-Qunused-arguments"]  # those for linking
 
 
-def as_one_unit(folder, scratch):
-    """The build joins the folder's sources too. This is much faster, but the path analyzer skips included files."""
-    unit = scratch / f"{folder.name}.cpp"
-    unit.write_text("".join(f'#include "{file}" // NOLINT\n' for file in sorted(folder.rglob("*.cpp"))))
+def as_one_unit(files, unit):
+    """Writes a file that includes them. The path analyzer then skips them, as it must: they hold many templates."""
+    unit.write_text("".join(f'#include "{file}" // NOLINT\n' for file in sorted(files)))
     return unit
 
 
@@ -50,18 +48,18 @@ def generated_headers(build, folder):
 
 
 def flags_by_file(runtime, scratch):
-    flags = {
-        as_one_unit(SIMULATOR, scratch): ["-std=c++20"],
-        as_one_unit(HIP_TRACER, scratch): [
-            "-std=c++17",
-            *generated_headers(hip_tracer_build(runtime), scratch / "hip"),
-        ],
-        HSA_TRACER: ["-std=c++17", *generated_headers(tracer_build(runtime), scratch / "hsa")],
-    }
-    for file in sources():
-        if not (file in flags or file.is_relative_to(SIMULATOR) or file.is_relative_to(HIP_TRACER)):
-            flags[file] = language_flags(file, runtime)
-    return flags
+    hip_headers = generated_headers(hip_tracer_build(runtime), scratch / "hip")
+    hsa_headers = generated_headers(tracer_build(runtime), scratch / "hsa")
+    libraries = [
+        ("gpu_sim.cpp", set(DEVICE.glob("gpu_sim/**/*.cpp")), ["-std=c++20"]),
+        ("hip_tracer.cpp", set(DEVICE.glob("tracer/hip/*.cpp")), ["-std=c++17", *hip_headers]),
+        ("hsa_tracer.cpp", {DEVICE / "tracer/tracer.cpp"}, ["-std=c++17", *hsa_headers]),
+    ]
+    flags, others = {}, set(sources())
+    for name, files, library_flags in libraries:
+        flags[as_one_unit(files, scratch / name)] = library_flags
+        others -= files
+    return flags | {file: language_flags(file, runtime) for file in sorted(others)}
 
 
 def main(scratch):

@@ -5,8 +5,9 @@
 enum { BINS = 8 };
 
 int main(int count, char **words) {
+  if (count != 2) return 2;
   FILE *table = fopen("bins.csv", "w");
-  if (count != 2 || !table) return 2;
+  if (!table) return 2;
   long bins[BINS] = {0}, samples = atol(words[1]);
   for (long sample = 0; sample < samples; sample++) bins[sample * sample % BINS]++;
   for (int bin = 0; bin < BINS; bin++) fprintf(table, "%d,%ld\n", bin, bins[bin]);

@@ -39,6 +39,7 @@ static int is_copy_of_parent(void) {
 static int tell_worker(int number) {
   const int message[] = {number, (int)syscall(SYS_gettid)};
   const int channel = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  if (channel < 0) return 0;
   const socklen_t size = offsetof(struct sockaddr_un, sun_path) + address_length;
   return sendto(channel, message, sizeof message, MSG_DONTWAIT, (struct sockaddr *)&address, size) > 0;
 }
