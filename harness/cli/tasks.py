@@ -152,14 +152,17 @@ def report(values: Values) -> int:
     return runs.report(values.run, Output(values.out, values.junit))
 
 
-@_task(flags.FOLDER)
+@_task(flags.FOLDER, flags.ADD, flags.CMAKE_BUILD)
 def init(values: Values) -> int:
     """Write a first suite that passes: init DIR."""
     from harness.commands.init import init
+    from harness.core.files import short_path
     from harness.runner.rerun import own_command
 
-    files = init(values.folder)
-    print(for_console(f"Wrote {', '.join(map(str, files))}. Run it with:"))
+    files, notes = init(values.folder, values.add, values.ctest)
+    for note in notes:
+        print(for_console(note))
+    print(for_console(f"Wrote {', '.join(map(short_path, files))}. Run it with:"))
     print(for_console(f"  {shlex.join([*own_command(), 'regress', '--suite', str(values.folder)])}"))
     return ExitCode.PASSED
 

@@ -22,18 +22,17 @@ def named_suites() -> dict[str, Path]:
 def project_suites() -> dict[str, Path]:
     """The folders `suites/NAME`, by name, in the current folder and those above it. The nearest of a name wins."""
     suites: dict[str, Path] = {}
-    for folder in _project_folders():
+    for folder in project_folders(Path.cwd()):
         suites = _suites_under(folder) | suites
     return suites
 
 
-def _project_folders() -> Iterator[Path]:
-    """The current folder, and those above it up to the top of its repository."""
-    folder = Path.cwd()
+def project_folders(folder: Path) -> Iterator[Path]:
+    """The folder, which need not exist yet, and those above it up to the top of its repository."""
     yield folder
     for parent in folder.parents:
         # A sticky folder, such as /tmp, is shared, so a suite there may be a stranger's.
-        if (folder / ".git").exists() or parent.stat().st_mode & stat.S_ISVTX:
+        if (folder / ".git").exists() or (parent.is_dir() and parent.stat().st_mode & stat.S_ISVTX):
             return
         folder = parent
         yield folder
