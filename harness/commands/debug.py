@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
+import graphlib
 import os
 import shlex
 import shutil
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,18 +17,20 @@ from harness.commands.cases import list_cases
 from harness.core.errors import HarnessError
 from harness.core.files import short_path
 from harness.core.keys import Words
-from harness.core.model import Step
+from harness.core.model import Outcome, Result, Step, Verdict
 from harness.core.text import shorten
 from harness.execution.findings import findings_for
 from harness.execution.job import Job, prepare_last_step
-from harness.execution.link import NoResult
+from harness.execution.link import Link, NoResult
 from harness.execution.pool import Pool, Task
 from harness.execution.repro import Invocation
 from harness.execution.stop import StopRequest
 from harness.machine.runtime import path_with_rocm
+from harness.report.words import cause
+from harness.runner.attempt import attempt
 from harness.runner.building import Builds
 from harness.runner.events import Listener
-from harness.runner.options import Options
+from harness.runner.options import Options, Selection
 from harness.runner.plan import Plan
 from harness.runner.results_folder import ResultsFolder
 from harness.suite.select import select
@@ -42,25 +46,36 @@ _NOT_FOR_DEBUGGER = (
 def debugger_for(options: Options, gdb_args: Words, listener: Listener, stop: StopRequest) -> Iterator[Invocation]:
     """Yields the debugger's command. Until the block ends, the case keeps its GPUs, and its builds stay as they are."""
     debugger = _find_debugger()
-    plan = _the_plan(options)
-    if needs := plan.case.relations.needs:
-        listener.noted(f"It runs without the cases that it needs; run those first: {', '.join(needs)}")
+    plans = list_cases(options.selection, options.target)
+    plan = _the_plan(plans, options.selection)
+    setups, cleanups = _around(plan, plans)
     with (
         ResultsFolder(options.output) as folder,
         Pool(options.schedule.jobs, stop) as pool,
         Builds(pool, listener, folder.started.timestamp()) as builds,
     ):
-        case_folder = folder.path / plan.case.suite.name / plan.case.slug
+
+        def job_of(one: Plan) -> Job:
+            case_folder = folder.path / one.case.suite.name / one.case.slug
+            folder.claim([case_folder])
+            return one.job(case_folder, folder.lost_gpu_file, builds.work_folders)
+
         folder.clear()
-        folder.claim([case_folder])
-        for _, problem in builds.make(plan.builds, lambda _: None):
+        for _, problem in builds.make((build for one in plans for build in one.builds), lambda _: None):
             raise HarnessError(f"{problem.message}; `regress` shows the whole log")
         if pool.stop_reason:
             raise HarnessError(pool.stop_reason)
-        job = _with_app_as_last_step(plan.job(case_folder, folder.lost_gpu_file, builds.work_folders), listener)
-        app = _prepare(job, pool)
-        listener.noted(f"{plan.case.suite.name}/{plan.name} ({job.platform}). Files go to {short_path(case_folder)}")
-        yield _under(debugger, app, gdb_args)
+        try:
+            for setup in setups:
+                if _run(job_of(setup), pool, listener).verdict not in (Verdict.PASSED, Verdict.XFAILED):
+                    raise HarnessError(f"{plan.name} needs {setup.name}, which did not pass")
+            job = _with_app_as_last_step(job_of(plan), listener)
+            app = _prepare(job, pool)
+            listener.noted(f"{plan.case.title} ({job.platform}). Files go to {short_path(job.folder)}")
+            yield _under(debugger, app, gdb_args)
+        finally:
+            for cleanup in cleanups:
+                _run(job_of(cleanup), pool, listener)
 
 
 def _find_debugger() -> str:
@@ -70,11 +85,11 @@ def _find_debugger() -> str:
     raise HarnessError("neither rocgdb nor gdb is on PATH; install one")
 
 
-def _the_plan(options: Options) -> Plan:
-    selection = options.selection
-    plans = list_cases(selection, options.target)
-    chosen = select([plan.case for plan in plans], selection.match, selection.tags, selection.exclude_tags)
-    plans = [plan for plan in plans if plan.case in chosen]  # without their set-up and clean-up
+def _the_plan(with_support: Sequence[Plan], selection: Selection) -> Plan:
+    """The one plan that the user has selected."""
+    chosen = select([plan.case for plan in with_support], selection.match, selection.tags, selection.exclude_tags)
+    titles = {case.title for case in chosen}
+    plans = [plan for plan in with_support if plan.case.title in titles]
     if not plans:
         raise HarnessError("no case is selected; the `cases` task lists a suite's cases")
     if len(plans) > 1:
@@ -86,6 +101,36 @@ def _the_plan(options: Options) -> Plan:
     if plan.is_replay or not plan.case.spec.run:
         raise HarnessError(f"{plan.name} has no program of its own to debug; only a case with `run` has")
     return plan
+
+
+def _around(plan: Plan, plans: Sequence[Plan]) -> tuple[list[Plan], list[Plan]]:
+    """The cases that must run before the plan's case, and those that clean up after it, each in order."""
+    by_name = {one.case.name: one for one in plans}
+    needed = [plan]
+    for one in needed:  # the list grows
+        needed += [by_name[name] for name in one.case.relations.needs if by_name[name] not in needed]
+    for one in needed:
+        if one.obstacle:
+            raise HarnessError(f"{plan.name} needs {one.name}, which cannot run here: {one.obstacle.message}")
+    order = graphlib.TopologicalSorter({name: one.case.relations.after for name, one in by_name.items()})
+    others = [by_name[name] for name in order.static_order() if name in by_name and name != plan.case.name]
+    return [one for one in others if one in needed], [one for one in others if one not in needed and not one.obstacle]
+
+
+def _run(job: Job, pool: Pool, listener: Listener) -> Result:
+    result: Result = _in_worker(functools.partial(attempt, job=job), pool)
+    why = f": {cause(result)}" if result.verdict.is_red else ""
+    listener.noted(f"{result.verdict}: {job.case.title}{why}")
+    return result
+
+
+def _in_worker(function: Callable[[Link], Any], pool: Pool) -> Any:
+    answers = [answer for _, answer in pool.run(deque([Task(None, "", function)]), lambda _: None)]
+    if pool.stop_reason:
+        raise HarnessError(pool.stop_reason)
+    if isinstance(answers[0], NoResult):
+        raise HarnessError(answers[0].reason)
+    return answers[0]
 
 
 def _with_app_as_last_step(job: Job, listener: Listener) -> Job:
@@ -103,14 +148,9 @@ def _with_app_as_last_step(job: Job, listener: Listener) -> Job:
 
 def _prepare(job: Job, pool: Pool) -> Invocation:
     """Has a worker take the job's locks and run its `before` commands. Returns the app's command."""
-    queue = deque([Task(None, job.case.name, functools.partial(prepare_last_step, job=job))])
-    answers = [answer for _, answer in pool.run(queue, lambda _: None)]
-    if pool.stop_reason:
-        raise HarnessError(pool.stop_reason)
-    if isinstance(answers[0], NoResult):
-        raise HarnessError(answers[0].reason)
-    app: Invocation = answers[0][0]
-    earlier_steps = answers[0][1]
+    prepared: tuple[Invocation, list[tuple[Step, Outcome]]]
+    prepared = _in_worker(functools.partial(prepare_last_step, job=job), pool)
+    app, earlier_steps = prepared
     for finding in findings_for(job.case.spec, earlier_steps):
         if finding.step and (finding.is_red or finding.level == "skip"):
             raise HarnessError(f"{finding.message}; see {short_path(Path(job.folder, finding.step))}")

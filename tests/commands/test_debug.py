@@ -70,6 +70,20 @@ def test_ctrl_c_reaches_the_prompt_and_the_locks_last_until_quit(project):
         os.close(descriptor)
 
 
+def test_set_up_and_clean_up_run_around_the_debugger(project):
+    project.suite("""
+        defaults = { cwd = ".", pass_env = ["BAD"] }
+        case = [
+            { name = "down", run = ["sh", "-c", "echo down >>order"] },
+            { name = "a", run = ["sh", "-c", "echo a >>order"], needs = ["up"] },
+            { name = "up", run = ["sh", "-c", "echo up >>order; test -z $BAD"], cleanup = ["down"] },
+        ]
+    """)
+    assert debug(project, "--match", "a").code == 0
+    debug(project, "--match", "a", env={"BAD": "1"}).assert_refused("a needs up")
+    assert (project.suite_folder / "order").read_text().split() == ["up", "a", "down", "up", "down"]
+
+
 @pytest.mark.parametrize(
     ("match", "words"),
     [
