@@ -9,7 +9,7 @@ import shutil
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,7 +17,7 @@ from harness.commands.cases import list_cases
 from harness.core.errors import HarnessError
 from harness.core.files import short_path
 from harness.core.keys import Words
-from harness.core.model import Outcome, Result, Step, Verdict
+from harness.core.model import Result, Step, Verdict
 from harness.core.text import shorten
 from harness.execution.findings import findings_for
 from harness.execution.job import Job, prepare_last_step
@@ -34,6 +34,8 @@ from harness.runner.options import Options, Selection
 from harness.runner.plan import Plan
 from harness.runner.results_folder import ResultsFolder
 from harness.suite.select import select
+
+_Answer = TypeVar("_Answer")
 
 # The debugger keeps the user's values of these, and only the app gets the case's.
 _NOT_FOR_DEBUGGER = (
@@ -118,19 +120,20 @@ def _around(plan: Plan, plans: Sequence[Plan]) -> tuple[list[Plan], list[Plan]]:
 
 
 def _run(job: Job, pool: Pool, listener: Listener) -> Result:
-    result: Result = _in_worker(functools.partial(attempt, job=job), pool)
+    result = _in_worker(functools.partial(attempt, job=job), pool)
     why = f": {cause(result)}" if result.verdict.is_red else ""
     listener.noted(f"{result.verdict}: {job.case.title}{why}")
     return result
 
 
-def _in_worker(function: Callable[[Link], Any], pool: Pool) -> Any:
+def _in_worker(function: Callable[[Link], _Answer], pool: Pool) -> _Answer:
     answers = [answer for _, answer in pool.run(deque([Task(None, "", function)]), lambda _: None)]
     if pool.stop_reason:
         raise HarnessError(pool.stop_reason)
     if isinstance(answers[0], NoResult):
         raise HarnessError(answers[0].reason)
-    return answers[0]
+    answer: _Answer = answers[0]
+    return answer
 
 
 def _with_app_as_last_step(job: Job, listener: Listener) -> Job:
@@ -148,9 +151,7 @@ def _with_app_as_last_step(job: Job, listener: Listener) -> Job:
 
 def _prepare(job: Job, pool: Pool) -> Invocation:
     """Has a worker take the job's locks and run its `before` commands. Returns the app's command."""
-    prepared: tuple[Invocation, list[tuple[Step, Outcome]]]
-    prepared = _in_worker(functools.partial(prepare_last_step, job=job), pool)
-    app, earlier_steps = prepared
+    app, earlier_steps = _in_worker(functools.partial(prepare_last_step, job=job), pool)
     for finding in findings_for(job.case.spec, earlier_steps):
         if finding.step and (finding.is_red or finding.level == "skip"):
             raise HarnessError(f"{finding.message}; see {short_path(Path(job.folder, finding.step))}")
