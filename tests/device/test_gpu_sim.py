@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import sys
 
 import psutil
 import pytest
@@ -180,3 +181,8 @@ def test_rocminfo_lists_the_gpu():
 def test_destroying_a_queue_loses_no_wake_up(tmp_path):
     done = simulate(hipcc(APPS / "queues.c", tmp_path / "queues", "-xc++", "-lhsa-runtime64"))
     assert (done.code, done.stdout) == (0, "all destroyed\n")
+
+
+def test_the_topology_is_found_through_the_stat_of_older_libraries():
+    call = "ctypes.CDLL(None)['__xstat'](1, b'/sys/class/kfd/kfd/topology/nodes/1', ctypes.create_string_buffer(256))"
+    assert simulate(sys.executable, "-c", f"import ctypes; print({call})").stdout == "0\n"

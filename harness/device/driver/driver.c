@@ -209,3 +209,9 @@ int stat(const char *path, struct stat *facts) {
 int open64(const char *path, int flags, ...) __attribute__((alias("open")));
 FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
 int stat64(const char *path, struct stat64 *facts) { return stat(path, (struct stat *)facts); }
+
+/* Libraries that were built for a glibc before 2.33 call this in place of stat, as conda-forge's libstdc++ does. */
+int __xstat(int version, const char *path, struct stat *facts) { /* NOLINT(bugprone-reserved-identifier,cert-dcl*) */
+  (void)version;
+  return stat(path, facts);
+}
