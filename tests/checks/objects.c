@@ -12,6 +12,7 @@ static hsa_status_t take_gpu(hsa_agent_t agent, void *gpu) {
 }
 
 int main(int count, char **words) {
+  (void)count;
   hsa_agent_t gpu;
   hsa_queue_t *queue;
   hsa_signal_t signal;

@@ -7,6 +7,7 @@ import resource
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -74,8 +75,15 @@ def simulate(*command, **options):
     return finish(start(*command, **options))
 
 
+def discard_messages(connection):
+    """While another process builds, a Link keeps sending, and would block once its pipe was full."""
+    while True:
+        connection.recv_bytes()
+
+
 if __name__ == "__main__":
     coordinator, worker = multiprocessing.Pipe()
+    threading.Thread(target=discard_messages, args=[coordinator], daemon=True).start()
     built = make(Link(worker, CleanupCommand()), simulator_build())
     if built.problem:
         sys.exit(f"{built.problem.message}\n{built.problem.detail}")

@@ -17,6 +17,7 @@ static void *wait_for_work(void *unused) {
 }
 
 static void *write_to_null(void *password) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference)
   *(volatile char *)NULL = 1; /* the crash */
   return password;
 }
