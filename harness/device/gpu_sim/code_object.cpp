@@ -105,8 +105,9 @@ std::string run_addr2line(const CodeObject &code, u64 address) {
   char *const command[] = {words[0].data(), words[1].data(), words[2].data(), words[3].data(), nullptr};
   char *const no_preloads[] = {nullptr};
   pid_t child = 0;
-  if (write(input, code.elf.data(), code.elf.size()) > 0 &&
-      posix_spawnp(&child, command[0], &files, nullptr, command, no_preloads) == 0)
+  const auto start = [&](const char *tool) { return posix_spawnp(&child, tool, &files, nullptr, command, no_preloads) == 0; };
+  /* The one from binutils misses the callers in what clang 17 compiles. Debian installs the first with that clang. */
+  if (write(input, code.elf.data(), code.elf.size()) > 0 && (start("llvm-addr2line-17") || start("addr2line")))
     waitpid(child, nullptr, 0);
   posix_spawn_file_actions_destroy(&files);
   std::string lines = read_range(output, 0, file_size(output));
