@@ -11,6 +11,8 @@ SUCCESS = ("0", "hipSuccess")
 
 _NO_FAILURES = (*SUCCESS, "hipErrorNotReady")  # a query answers so while work is pending
 _NUMBER_OF_NOT_READY = "600"
+_SUCCESS_FOR_NOT_READY = {"hipErrorNotReady": "hipSuccess", _NUMBER_OF_NOT_READY: "0"}
+_QUERIES = ("hipEventQuery", "hipStreamQuery")
 _HSA_BREAK = "1"  # with which a callback ends an iteration
 _HAS_NO_STATUS_OF_ITS_OWN = re.compile(
     r"hip(?:Ext)?(?:Get|PeekAt)LastError|hipGetError|hipApiName|hipKernelNameRef|hipCreateChannelDesc"
@@ -37,6 +39,13 @@ def has_failed(call: Record) -> bool:
     if call.result in _NO_FAILURES or not tells_status(call):
         return False
     return call.result != (_NUMBER_OF_NOT_READY if call.kind is Kind.HIP else _HSA_BREAK)
+
+
+def result_without_timing(name: str, result: str | None) -> str | None:
+    """A call's result, with success in place of "not ready" for a query, since timing decides between the two."""
+    if name.startswith(_QUERIES) and result:
+        return _SUCCESS_FOR_NOT_READY.get(result, result)
+    return result
 
 
 def whole_number(value: object) -> int | None:

@@ -117,3 +117,14 @@ def test_a_bad_golden_names_its_line(tmp_path, change, words):
     (tmp_path / "golden").write_text(text.replace(*change))
     with pytest.raises(HarnessError, match=words):
         golden_file.load(tmp_path / "golden")
+
+
+@pytest.mark.parametrize("mode", ["order", "exact"])
+def test_timing_decides_whether_a_query_is_ready(tmp_path, mode):
+    def query(status):
+        path = tmp_path / f"synthetic_{status}.txt"
+        path.write_text(f"1:2 1:1 hipEventQuery(event=0x10) = {status} :1\n")
+        return path
+
+    assert not failure(query("hipSuccess"), query("hipErrorNotReady"), mode)
+    assert "hipErrorInvalidHandle" in failure(query("hipSuccess"), query("hipErrorInvalidHandle"), mode)

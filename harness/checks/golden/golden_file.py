@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from harness.checks.calls import result_without_timing
 from harness.checks.golden.behaviour import MODES, VERSION, Allowances, Behaviour, Counts, Rules
 from harness.checks.golden.comparison import require_mode
 from harness.checks.golden.observation import observe
@@ -246,7 +247,7 @@ def _operation(text: str) -> Operation:
     if (arguments := parts["arguments"]) is not None:
         arguments = without_measurements(arguments)  # version 1 kept them
         values = values_in_arguments(event.name, arguments) + values
-    return Operation(event, arguments, parts["result"], values)
+    return Operation(event, arguments, result_without_timing(event.name, parts["result"]), values)
 
 
 def _unreadable(line: str) -> ValueError:

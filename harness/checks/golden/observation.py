@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from operator import itemgetter
 from typing import NamedTuple
 
+from harness.checks.calls import result_without_timing
 from harness.checks.golden.behaviour import Behaviour, Rules
 from harness.checks.golden.operation import LAUNCHED_KERNEL, Event, Operation, Place, Track
 from harness.checks.golden.streams import CallId, Streams
@@ -65,6 +66,7 @@ def observe(trace: Trace, mode: Mode) -> Behaviour:
 
 @functools.lru_cache(maxsize=1 << 14)  # most calls of a trace are alike
 def _operation_of_text(event: Event, arguments: str | None, result: str | None) -> Operation:
+    result = result_without_timing(event.name, result)
     return Operation(event, arguments, result, values_in_arguments(event.name, arguments) if arguments else ())
 
 
@@ -105,7 +107,8 @@ class _Order:
         arguments = stable_arguments(record.arguments)
         if arguments is not None and record.kind in CALLS:
             return _operation_of_text(event, arguments, record.result)
-        return self._shared(Operation(event, arguments, record.result, values_of(record, arguments)))
+        result = result_without_timing(event.name, record.result)
+        return self._shared(Operation(event, arguments, result, values_of(record, arguments)))
 
     def _shared(self, operation: Operation) -> Operation:
         return self._known.setdefault(operation, operation)
