@@ -233,6 +233,8 @@ def soak(project, _):
     counts |= {"edits": len(trial.versions) - 1, "times that the disk was full": len(trial.full_times)}
     seen = ", ".join(f"{count} {what}" for what, count in counts.items() if what not in FAULTS)
     yield f"in {seconds:g} s: {seen}", counts["right verdicts"] > 0
+    later = sum(count for what, count in counts.items() if what.startswith("verdicts on a later edit"))
+    yield f"{later} verdicts on a source that was edited after their run had started (target 0)", not later
     yield ", ".join(f"{count} {what}" for what, count in faults.items()), not any(faults.values())
 
 

@@ -76,7 +76,7 @@ def test_every_task_and_key_is_in_the_manual():
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
             file = page.parent / (target or page.name)
             assert file.exists(), (page, target)
             if anchor:
