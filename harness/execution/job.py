@@ -55,8 +55,15 @@ def run_job(link: Link, job: Job) -> None:
     saved = _run_with_locks(link, job)
     # The case's other keys are left out, since they may hold secrets and no reader of the file needs them.
     limits = Supervision(**{key: getattr(saved.spec, key) for key in Supervision.__struct_fields__})
-    steps = tuple((replace(step, command=without_own_secrets(step.command)), outcome) for step, outcome in saved.steps)
+    steps = tuple(_step_without_secrets(step, outcome) for step, outcome in saved.steps)
     save_attempt(folder, replace(saved, spec=without_own_secrets(limits), steps=steps))
+
+
+def _step_without_secrets(step: Step, outcome: Outcome) -> tuple[Step, Outcome]:
+    """Hides them in the command, and in the parts of its outcome that quote a command or a pattern."""
+    quoting = ("unmatched", "running", "backtraces", "leaked", "unkillable")
+    hidden = {name: without_own_secrets(getattr(outcome, name)) for name in quoting}
+    return replace(step, command=without_own_secrets(step.command)), replace(outcome, **hidden)
 
 
 def withheld_from(job: Job, output: str) -> list[str]:

@@ -73,7 +73,9 @@ def _replacements(secrets: tuple[tuple[str, str], ...]) -> dict[str, str]:
         hidden = f"[hidden: {name}]"
         # A report may quote one line of a key, or a password without its URL.
         parts = [*value.splitlines(), *(password for _, password in _PASSWORD_IN_URL.findall(value))]
-        replacements |= {part: hidden for part in parts if len(part) >= _SHORTEST}
+        for part in parts:
+            if len(part) >= _SHORTEST:  # {env.NAME} is escaped in a pattern and in a query
+                replacements |= dict.fromkeys((part, re.escape(part), part.replace("'", "''")), hidden)
         if 0 < len(value) < _SHORTEST:
             replacements[f"{name}={value}"] = f"{name}={hidden}"
     return dict(sorted(replacements.items(), key=lambda item: len(item[0]), reverse=True))

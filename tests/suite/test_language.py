@@ -81,6 +81,17 @@ def test_a_variable_can_be_extended_and_a_secret_is_in_no_file(project):
     assert [file for file in project.out.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()] == []
 
 
+def test_a_secret_is_hidden_in_a_pattern_and_in_a_process_left_running(project):
+    project.suite("""
+        case = [
+            { name = "a", run = ["true"], pass_regex = ["{env.API_TOKEN}"] },
+            { name = "b", run = ["sh", "-c", "(sleep 20; true) &", "{env.API_TOKEN}"], grace = 0 },
+        ]
+    """)
+    assert "[hidden: API_TOKEN]" in project.regress(env={"API_TOKEN": "hunter2-hunter2"}).stdout
+    assert [file for file in project.out.rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()] == []
+
+
 def test_skip_exit_code(project):
     project.suite("""
         defaults.skip_exit_code = 77
