@@ -71,6 +71,7 @@ class FrameworkTest(Data, frozen=True):
     obstacle: str = ""  # why it cannot run
 
     ignores_skipped_needs: ClassVar[bool] = False
+    names_all_its_cleanups: ClassVar[bool] = False  # those of the cases that it needs do not wait for it
 
     @property
     def ignores_exit_code(self) -> str:

@@ -1,6 +1,6 @@
 """What every test framework provides."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -32,8 +32,8 @@ class Framework:
         """The case keys of the command that lists the tests."""
         raise NotImplementedError
 
-    def tests(self, listing: str) -> Iterator[Listed]:
-        """The tests in that command's answer. Raises HarnessError if it has none."""
+    def tests(self, listing: str, values: Mapping[str, str]) -> Iterator[Listed]:
+        """The tests in that command's answer. `values` fills placeholders. Raises HarnessError if it has no test."""
         raise NotImplementedError
 
     def completed(self, table: Layer) -> Layer:

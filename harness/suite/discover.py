@@ -98,7 +98,7 @@ class _Discovery:
         return make_case(self._suite, self._cell._replace(table=table), self._declaration)
 
     def _listed_cases(self, listing: str) -> list[Case]:
-        tests = list(self._framework.tests(listing))
+        tests = list(self._framework.tests(listing, self._listing_case(with_requirements=False).variables))
         names = [test.name for test in tests]
         for glob in self._overrides:
             if not any(self._is_named(name, glob) for name in names):

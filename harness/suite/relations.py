@@ -29,8 +29,9 @@ def with_relations(cases: Sequence[Case]) -> list[Case]:
 
     # A clean-up waits for the case that names it, and for all that need that case.
     for case in cases:
-        for needed in _reachable([case.name], needs):
-            for last in set(cleanup[needed]) - {case.name}:
+        owners = {case.name} if case.test and case.test.names_all_its_cleanups else _reachable([case.name], needs)
+        for owner in owners:
+            for last in set(cleanup[owner]) - {case.name}:
                 after[last].add(case.name)
     try:
         graphlib.TopologicalSorter(after).prepare()
@@ -69,7 +70,8 @@ def _named(case: Case, key: str, cells: Mapping[str, Sequence[str]]) -> Words:
         for name in fill(getattr(case.spec, key), case.variables):
             if name not in cells:
                 raise HarnessError(f"the suite has no case '{name}'; {suggest(name, cells)}")
-            names += cells[name]
+            if name != case.spec.name:  # all its cells, which would else wait for each other
+                names += cells[name]
     return tuple(name for name in dict.fromkeys(names) if name != case.name)
 
 

@@ -94,6 +94,40 @@ def test_a_fatal_line_outranks_a_pass_pattern(project):
     assert "gpu-memory-fault" in story(project.results["a"])
 
 
+def test_the_default_timeout_is_the_projects(project):
+    project.write("CTestTestfile.cmake", "add_test(a sleep 20)")
+    project.write("DartConfiguration.tcl", "TimeOut: 1\n")
+    project.run("regress", "--ctest", "s")
+    assert "still running after 1 s" in cause(project.results["a"])
+
+
+def test_a_clean_up_may_be_the_next_set_up(project):
+    project.write(
+        "CTestTestfile.cmake",
+        """
+        add_test(fill true)
+        add_test(move true)
+        add_test(read true)
+        set_tests_properties(fill PROPERTIES FIXTURES_REQUIRED old FIXTURES_SETUP data)
+        set_tests_properties(move PROPERTIES FIXTURES_CLEANUP old FIXTURES_SETUP new)
+        set_tests_properties(read PROPERTIES FIXTURES_REQUIRED "data;new")
+        """,
+    )
+    assert project.run("regress", "--ctest", "s").code == 0
+
+
+def test_a_modification_starts_from_the_tables_env(project):
+    project.write(
+        "CTestTestfile.cmake",
+        """
+        add_test(a printenv LIST TERM)
+        set_tests_properties(a PROPERTIES ENVIRONMENT_MODIFICATION LIST=path_list_append:theirs)
+        """,
+    )
+    project.suite('discover = [{ ctest = ".", env = { LIST = "ours", TERM = "vt100" } }]').regress()
+    assert project.log("a") == "ours:theirs\nvt100\n"
+
+
 def test_a_folder_without_tests_is_refused(project):
     project.run("regress", "--ctest", "s").assert_refused("--ctest s", "no test")
     project.run("regress", "--ctest", "absent").assert_refused("--ctest absent", "No such file")

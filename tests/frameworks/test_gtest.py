@@ -29,6 +29,9 @@ EXPECTED = {
     "Wide/0.Is": ("passed", ""),
     "Wide/1.Is": ("failed", "sizeof(TypeParam)"),
     "BadSetUp.Test": ("failed", "no set-up"),
+    "BadSetUp.Second": ("failed", "no set-up"),
+    "Odd.Größe": ("passed", ""),
+    "OddDeathTest.Dies": ("passed", ""),
     "CrashingSetUp.Test": ("failed", "SIGSEGV"),
     "BadTearDown.Test": ("failed", "no tear-down"),
 }
@@ -121,6 +124,11 @@ def test_the_program_may_be_a_build_and_have_a_matrix(project, program):
     """)
     assert project.regress("--match", "last").code == 0
     assert set(project.verdicts) == {"last", "unit/Plain.Passes[n=1]", "unit/Plain.Passes[n=2]"}
+
+
+def test_the_filter_may_have_a_placeholder(project, discover):
+    discover('filter = "Wide/{n}.*"; matrix.n = [0, 1]').regress()
+    assert project.verdicts == {"Wide/0.Is[n=0]": "passed", "Wide/1.Is[n=1]": "failed"}
 
 
 def test_tests_that_cannot_run_here_are_skipped_by_name(project, discover):

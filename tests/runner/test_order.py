@@ -107,3 +107,12 @@ def test_cases_that_must_not_overlap_take_turns(project, key):
 def test_a_mistake_is_refused(project, keys, words):
     project.suite(f'defaults.run = ["true"]\ncase = [{{ name = "a", {keys} }}, {{ name = "start" }}]')
     project.regress().assert_refused("suite.toml", words)
+
+
+def test_a_set_up_with_a_matrix_can_be_a_default(project):
+    project.suite("""
+        defaults = { run = ["true"], needs = ["create"] }
+        case = [{ name = "create", matrix.n = [1, 2] }, { name = "query" }]
+    """)
+    assert project.regress("--match", "query").code == 0
+    assert set(project.verdicts) == {"create[n=1]", "create[n=2]", "query"}

@@ -1,7 +1,7 @@
 """Turns a test's ENVIRONMENT and ENVIRONMENT_MODIFICATION into the case keys `env` and `unset_env`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from harness.core.errors import HarnessError
 from harness.core.placeholders import escaped
@@ -10,9 +10,9 @@ from harness.core.spec import Layer
 _SEPARATORS = {"string": "", "path_list": ":", "cmake_list": ";"}
 
 
-def environment_keys(assignments: Sequence[str], modifications: Sequence[str]) -> Layer:
-    """Raises HarnessError for a modification that ctest would refuse."""
-    assigned: dict[str, str | None] = {}  # None unsets a variable
+def environment_keys(assignments: Sequence[str], modifications: Sequence[str], of_table: Mapping[str, str]) -> Layer:
+    """`of_table` is the `env` that they start from. Raises HarnessError for a modification that ctest would refuse."""
+    assigned: dict[str, str | None] = dict(of_table)  # None unsets a variable
     for assignment in filter(None, assignments):
         name, equals, value = assignment.partition("=")
         assigned[name] = escaped(value) if equals else None

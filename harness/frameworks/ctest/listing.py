@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from harness.core.errors import HarnessError
-from harness.core.placeholders import escaped
+from harness.core.placeholders import escaped, fill_text
 from harness.core.spec import DiscoverSpec, Layer
 from harness.core.text import printable
 from harness.frameworks.ctest.environment import environment_keys
@@ -84,7 +84,7 @@ class Ctest(Framework):
             "abort_patterns": False,  # the list quotes the tests' own commands and patterns
         }
 
-    def tests(self, listing: str) -> Iterator[Listed]:
+    def tests(self, listing: str, values: Mapping[str, str]) -> Iterator[Listed]:
         try:
             # A script in the build may print something before the JSON.
             tests = msgspec.json.decode(listing[listing.rfind("\n{\n") + 1 :], type=_Listing).tests
@@ -95,8 +95,10 @@ class Ctest(Framework):
 
         names = self._unique_names(tests)
         index = _Index(tests, names)
+        build = self._suite / fill_text(self._spec.ctest, values)
+        timeout = self._table.get("timeout") or _timeout_of_project(build)
         for test, name in zip(tests, names, strict=True):
-            yield self._listed(test, name, index)
+            yield self._listed(test, name, index, timeout)
 
     def completed(self, table: Layer) -> Layer:
         """A test inherits the whole environment, as under ctest, unless a tool may copy that into its files."""
@@ -114,7 +116,7 @@ class Ctest(Framework):
             names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
         return names
 
-    def _listed(self, test: _Test, name: str, index: "_Index") -> Listed:
+    def _listed(self, test: _Test, name: str, index: "_Index", default_timeout: float) -> Listed:
         rules = CtestTest(
             pass_regex=tuple(test.get("PASS_REGULAR_EXPRESSION")),
             fail_regex=tuple(test.get("FAIL_REGULAR_EXPRESSION")),
@@ -122,37 +124,16 @@ class Ctest(Framework):
             will_fail=test.get("WILL_FAIL", False),
             warnings=tuple(_warnings(test)),
         )
-        keys = self._running_keys(test, rules) | _scheduling_keys(test) | index.relation_keys(test)
+        keys = _running_keys(test, rules, default_timeout) | _scheduling_keys(test) | index.relation_keys(test)
         try:
             _require_runnable(test, rules)
-            variables = environment_keys(test.get("ENVIRONMENT"), test.get("ENVIRONMENT_MODIFICATION"))
+            # A terminal's name would make the test print colours, which it does not do into ctest's pipe.
+            of_table = {"TERM": "dumb"} | self._table.get("env", {})
+            variables = environment_keys(test.get("ENVIRONMENT"), test.get("ENVIRONMENT_MODIFICATION"), of_table)
             keys |= _with_gpus(test, variables)
         except HarnessError as error:  # as in ctest, it is this test's error, and the others still run
             rules = msgspec.structs.replace(rules, obstacle=str(error))
         return Listed(name, keys, rules)
-
-    def _running_keys(self, test: _Test, rules: CtestTest) -> Layer:
-        timeout = test.get("TIMEOUT", self._table.get("timeout", _DEFAULT_TIMEOUT))
-        keys: Layer = {
-            "run": [escaped(word) for word in test.command or ["false"]],
-            "cwd": escaped(test.get("WORKING_DIRECTORY", "")),
-            "tags": list(test.get("LABELS")),
-            "timeout": min(timeout, _LONGEST_TIMEOUT) if timeout > 0 else _LONGEST_TIMEOUT,
-        }
-        if rules.pass_regex or rules.fail_regex or rules.skip_regex:
-            keys["merge_stderr"] = True
-        # Such tests often provoke an error on purpose, as those do that expect a compiler to refuse some code.
-        if rules.will_fail:
-            keys["abort_patterns"] = False
-        elif rules.pass_regex:
-            keys["ignore_regex"] = [_MAKE_ERROR]
-        if 0 < (code := test.get("SKIP_RETURN_CODE", -1)) <= 255:
-            keys["skip_exit_code"] = code
-        if test.get("DISABLED", False):
-            keys["skip"] = "DISABLED in CTest"
-        if files := test.get("REQUIRED_FILES"):
-            keys["before"] = [[*REQUIRED_FILES_COMMAND, *map(escaped, files)]]
-        return keys
 
 
 class _Index:
@@ -179,6 +160,38 @@ class _Index:
         return [case for key in keys for case in self._cases[role, key]]
 
 
+def _timeout_of_project(build: Path) -> float:
+    """The timeout of a test that has none. A project with `include(CTest)` sets it in DART_TESTING_TIMEOUT."""
+    settings = build / "DartConfiguration.tcl"
+    if settings.is_file() and (found := re.search(rb"^TimeOut: *(\d+)", settings.read_bytes(), re.M)):
+        return int(found[1])
+    return _DEFAULT_TIMEOUT
+
+
+def _running_keys(test: _Test, rules: CtestTest, default_timeout: float) -> Layer:
+    timeout = test.get("TIMEOUT", default_timeout)
+    keys: Layer = {
+        "run": [escaped(word) for word in test.command or ["false"]],
+        "cwd": escaped(test.get("WORKING_DIRECTORY", "")),
+        "tags": list(test.get("LABELS")),
+        "timeout": min(timeout, _LONGEST_TIMEOUT) if timeout > 0 else _LONGEST_TIMEOUT,
+    }
+    if rules.pass_regex or rules.fail_regex or rules.skip_regex:
+        keys["merge_stderr"] = True
+    # Such tests often provoke an error on purpose, as those do that expect a compiler to refuse some code.
+    if rules.will_fail:
+        keys["abort_patterns"] = False
+    elif rules.pass_regex:
+        keys["ignore_regex"] = [_MAKE_ERROR]
+    if 0 < (code := test.get("SKIP_RETURN_CODE", -1)) <= 255:
+        keys["skip_exit_code"] = code
+    if test.get("DISABLED", False):
+        keys["skip"] = "DISABLED in CTest"
+    if files := test.get("REQUIRED_FILES"):
+        keys["before"] = [[*REQUIRED_FILES_COMMAND, *map(escaped, files)]]
+    return keys
+
+
 def _scheduling_keys(test: _Test) -> Layer:
     keys: Layer = {"locks": [escaped(lock) for lock in test.get("RESOURCE_LOCK")]}
     if test.get("RUN_SERIAL", False):
@@ -200,13 +213,12 @@ def _require_runnable(test: _Test, rules: CtestTest) -> None:
 
 def _with_gpus(test: _Test, variables: Layer) -> Layer:
     """The keys for the test's variables, with a GPU for each that RESOURCE_GROUPS asks for and ctest's words for it."""
-    # A terminal's name would make the test print colours, which it does not do into ctest's pipe.
-    env = {"TERM": "dumb"} | variables["env"]
     groups = [group["requirements"] for group in test.get("RESOURCE_GROUPS")]
     types = [need[".type"] for group in groups for need in group]
     if not types or not all(map(_GPU_RESOURCE.fullmatch, types)):
-        return variables | {"env": env}
+        return variables
 
+    env = dict(variables["env"])
     env["CTEST_RESOURCE_GROUP_COUNT"] = str(len(groups))
     gpu_numbers = iter(range(len(types)))  # the case sees only its own GPUs, numbered from 0
     for number, group in enumerate(groups):

@@ -18,6 +18,7 @@ class CtestTest(FrameworkTest, frozen=True):
     warnings: Words = ()
 
     ignores_skipped_needs = True  # ctest runs a test whose fixture was skipped
+    names_all_its_cleanups = True  # ctest cleans up a fixture once the tests that themselves require it have ended
 
     @property
     def ignores_exit_code(self) -> str:

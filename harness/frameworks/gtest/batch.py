@@ -62,4 +62,6 @@ def _up_to_the_fault(parts: Sequence[Part], output: str, outcome: Outcome) -> Se
 def _share(part: Part, output: str, of_process: Sequence[Finding]) -> Share:
     own_output = output[part.start : part.end]
     tests = [part] if part.name else []
-    return Share(part.name, findings_of_tests(own_output, tests, of_process), own_output, part.seconds)
+    # After a failed set-up, GoogleTest calls the suite's tests skipped. They have failed, as each would alone.
+    findings = findings_of_tests(part.shared_set_up + own_output, tests, of_process)
+    return Share(part.name, findings, own_output, part.seconds)

@@ -1,13 +1,14 @@
 """Lists the tests of a GoogleTest program."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 
 from harness.core.errors import HarnessError
 from harness.core.model import WORK_FOLDER
+from harness.core.placeholders import fill_text
 from harness.core.spec import DiscoverSpec, Layer
 from harness.core.text import matches
 from harness.frameworks.framework import Framework, Listed
@@ -49,15 +50,16 @@ class Gtest(Framework):
         flags = ["--gtest_list_tests", f"--gtest_filter={self._filter}", "--gtest_output=json:{work}/tests.json"]
         return {"run": [*self._command, *flags], "abort_patterns": False}  # it prints the tests' parameters
 
-    def tests(self, listing: str) -> Iterator[Listed]:
+    def tests(self, listing: str, values: Mapping[str, str]) -> Iterator[Listed]:
         try:
             suites = msgspec.json.decode(listing, type=_Listing).testsuites
         except msgspec.DecodeError as error:
             raise HarnessError(f"cannot read the list of tests that GoogleTest wrote: {error}") from error
-        names = [f"{suite.name}.{test.name}" for suite in suites for test in suite.testsuite]
-        names = [name for name in names if _passes(name, self._filter)]  # the JSON file ignores the filter
+        names = [_as_printed(f"{suite.name}.{test.name}") for suite in suites for test in suite.testsuite]
+        filter_ = fill_text(self._filter, values)
+        names = [name for name in names if _passes(name, filter_)]  # the JSON file may ignore the filter
         if not names:
-            problem = f"`filter` '{self._filter}' matches no test" if self._spec.filter else "the program has no test"
+            problem = f"`filter` '{filter_}' matches no test" if self._spec.filter else "the program has no test"
             raise HarnessError(f"{problem}, so nothing would be checked; see its --gtest_list_tests")
 
         runs_disabled = "--gtest_also_run_disabled_tests" in self._spec.args
@@ -78,6 +80,14 @@ class Gtest(Framework):
     @property
     def _filter(self) -> str:
         return self._spec.filter or "*"
+
+
+def _as_printed(name: str) -> str:
+    """A name from the JSON file, in which GoogleTest on x86 writes each byte of UTF-8 as a character of its own."""
+    try:
+        return name.encode("latin-1").decode()
+    except UnicodeError:
+        return name
 
 
 def _passes(name: str, filter_: str) -> bool:

@@ -34,6 +34,7 @@ class Part:
     end: int = 0
     ending: Ending = ""  # empty if the test did not reach its end
     seconds: float = 0
+    shared_set_up: str = ""  # what its suite's set-up printed, if that is in an earlier test's part
 
 
 def read_output(log: Path) -> str:
@@ -44,6 +45,7 @@ def split_output(output: str, names: Container[str] | None) -> list[Part]:
     """The parts, in order. Only the tests in `names` count, if it is given, since a test may print others' markers."""
     parts = [Part("", 0)]
     by_name: dict[str, Part] = {}
+    set_up = ""
     for marker in _MARKER.finditer(output):
         name = marker["name"]
         if marker["suite_starts"]:
@@ -52,7 +54,9 @@ def split_output(output: str, names: Container[str] | None) -> list[Part]:
         elif marker["event"] == "RUN":
             if name not in by_name and (names is None or name in names):
                 if parts[-1].name:
-                    parts.append(Part("", marker.start()))
+                    parts.append(Part("", marker.start(), shared_set_up=set_up))
+                else:
+                    set_up = output[parts[-1].start : marker.start()]
                 parts[-1].name = name
                 by_name[name] = parts[-1]
         elif name in by_name:  # each MPI rank ends the test once, and the worst counts

@@ -22,6 +22,9 @@ TEST(Fatal, PrintsAFault) { std::fputs("Memory access fault by GPU node-1\n", st
 TEST(Fatal, PrintsAFaultToo) { std::fputs("Memory access fault by GPU node-2\n", stderr); }
 TEST(Fatal, After) {}
 
+TEST(Odd, Größe) {}
+TEST(OddDeathTest, Dies) { EXPECT_DEATH(std::abort(), ""); }
+
 class Even : public testing::TestWithParam<int> {};
 TEST_P(Even, Is) { EXPECT_EQ(GetParam() % 2, 0); }
 INSTANTIATE_TEST_SUITE_P(Small, Even, testing::Values(2, 3));
@@ -36,6 +39,7 @@ struct BadSetUp : testing::Test {
   static void SetUpTestSuite() { FAIL() << "no set-up"; }
 };
 TEST_F(BadSetUp, Test) {}
+TEST_F(BadSetUp, Second) {}
 
 struct CrashingSetUp : testing::Test {
   static void SetUpTestSuite() { std::raise(SIGSEGV); }
