@@ -16,6 +16,8 @@ from harness.frameworks.gtest.verdict import FILTER, GtestTest
 
 # These are about one process for each case, which a batch does not have.
 _NOT_IN_BATCHES = ("check", "pass_regex", "skip_regex", "launcher", "watch", "exit_code", "skip_exit_code")
+# With these flags a test's verdict would depend on the others in its batch. Each has the harness's own way.
+_FLAGS_NOT_IN_BATCHES = {"--gtest_repeat": "--repeat", "--gtest_fail_fast": "--fail-fast"}
 
 
 class _Test(msgspec.Struct):
@@ -36,10 +38,16 @@ class Gtest(Framework):
 
     def __init__(self, spec: DiscoverSpec, table: Layer, suite: Path) -> None:
         super().__init__(spec, table, suite)
+        flags = {word.partition("=")[0] for word in spec.args}
         if spec.batch:
             for key in (*_NOT_IN_BATCHES, "tool"):
                 if table.get(key) and table[key] != "none":
                     raise HarnessError(f"`{key}` needs a process for each test; remove `batch`, or use `override`")
+            for flag, own_flag in _FLAGS_NOT_IN_BATCHES.items():
+                if flag in flags:
+                    raise HarnessError(f"{flag} needs a process for each test; remove `batch`, or use {own_flag}")
+        if "--gtest_brief" in flags:
+            raise HarnessError("`args` cannot hold --gtest_brief, which hides the lines that say how a test ended")
         if own := [word for word in spec.args if word.startswith(("--gtest_filter", "--gtest_output"))]:
             raise HarnessError(f"`args` cannot hold {own[0]}; choose tests with `filter`")
         is_in_suite = "{" not in spec.gtest and not Path(spec.gtest).is_absolute() and (suite / spec.gtest).is_file()
