@@ -8,7 +8,7 @@ from tests.bench.measure import shared
 from tests.device.support import environment, hipcc
 from tests.support import ROOT
 
-RUNS = 5
+RUNS = 15
 ONE_CORE_TARGET, TWO_CORE_TARGET = 3, 1.7
 
 

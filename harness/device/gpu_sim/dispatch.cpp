@@ -11,6 +11,7 @@ namespace {
 constexpr u32 MOST_WORK_ITEMS = 1024, MOST_LDS_BYTES = 65536, MOST_PRIVATE_BYTES = 1 << 18;
 /* As many as the largest gfx900 holds, so a kernel that makes progress there does so here. */
 constexpr size_t MOST_RESIDENT_WAVES = 2560;
+constexpr u64 FEWEST_CLAIMS = 128, LARGEST_CLAIM = 32;
 
 /* What a thread keeps from one kernel to the next, to make short kernels cheap. */
 struct ThreadState {
@@ -87,16 +88,20 @@ void Dispatch::run_workgroups() {
   if (std::exchange(program_version, regions_version) != regions_version) caches.program.clear();
 
   std::list<Workgroup> resident;
+  Claim claim;
   bool any_ended = false;
   while (!must_stop()) {
     if (needs_another(resident, any_ended)) {
       if (spare.empty()) spare.emplace_back();
-      if (start_next(spare.front(), caches)) resident.splice(resident.end(), spare, spare.begin());
+      if (start_next(claim, spare.front(), caches)) resident.splice(resident.end(), spare, spare.begin());
     }
     if (resident.empty()) break;
     any_ended = false;
     for (auto next = resident.begin(); next != resident.end() && !must_stop();) {
-      if (waves_are_wanted()) report_waves(*this, resident);
+      if (waves_are_wanted()) {
+        left_in_claims += claim.end - claim.next;
+        report_waves(*this, resident);
+      }
       if (const u64 now = memory_version(); std::exchange(regions_version, now) != now) caches.regions = {};
       const auto workgroup = next++;
       if (take_turn(*workgroup)) {
@@ -108,10 +113,15 @@ void Dispatch::run_workgroups() {
   spare.resize(1);
 }
 
-bool Dispatch::start_next(Workgroup &workgroup, Caches &caches) {
-  const u64 number = next_workgroup++;
-  if (number >= workgroup_count()) return false;
-  workgroup.id = coordinates(number, grid);
+bool Dispatch::start_next(Claim &claim, Workgroup &workgroup, Caches &caches) {
+  if (claim.next == claim.end) {
+    /* From a large grid a thread takes several at once, or the threads would compete for the counter. */
+    const u64 count = std::clamp<u64>(workgroup_count() / FEWEST_CLAIMS, 1, LARGEST_CLAIM);
+    claim.next = std::min(next_workgroup.fetch_add(count), workgroup_count());
+    claim.end = std::min(claim.next + count, workgroup_count());
+    if (claim.next == claim.end) return false;
+  }
+  workgroup.id = coordinates(claim.next++, grid);
   for (u32 axis = 0; axis < 3; axis++) {
     const u32 full = packet.workgroup_size[axis];
     workgroup.size[axis] = std::min(full, packet.grid_size[axis] - workgroup.id[axis] * full);

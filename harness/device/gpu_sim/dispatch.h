@@ -29,14 +29,21 @@ public:
   void check() const;
 
   u64 workgroup_count() const { return u64(grid[0]) * grid[1] * grid[2]; }
-  u64 workgroups_not_started() const { return workgroup_count() - std::min<u64>(next_workgroup, workgroup_count()); }
+  u64 workgroups_not_started() const {
+    return workgroup_count() - std::min<u64>(next_workgroup, workgroup_count()) + left_in_claims;
+  }
   u64 kernel() const { return packet.kernel; }
   u64 entry() const { return packet.kernel + descriptor.entry_offset; }
 
 private:
+  /* The workgroups that one thread has taken and not yet started. */
+  struct Claim {
+    u64 next = 0, end = 0;
+  };
+
   bool must_stop() const { return is_abandoned || has_failed; }
   void run_workgroups();
-  bool start_next(Workgroup &workgroup, Caches &caches);
+  bool start_next(Claim &claim, Workgroup &workgroup, Caches &caches);
   void start_wave(Wave &wave) const;
   void set_initial_sgprs(Wave &wave) const;
   bool take_turn(Workgroup &workgroup) const;
@@ -49,5 +56,6 @@ private:
   const std::atomic<bool> &is_abandoned;
   std::atomic<bool> has_failed = false;
   std::exception_ptr failure;
+  std::atomic<u64> left_in_claims = 0; /* by the threads that have stopped to report their waves */
   alignas(64) std::atomic<u64> next_workgroup = 0;
 };
