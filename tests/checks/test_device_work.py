@@ -18,8 +18,8 @@ INPUTS = DATA / "cases/wrong_verdicts"
 CHANGES = {
     "grid": "scale<float>: grid 4096, was 2048",
     "lds": "scale<float>: lds 512, was 0",
-    "order": 'wrong order: kernel "shift(float*)" came before kernel "void scale<float>(float*)"',
-    "copy": "hipMemcpyAsync: sizeBytes 8192, was 16384",
+    "order": re.escape('wrong order: kernel "shift(float*)" came before kernel "void scale<float>(float*)"'),
+    "copy": "(hipMemcpyAsync: sizeBytes|CopyHostToDevice: bytes) 8192, was 16384",  # which is first depends on HIP
     "leak": "hipFree is missing",
 }
 MADE = r"the allocation of 16384 bytes made by hipMalloc at (line |\S+:)2"
@@ -99,7 +99,7 @@ def test_an_exact_golden_says_what_changed(recorded, tmp_path, change):
     golden = blessed(good, "exact", tmp_path)
     assert messages(golden, good, "exact") == []
     (message,) = messages(golden, trace_of(recorded, f"hip[word={change}]"), "exact")
-    assert CHANGES[change] in message
+    assert re.search(CHANGES[change], message)
 
 
 def test_the_mode_order_sees_kernels_swap_but_not_their_sizes(recorded, tmp_path):

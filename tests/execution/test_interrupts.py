@@ -166,7 +166,11 @@ def signal_each(processes, number):
 
 def test_ctrl_c_during_start_up_gives_no_traceback(project):
     project.write("slow/msgspec.py", "import pathlib, time; pathlib.Path('importing').touch(); time.sleep(100)")
-    process = project.start("regress", env={"PYTHONPATH": f"{project.suite_folder}/slow:{project.env['PYTHONPATH']}"})
+    process = project.start(
+        "regress",
+        env={"PYTHONPATH": f"{project.suite_folder}/slow:{project.env['PYTHONPATH']}"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+    )
     wait_until((project.folder / "importing").exists)
     process.send_signal(signal.SIGINT)
     assert finish(process).code == 128 + signal.SIGINT
