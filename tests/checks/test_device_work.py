@@ -105,7 +105,7 @@ def test_an_exact_golden_says_what_changed(recorded, tmp_path, change):
 def test_the_mode_order_sees_kernels_swap_but_not_their_sizes(recorded, tmp_path):
     golden = blessed(trace_of(recorded, "hip[word=none]"), "order", tmp_path)
     assert messages(golden, trace_of(recorded, "hip[word=grid]"), "order") == []
-    assert CHANGES["order"] in messages(golden, trace_of(recorded, "hip[word=order]"), "order")[0]
+    assert re.search(CHANGES["order"], messages(golden, trace_of(recorded, "hip[word=order]"), "order")[0])
 
 
 def test_kernels_are_compared_without_any_calls(tmp_path):
