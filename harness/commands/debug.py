@@ -6,7 +6,6 @@ import graphlib
 import os
 import shlex
 import shutil
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -22,7 +21,7 @@ from harness.core.text import shorten
 from harness.execution.findings import findings_for
 from harness.execution.job import Job, prepare_last_step
 from harness.execution.link import Link, NoResult
-from harness.execution.pool import Pool, Task
+from harness.execution.pool import Pool
 from harness.execution.repro import Invocation
 from harness.execution.stop import StopRequest
 from harness.machine.runtime import path_with_rocm
@@ -127,12 +126,11 @@ def _run(job: Job, pool: Pool, listener: Listener) -> Result:
 
 
 def _in_worker(function: Callable[[Link], _Answer], pool: Pool) -> _Answer:
-    answers = [answer for _, answer in pool.run(deque([Task(None, "", function)]), lambda _: None)]
+    answer = pool.run_one(function)
     if pool.stop_reason:
         raise HarnessError(pool.stop_reason)
-    if isinstance(answers[0], NoResult):
-        raise HarnessError(answers[0].reason)
-    answer: _Answer = answers[0]
+    if isinstance(answer, NoResult):
+        raise HarnessError(answer.reason)
     return answer
 
 

@@ -17,6 +17,7 @@ from harness.execution.processes import KILL_SECONDS, kill_marked, new_mark
 from harness.execution.stop import StopRequest
 
 Key = TypeVar("Key")
+Answer = TypeVar("Answer")
 
 _TICK = 0.1
 _MARGIN_SECONDS = 60  # added to a worker's deadline, for a machine under load
@@ -116,6 +117,12 @@ class Pool:
                 answer = self._receive(worker) if worker.connection in ready else self._check_deadline(worker)
                 if answer is not None:
                     yield self._busy.pop(worker).key, answer
+
+    def run_one(self, function: Callable[[Link], Answer]) -> Answer | NoResult:
+        """Has a worker call the function, and returns its answer. If the run is stopping, it may never be called."""
+        queue = deque([Task(None, "", function)])
+        answers: list[Answer | NoResult] = [answer for _, answer in self.run(queue, tick=lambda _: None)]
+        return answers[0] if answers else NoResult(self.stop_reason)
 
     def _hand_out(self, queue: deque[Task[Key]]) -> None:
         while queue and len(self._busy) < self._size:
