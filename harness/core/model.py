@@ -233,6 +233,11 @@ class Finding(Data, frozen=True):
     def is_red(self) -> bool:
         return self.level in ("failure", "error")
 
+    @property
+    def is_remark(self) -> bool:
+        """Whether it leaves the verdict as it is."""
+        return self.level in ("warning", "note")
+
     def of_step(self, name: str) -> "Finding":
         """A copy that names the step which it is about, unless that step has no name."""
         if not name:

@@ -1,6 +1,5 @@
 """Writes the script that reruns a case by hand."""
 
-import functools
 import os
 import re
 import shlex
@@ -8,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.execution.secrets import recognisable, secrets_in
+from harness.execution.secrets import own_secrets, recognisable, secrets_in
 
 _SHELL_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)  # a shell cannot read a variable with another name
 
@@ -26,7 +25,7 @@ def write_repro(
 
     The values of secrets and of `private` variables are not saved. The script takes them from the shell that runs it.
     """
-    secrets = dict(_own_secrets())
+    secrets = dict(own_secrets())
     for invocation in invocations:
         secrets |= secrets_in(invocation.env)
     variables_for = {str(folder): "out"} | recognisable(secrets)
@@ -58,11 +57,6 @@ def write_repro(
     script = folder / "repro.sh"
     script.write_bytes(os.fsencode("\n".join(lines) + "\n"))
     script.chmod(0o755)
-
-
-@functools.cache
-def _own_secrets() -> dict[str, str]:
-    return secrets_in(os.environ)
 
 
 def _with_variables(text: str, variables_for: Mapping[str, str]) -> str:

@@ -50,13 +50,14 @@ def without_secrets(result: Result, secrets: Mapping[str, str]) -> Result:
 
 def without_own_secrets(value: Plain) -> Plain:
     """A copy of plain data without the secrets of the harness's environment, which {env.NAME} may have put there."""
-    hidden: Plain = _replace_in(value, _own_replacements())
+    hidden: Plain = _replace_in(value, _replacements(tuple(own_secrets().items())))
     return hidden
 
 
 @functools.cache
-def _own_replacements() -> dict[str, str]:
-    return _replacements(tuple(secrets_in(os.environ).items()))
+def own_secrets() -> Mapping[str, str]:
+    """The secrets in the harness's environment. It is read once, so this is for workers, where it never changes."""
+    return secrets_in(os.environ)
 
 
 @functools.cache

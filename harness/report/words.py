@@ -9,7 +9,7 @@ from harness.core.text import counted, printable
 
 def cause(result: Result) -> str:
     """Why a case has its verdict, in one line. If no finding says why, it is the verdict's name."""
-    reasons = [finding.message for finding in result.findings if finding.level not in ("warning", "note")]
+    reasons = [finding.message for finding in result.findings if not finding.is_remark]
     if not reasons:
         return result.verdict.value
     line = printable(reasons[0]).replace("\n", " ").strip()
@@ -20,7 +20,7 @@ def explanation(result: Result) -> str:
     """The message of every finding, each with its detail indented below it."""
     lines = []
     for finding in result.findings:
-        label = f"{finding.level}: " if finding.level in ("warning", "note") else ""
+        label = f"{finding.level}: " if finding.is_remark else ""
         lines.append(label + finding.message)
         lines += [f"  {line}" for line in finding.detail.splitlines()]
     return printable("\n".join(lines))

@@ -75,8 +75,9 @@ class _Discovery:
 
     def cases(self, run: RunListing) -> list[Case]:
         file = self._framework.listing_file
+        listing_case = self._listing_case(with_requirements=True)
         try:
-            listing = run(self._listing_case(with_requirements=True), file)
+            listing = run(listing_case, file)
         except Unavailable:
             # The cases will be skipped here, but their names are worth having, and most programs can list them anyway.
             try:
@@ -85,7 +86,7 @@ class _Discovery:
                 if whole := self._framework.whole():
                     return [replace(self._case(whole), batch=None)]
                 raise
-        return self._listed_cases(listing)
+        return self._listed_cases(list(self._framework.tests(listing, listing_case.variables)))
 
     def _listing_case(self, with_requirements: bool) -> Case:
         table = {key: value for key, value in self._cell.table.items() if key in _KEYS_FOR_LISTING}
@@ -97,8 +98,7 @@ class _Discovery:
         table |= self._framework.listing_keys() | {"name": "listing", "output_limit": _LISTING_BYTES}
         return make_case(self._suite, self._cell._replace(table=table), self._declaration)
 
-    def _listed_cases(self, listing: str) -> list[Case]:
-        tests = list(self._framework.tests(listing, self._listing_case(with_requirements=False).variables))
+    def _listed_cases(self, tests: Sequence[Listed]) -> list[Case]:
         names = [test.name for test in tests]
         for glob in self._overrides:
             if not any(self._is_named(name, glob) for name in names):

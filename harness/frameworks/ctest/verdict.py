@@ -33,7 +33,7 @@ class CtestTest(FrameworkTest, frozen=True):
             message = f"REQUIRED_FILES: there is no file {outcome.last_output.strip()}"
             return [Finding("setup", message, level="error"), *warnings]
         # A crash, a timeout or a fatal line is red whatever the properties say, and SKIP_RETURN_CODE comes first.
-        is_decided = any(finding.kind != "exit" and finding.level not in ("warning", "note") for finding in findings)
+        is_decided = any(finding.kind != "exit" and not finding.is_remark for finding in findings)
         if step.is_setup or is_decided:
             return [*findings, *warnings]
         bad_exit = [finding for finding in findings if finding.kind == "exit"]

@@ -37,7 +37,7 @@ def findings_of_tests(output: str, tests: Sequence[Part], of_process: Sequence[F
         failure = Finding("gtest", message, shorten("\n".join(assertions), _MOST_DETAIL))
         fatal = [finding for finding in of_process if finding.kind == "abort"]
         return [*fatal, failure, *(finding for finding in of_process if finding.kind not in ("abort", "exit"))]
-    if any(finding.level not in ("warning", "note") for finding in of_process):
+    if any(not finding.is_remark for finding in of_process):
         return list(of_process)
     return [*_without_failure(output, tests), *of_process]
 
