@@ -21,6 +21,8 @@ from harness.runner.plan import make_plans
 
 @dataclass(frozen=True)
 class Lister:
+    """Builds and runs listing commands in the pool, on the device that `target` chooses."""
+
     target: Target
     pool: Pool
     listener: Listener

@@ -10,7 +10,10 @@ from harness.runner.entries import Entry
 
 
 class Order:
-    """The order among some entries, of which no two are repeats of a case that waits or is waited for."""
+    """Hands out each entry once those that it waits for have ended.
+
+    Entries are found by their case's name, so if any case waits for another, each turn of --repeat needs its own Order.
+    """
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self._entries = {(entry.case.suite.name, entry.case.name): entry for entry in entries}

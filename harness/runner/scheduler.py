@@ -107,7 +107,7 @@ class Scheduler:
         for batch, answer in self._pool.run(queue, self._tick):
             self._take_answer(batch, answer, order, queue)
             if self._is_failing_fast:
-                self._give_up(order, queue)
+                self._drop_unwanted(order, queue)
             self._queue_those_ready(order, queue)
 
     def _queue_those_ready(self, order: Order, queue: _Queue) -> None:
@@ -125,6 +125,7 @@ class Scheduler:
                     waiting.append(entry)
         # Exclusive cases go last, so that no slot stands idle while one waits for the others.
         waiting.sort(key=lambda entry: (entry.case.spec.exclusive, entry.plan.configuration))
+        # A Slurm job is one case, and `bless` and `audit` need a folder for each.
         if self._schedule.slurm is None and self._work is attempt:
             queue.extend(map(self._task_for_batch, in_batches(waiting, self._schedule.jobs)))
         else:
@@ -163,7 +164,8 @@ class Scheduler:
         """After a failure under --fail-fast, only retries and the clean-up of what has run still start."""
         return not self._is_failing_fast or bool(entry.attempts) or order.is_due_as_cleanup(entry)
 
-    def _give_up(self, order: Order, queue: _Queue) -> None:
+    def _drop_unwanted(self, order: Order, queue: _Queue) -> None:
+        """Removes from the queue the tasks that --fail-fast no longer lets start."""
         for task in [queue.popleft() for _ in range(len(queue))]:
             if any(self._is_still_wanted(entry, order) for entry in task.key):
                 queue.append(task)

@@ -113,7 +113,7 @@ class _Discovery:
         globs = tuple(glob for glob in self._overrides if self._is_named(listed.name, glob))
         if (id(listed.keys), globs) not in self._alike:
             with within(f"test '{listed.name}'"):
-                self._alike[id(listed.keys), globs] = self._first_of_its_kind(listed, globs)
+                self._alike[id(listed.keys), globs] = self._validated_case(listed, globs)
         alike = self._alike[id(listed.keys), globs]
         return replace(
             alike,
@@ -123,7 +123,8 @@ class _Discovery:
             test=listed.test,
         )
 
-    def _first_of_its_kind(self, listed: Listed, globs: Sequence[str]) -> Case:
+    def _validated_case(self, listed: Listed, globs: Sequence[str]) -> Case:
+        """The case with the keys of the table, of the test, and of the overrides that `globs` name."""
         table = layers.merge(_with_own_keys(self._cell.table, listed.keys), *(self._overrides[glob] for glob in globs))
         table = self._framework.completed(table) | {"name": listed.name}
         suite = replace(self._suite, variables=self._suite.variables | (listed.variables or {}))

@@ -17,6 +17,7 @@ _type_info = functools.cache(inspect.type_info)
 
 
 def with_filled_enums(table: Layer, spec_type: type[CaseSpec], values: Mapping[str, str]) -> Layer:
+    """The table with the placeholders filled in those keys, such as `mode`, that take one of a few words."""
     return dict(_changed(table, _type_info(spec_type), lambda word, _: fill_text(word, values)))
 
 

@@ -212,7 +212,7 @@ def _require_runnable(test: _Test, rules: CtestTest) -> None:
 
 
 def _with_gpus(test: _Test, variables: Layer) -> Layer:
-    """The keys for the test's variables, with a GPU for each that RESOURCE_GROUPS asks for and ctest's words for it."""
+    """Adds to the keys of the environment the GPUs that RESOURCE_GROUPS asks for, and CTEST_RESOURCE_GROUP_*."""
     groups = [group["requirements"] for group in test.get("RESOURCE_GROUPS")]
     types = [need[".type"] for group in groups for need in group]
     if not types or not all(map(_GPU_RESOURCE.fullmatch, types)):
