@@ -41,7 +41,7 @@ def verify(path: Path, deliverables: Deliverables, logs: Sequence[Path], strict:
         records += count
     if strict:
         findings = list(map(as_strict, findings))
-    return sorted(findings, key=lambda finding: finding.level in ("warning", "note")), records
+    return sorted(findings, key=lambda finding: finding.is_remark), records
 
 
 def _read_case_folder(folder: Path, given: Deliverables) -> tuple[list[Finding], list[_Part], int]:

@@ -96,12 +96,11 @@ class Reaper:
         return ()
 
 
-def signal_all(*signals: signal.Signals) -> None:
-    """Sends the signals to every descendant. psutil makes sure that a process id has not been reused."""
+def signal_all(number: signal.Signals) -> None:
+    """Sends the signal to every descendant. psutil makes sure that a process id has not been reused."""
     for process in descendants():
         with contextlib.suppress(psutil.Error):
-            for number in signals:
-                process.send_signal(number)
+            process.send_signal(number)
 
 
 def resume_all() -> None:
