@@ -66,18 +66,24 @@ class Console:
         data = bytearray()
         while self.is_open and len(data) < _BATCH:
             try:
-                piece = os.read(self.fd, _BATCH)
+                # Linux can report a terminal's end just before it delivers the last bytes, so the end is read twice.
+                piece = self._read_once() or self._read_once()
             except BlockingIOError:
                 break
-            except OSError as error:
-                if error.errno != errno.EIO:  # a terminal's end of file
-                    raise
-                piece = b""
             self.is_open = bool(piece)
             data += piece
         batch = bytes(data)
         self.log.write(batch)
         return batch
+
+    def _read_once(self) -> bytes:
+        """Returns no bytes at the end of the output. Raises BlockingIOError if none are waiting."""
+        try:
+            return os.read(self.fd, _BATCH)
+        except OSError as error:
+            if error.errno == errno.EIO:  # a terminal's end of file
+                return b""
+            raise
 
 
 class WatchedFile:
