@@ -136,6 +136,7 @@ SLURM = (
 
 JUNIT = Flag("junit", "Write a copy of junit.xml to this file.", convert=Path)
 LABEL = Flag("label", "Names this run's platform, such as a GPU model, for merged reports.", convert=_one_line)
+COMMIT = Flag("commit", "The commit under test. Default: what git or the CI service says.", convert=_one_line)
 SEED = Flag("seed", "Chooses what is damaged. The same seed chooses the same.", "value", _whole_number(0), "0")
 RUNS = Flag("run", "The --out folder of a run. The flag may be left out.", "list", Path, takes_plain_words=True)
 

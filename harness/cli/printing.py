@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from harness.core.model import ExitCode, Finding
-from harness.core.text import counted, for_console
+from harness.core.text import as_time, counted, for_console
 from harness.traces.record import Kind
 
 if TYPE_CHECKING:
     from harness.commands.inspect import Contents
     from harness.runner.plan import Plan
+
+_WIDEST_NAME = 60  # the times of a longer name do not line up with the others
 
 
 def print_verdict(findings: Sequence[Finding], success: str) -> ExitCode:
@@ -35,13 +37,20 @@ def print_plans(plans: "Sequence[Plan]") -> None:
 
 
 def describe_contents(contents: "Contents") -> str:
-    """A heading, and a line with the count of each name."""
+    """A heading, and a line with the count, the total time and the mean time of each name."""
     heading = (
         f"{contents.format}: {counted(contents.records.total(), 'record')} on {counted(contents.threads, 'thread')}"
     )
     if contents.counter_samples:
         heading += f", and {counted(contents.counter_samples, 'counter sample')}"
-    rows = [f"{count:>9}  {kind:<10}  {name}" for (kind, name), count in sorted(contents.calls.items())]
+    width = max((len(name) for _, name in contents.calls if len(name) <= _WIDEST_NAME), default=0)
+    rows = []
+    for (kind, name), count in sorted(contents.calls.items()):
+        if total := contents.nanoseconds[kind, name]:
+            times = f"{as_time(total):>8} in all, {as_time(total / max(count, 1)):>8} each"
+            rows.append(f"{count:>9}  {kind:<10}  {name:<{width}}  {times}")
+        else:
+            rows.append(f"{count:>9}  {kind:<10}  {name}")
     return "\n".join([heading, *rows])
 
 
@@ -53,12 +62,16 @@ def print_contents_as_json(contents: "Contents") -> None:
             counters[name] += count
         else:
             names[name] += count
+    nanoseconds: Counter[str] = Counter()
+    for (_, name), total in sorted(contents.nanoseconds.items()):
+        nanoseconds[name] += total
     facts = {
         "format": contents.format,
         "records": contents.records.total(),
         "threads": contents.threads,
         "kinds": contents.records,
         "names": names,
+        "total_ns": nanoseconds,
         "counter_samples": contents.counter_samples,
         "counters": counters,
     }

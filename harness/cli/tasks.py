@@ -35,6 +35,7 @@ def _task(*task_flags: Flag) -> Callable[[Callable[[Values], int]], Task]:
     flags.FAIL_FAST,
     flags.MAX_TIME,
     flags.LABEL,
+    flags.COMMIT,
     flags.SHARD,
     *flags.SLURM,
 )

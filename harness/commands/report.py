@@ -44,9 +44,23 @@ def merge(folders: Sequence[Path], output: Output) -> Report:
         results += _shard_errors(reports)
         for report in reports:
             results += report.results
-        merged = out.report(_one_for_each_case(results))
+        merged = _with_revision_of(reports, out.report(_one_for_each_case(results)))
         ReportFiles(out).run_finished(merged)
         return merged
+
+
+def _with_revision_of(reports: Sequence[Report], merged: Report) -> Report:
+    """The merged report with the commit and the branch of its runs, or with none where they disagree."""
+
+    def common(values: set[str]) -> str:
+        return values.pop() if len(values) == 1 else ""
+
+    return replace(
+        merged,
+        commit=common({report.commit for report in reports}),
+        branch=common({report.branch for report in reports}),
+        dirty=any(report.dirty for report in reports),
+    )
 
 
 def _load(folder: Path) -> Report:

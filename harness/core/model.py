@@ -320,6 +320,7 @@ class Result(Data, frozen=True):
     line: int = 0
     started: float = 0  # seconds since 1970
     node: str = ""  # under Slurm
+    history: str = ""  # of a red case, under --history: `new`, `red since COMMIT` or `flaky, 4 of 50`
 
     @property
     def is_unfinished(self) -> bool:
@@ -348,6 +349,9 @@ class Report(Data, frozen=True, kw_only=True):
     started: str
     folder: str = ""  # where it was written
     label: str = ""
+    commit: str = ""
+    branch: str = ""
+    dirty: bool = False  # tracked files differed from the commit
     shard: Shard | None = None
     results: tuple[Result, ...]
 

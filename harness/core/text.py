@@ -59,3 +59,14 @@ def counted(number: int, noun: str) -> str:
 def first_of(first: str, total: int) -> str:
     """The first of several problems, followed by `(and N more)` if there are others."""
     return f"{first} (and {total - 1} more)" if total > 1 else first
+
+
+def as_time(nanoseconds: float) -> str:
+    """A time to three digits in the unit that suits it, such as `2.50 s` or `40.0 µs`."""
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("µs", 1e3)):
+        value = nanoseconds / size
+        if abs(value) >= 99.95:
+            return f"{value:.0f} {unit}"
+        if abs(value) >= 0.9995:
+            return f"{value:#.3g} {unit}"
+    return f"{nanoseconds:.0f} ns"

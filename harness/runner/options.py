@@ -61,6 +61,7 @@ class Output:
     folder: Path = Path("build/results")
     junit: Path | None = None  # a further copy of junit.xml
     label: str = ""
+    commit: str = ""  # in place of the one that git or the CI service names
 
 
 @dataclass(frozen=True)

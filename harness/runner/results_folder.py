@@ -14,6 +14,7 @@ from typing import Self
 from harness.core.errors import HarnessError, explain
 from harness.core.model import Report, Result, Shard
 from harness.core.trees import remove_tree
+from harness.execution.git import Revision, current_revision
 from harness.report import results_json
 from harness.runner.options import Output
 
@@ -41,7 +42,7 @@ class ResultsFolder:
         if output.junit:
             self.junit_files.append(output.junit.absolute())
         self.lost_gpu_file = self.path / _LOST_GPU
-        self._label = output.label
+        self._output = output
         self.started = datetime.now().astimezone()
 
     def __enter__(self) -> Self:
@@ -122,8 +123,20 @@ class ResultsFolder:
 
     def report(self, results: Iterable[Result], shard: Shard | None = None) -> Report:
         """The report of a run that writes here."""
-        started = self.started.isoformat(timespec="seconds")
-        return Report(started=started, folder=str(self.path), label=self._label, shard=shard, results=tuple(results))
+        return Report(
+            started=self.started.isoformat(timespec="seconds"),
+            folder=str(self.path),
+            label=self._output.label,
+            commit=self._revision.commit,
+            branch=self._revision.branch,
+            dirty=self._revision.dirty,
+            shard=shard,
+            results=tuple(results),
+        )
+
+    @functools.cached_property
+    def _revision(self) -> Revision:
+        return current_revision(self._output.commit)
 
 
 def _set_aside(report: Path, is_ours: bool) -> None:

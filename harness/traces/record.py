@@ -74,6 +74,15 @@ class Record(msgspec.Struct, gc=False):
         return Kind.HSA if self.kind is Kind.LIFECYCLE else self.kind
 
     @property
+    def duration(self) -> int:
+        """In nanoseconds, of all the calls that it stands for. It is 0 for an instant, and where it is not known."""
+        if self.kind is Kind.STATISTIC:
+            return int(self.value or 0)
+        if not self.is_timed or self.is_open or self.kind is Kind.INSTRUCTION:  # a simulator counts cycles
+            return 0
+        return max(0, self.end - self.start)
+
+    @property
     def pid(self) -> str:
         return self.process or self.thread.partition(":")[0]
 

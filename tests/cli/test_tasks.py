@@ -71,6 +71,7 @@ def test_compare(project):
 def test_inspect(project):
     facts = json.loads(project.run("inspect", GOOD, "--json").stdout)
     assert (facts["format"], facts["records"], facts["names"]["hsa_amd_memory_pool_free"]) == ("roctracer", 22, 4)
+    assert facts["total_ns"]["hsa_amd_memory_pool_free"] == 615775
 
 
 def test_doctor_says_how_to_get_what_is_missing(project):
