@@ -8,6 +8,7 @@ from pathlib import Path
 
 CUT_NOTICE = "\n[gpu-harness: "  # starts the line that stands for the middle of a log
 _BATCH = 1 << 18
+_PIPE_SIZE = 1 << 16
 
 
 class CappedLog:
@@ -63,23 +64,24 @@ class Console:
     def read(self) -> bytes:
         """Returns the output that is waiting, without blocking."""
         # A terminal gives 4 KiB at a time, which is too little to search efficiently.
-        data = bytearray()
-        while self.is_open and len(data) < _BATCH:
+        pieces, size = [], 0
+        while self.is_open and size < _BATCH:
             try:
                 # Linux can report a terminal's end just before it delivers the last bytes, so the end is read twice.
                 piece = self._read_once() or self._read_once()
             except BlockingIOError:
                 break
             self.is_open = bool(piece)
-            data += piece
-        batch = bytes(data)
+            pieces.append(piece)
+            size += len(piece)
+        batch = b"".join(pieces)
         self.log.write(batch)
         return batch
 
     def _read_once(self) -> bytes:
         """Returns no bytes at the end of the output. Raises BlockingIOError if none are waiting."""
         try:
-            return os.read(self.fd, _BATCH)
+            return os.read(self.fd, _PIPE_SIZE)
         except OSError as error:
             if error.errno == errno.EIO:  # a terminal's end of file
                 return b""

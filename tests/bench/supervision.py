@@ -1,6 +1,5 @@
 """Each benchmark yields its figures, and whether each is on target."""
 
-import contextlib
 import random
 import shutil
 import signal
@@ -9,11 +8,18 @@ import sys
 import time
 from collections import Counter
 
-import psutil
+from tests.bench.measure import against, cost
+from tests.support import HARNESS, wait_until
 
-from tests.support import finish, wait_until
-
-MIB = 1 << 20
+_BARE_COPY = """
+import os, subprocess, sys, tty
+ours, theirs = os.openpty()
+tty.setraw(theirs)
+program = subprocess.Popen(sys.argv[1:], stdout=theirs)
+os.close(theirs)
+subprocess.run("cat", stdin=ours, stderr=subprocess.DEVNULL)  # it takes the terminal's end for an error
+sys.exit(program.wait())
+"""
 
 
 def flood(project, fault):
@@ -25,15 +31,9 @@ def flood(project, fault):
             pass_regex = ["the tail"]
             fail_regex = ['lane \\d+ differs']
         """)
-        began, peak = time.monotonic(), 0
-        process = project.start("regress", "--suite", "s")
-        root = psutil.Process(process.pid)
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_full_info().pss for each in [root, *root.children(recursive=True)]))
-            time.sleep(0.05)
-        assert finish(process).code == 0
-        yield f"1 GiB, {shape}: {time.monotonic() - began:.1f} s, {peak / MIB:.0f} MiB in all", peak < 100 * MIB
+        ours = cost([*HARNESS, "regress", "--suite", "s"], project.folder)
+        bare = cost([sys.executable, "-S", "-c", _BARE_COPY, fault, "flood", 1024, shape], project.folder)
+        yield against(f"1 GiB, {shape}", ours, bare, 0.67)
 
 
 def abort(project, _):

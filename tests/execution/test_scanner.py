@@ -135,15 +135,17 @@ def test_every_pattern_has_an_example():
     assert FATAL.keys() == {pattern.name for pattern in abort_patterns()}
 
 
-def test_fatal_lines_are_named_after_any_prefix():
+@pytest.mark.parametrize("first_line", ["fine", "fine " * 2000], ids=["little output", "much output"])
+def test_fatal_lines_are_named_after_any_prefix(first_line):
     expected = {line: (name, 2) for name, lines in FATAL.items() for line in lines}
-    hits = {line: scan(f"fine\n4: tile 3 ... {line}\n").fault for line in expected}
+    hits = {line: scan(f"{first_line}\n4: tile 3 ... {line}\n").fault for line in expected}
     assert {line: hit and (hit.pattern, hit.line) for line, hit in hits.items()} == expected
 
 
+@pytest.mark.parametrize("lines_after", [1, 2000])
 @pytest.mark.parametrize("line", ["Segmentation fault", "Aborted", "Bus error\r", "Floating point exception"])
-def test_dash_reports_a_crash_in_a_line_of_its_own(line):
-    fault = scan(f"fine\n{line}\nfine\n").fault
+def test_dash_reports_a_crash_in_a_line_of_its_own(line, lines_after):
+    fault = scan(f"fine\n{line}\n" + "fine\n" * lines_after).fault
     assert (fault.pattern, fault.line) == ("child-crashed", 2)
     assert scan(f"fine\n{line}", " count: 0\n").fault is None
 
