@@ -103,6 +103,7 @@ class Case(Data, frozen=True):
     relations: Relations = Relations()
     test: FrameworkTest | None = None
     batch: Batch | None = None
+    shard_group: str = ""  # cases with the same one stay in one shard, since they share a slow build
 
     @property
     def title(self) -> str:

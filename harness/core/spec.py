@@ -156,6 +156,10 @@ class CaseSpec(Supervision, frozen=True, forbid_unknown_fields=True):
         """The placeholders that only this kind of case has."""
         return {}
 
+    def shard_group(self) -> str:
+        """A key of the slow build that the case shares with others, or nothing. It is the same on every machine."""
+        return ""
+
     def validate(self) -> None:
         """Raises HarnessError if the keys, with their placeholders filled in, do not say what to run."""
         if not self.run:

@@ -59,7 +59,8 @@ def make_case(suite: Suite, cell: Cell, declaration: Declaration) -> Case:
     escaped_mark = repr(_BUILD_MARK).strip("'")
     all_text = repr(filled).replace(escaped_mark, _BUILD_MARK)
     builds = tuple(sorted(name for name, mark in marks.items() if mark in all_text))
-    return Case(suite, cell.name_of(spec.name), spec, values, builds, declaration.line, declaration.file)
+    name = cell.name_of(spec.name)
+    return Case(suite, name, spec, values, builds, declaration.line, declaration.file, shard_group=filled.shard_group())
 
 
 def _variables(suite: Suite, cell: Cell) -> dict[str, str]:

@@ -38,13 +38,25 @@ def _has_any_tag(case: Case, tags: Sequence[str]) -> bool:
     return any(tag in case.spec.tags for tag in tags)
 
 
+def shard_groups(cases: Sequence[Case]) -> list[list[Case]]:
+    """The groups of cases that must stay in one shard, in the order of their names. Most have a single case."""
+    groups: dict[str | tuple[str, str], list[Case]] = {}
+    for case in sorted(cases, key=lambda case: (case.suite.name, case.name)):
+        groups.setdefault(case.shard_group or (case.suite.name, case.name), []).append(case)
+    return list(groups.values())
+
+
 def take_shard(cases: Sequence[Case], shard: Shard) -> tuple[list[Case], Shard]:
     """Returns the cases of one shard, and a copy of the shard with its `selection` and `size` filled in.
 
-    Shard I of N gets every Nth case in the order of their names, so every machine splits them alike.
+    Each group goes to the shard that has the fewest cases so far, the largest group first. Names break ties, so every
+    machine splits them alike.
     """
     all_names = sorted((case.suite.name, case.name) for case in cases)
-    own_names = set(all_names[shard.index - 1 :: shard.count])
+    shards: list[set[tuple[str, str]]] = [set() for _ in range(min(shard.count, len(cases)))]
+    for group in sorted(shard_groups(cases), key=len, reverse=True):
+        min(shards, key=len).update((case.suite.name, case.name) for case in group)
+    own_names = shards[shard.index - 1] if shard.index <= len(shards) else set()
     own_cases = [case for case in cases if (case.suite.name, case.name) in own_names]
 
     suites = ", ".join(sorted({case.suite.name for case in cases}))

@@ -60,6 +60,11 @@ class VortexCaseSpec(CaseSpec, frozen=True):
             return {}
         return {"driver": "{driver}"}  # it stays as it is, until each step fills in its own driver
 
+    def shard_group(self) -> str:
+        if self.tool != "vortex" or self.run:
+            return ""
+        return self.vortex.configuration
+
     def validate(self) -> None:
         if self.tool == "vortex":
             validation.validate(self, self.vortex, self.recordings)

@@ -39,6 +39,11 @@ class VortexSpec(Table, frozen=True):
         return {key: int(getattr(self, key)) for key in SHAPE_KEYS if getattr(self, key) != ""}
 
     @property
+    def configuration(self) -> str:
+        """A key that is the same for cases whose simulators are built alike."""
+        return f"{int(self.debug)} {self.shape} {self.caches} {self.perf != ''} {self.configs}"
+
+    @property
     def caches(self) -> Words:
         """The names of the caches that are switched on."""
         return tuple(key for key in ("l2cache", "l3cache") if str(getattr(self, key)).lower() == "true")

@@ -65,8 +65,7 @@ class LiveVortex(Vortex):
         return SIMULATOR
 
     def configuration(self, spec: CaseSpec) -> str:
-        vortex = as_vortex_case(spec).vortex
-        return f"{vortex.debug} {self._macros(vortex)} {vortex.configs}"
+        return as_vortex_case(spec).vortex.configuration
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         spec = as_vortex_case(spec)

@@ -156,3 +156,10 @@ def test_a_case_for_other_trees_is_skipped_even_live(project, tree):
 def test_mistakes_are_refused_before_anything_runs(project, tree, keys, fix):
     project.suite(DEFAULTS + f'case = [{{ name = "a", {keys} }}]').regress().assert_refused("s/suite.toml", fix)
     assert not (tree / "calls").exists()
+
+
+def test_cases_of_one_configuration_stay_in_one_shard(project, tree):
+    project.suite(DEFAULTS + 'case = [{ name = "a", matrix = { cores = [1, 2], n = [1, 2, 3] } }]')
+    for cores in (1, 2):
+        assert project.regress("--shard", f"{cores}/2").code == 0
+        assert set(project.verdicts) == {f"a[cores={cores},n={n}]" for n in (1, 2, 3)}
