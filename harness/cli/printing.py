@@ -36,8 +36,8 @@ def print_plans(plans: "Sequence[Plan]") -> None:
     print(f"{counted(len(plans), 'case')}, of which {runnable} would run")
 
 
-def describe_contents(contents: "Contents") -> str:
-    """A heading, and a line with the count, the total time and the mean time of each name."""
+def describe_contents(contents: "Contents", with_times: bool = False) -> str:
+    """A heading, and a line with the count of each name, and if asked with its total and mean time."""
     heading = (
         f"{contents.format}: {counted(contents.records.total(), 'record')} on {counted(contents.threads, 'thread')}"
     )
@@ -46,7 +46,7 @@ def describe_contents(contents: "Contents") -> str:
     width = max((len(name) for _, name in contents.calls if len(name) <= _WIDEST_NAME), default=0)
     rows = []
     for (kind, name), count in sorted(contents.calls.items()):
-        if total := contents.nanoseconds[kind, name]:
+        if with_times and (total := contents.nanoseconds[kind, name]):
             times = f"{as_time(total):>8} in all, {as_time(total / max(count, 1)):>8} each"
             rows.append(f"{count:>9}  {kind:<10}  {name:<{width}}  {times}")
         else:

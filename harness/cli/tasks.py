@@ -127,7 +127,7 @@ def inspect(values: Values) -> int:
     if values.json:
         print_contents_as_json(contents)
     else:
-        print(for_console(describe_contents(contents)))
+        print(for_console(describe_contents(contents, with_times=True)))
     return ExitCode.PASSED
 
 
