@@ -44,10 +44,13 @@ def compare(
     where = f"baseline: {short_path(path)}"
     for name, value in metrics.items():
         if name not in baseline:
-            yield Finding(kind, f"{name} has no baseline; bless the case again", where, "error")
+            yield Finding(kind, f"{name} has no baseline; bless the case again", where, "error", can_bless=True)
         elif change := drift(value, baseline[name], tolerance):
             message = f"{name} is {value:.15g}, {change} its baseline of {baseline[name]:.15g}"
-            yield Finding(kind, message, where, "note" if is_gain(value, baseline[name], better) else "failure")
+            if is_gain(value, baseline[name], better):
+                yield Finding(kind, message, where, "note")
+            else:
+                yield Finding(kind, message, where, can_bless=True)
 
 
 def is_gain(value: float, reference: float, better: str) -> bool:

@@ -63,7 +63,8 @@ class Output(TraceCheck[OutputSpec]):
                 return
             listed = [f"{short_path(path)}:{difference}" for difference in differences[:_MOST_LISTED]]
             message = first_of(f"{self.label}: {listed[0]}", len(differences))
-            yield Finding(self.spec.kind, message, "\n".join([f"golden: {short_path(self.golden)}", *listed[1:]]))
+            detail = "\n".join([f"golden: {short_path(self.golden)}", *listed[1:]])
+            yield Finding(self.spec.kind, message, detail, can_bless=True)
 
     def learn(self, repeats: Sequence[FinishedCase]) -> tuple[str, list[str]]:
         runs = [self._masked_lines(finished) for finished in repeats]

@@ -1,16 +1,18 @@
 """What a person sees: live progress on a terminal, plain lines elsewhere, and a closing summary."""
 
 import math
+import textwrap
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Self, TextIO, cast
 
 from harness.cli.stdout import QueuedStdout
 from harness.core.files import short_path
-from harness.core.model import Finding, Result, Verdict
+from harness.core.model import Result, Verdict
 from harness.core.text import for_console, printable, shorten
 from harness.execution.stop import StopRequest
-from harness.report.words import cause, explanation, totals, what_ran
+from harness.report.causes import Cause, causes_of, key_of_cause
+from harness.report.words import cause, explanation, last_lines, total_by_verdict, what_ran
 from harness.runner.events import Listener
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ _LABELS = {
     Verdict.FAILED: ("FAIL", "bold red"),
     Verdict.ERROR: ("ERROR", "bold red"),
 }
-_LAST_LINES = 10
+_WIDTH = 116
 
 
 class Console(Listener):
@@ -37,6 +39,7 @@ class Console(Listener):
         self._stop = stop or StopRequest()
         self._deadline = time.monotonic() + (max_time or math.inf)
         self._live: Live | None = None
+        self._first_with_cause: dict[Hashable, str] = {}
 
     def __enter__(self) -> Self:
         self._stdout = QueuedStdout()
@@ -66,12 +69,17 @@ class Console(Listener):
 
     def say(self, text: str, label: str = "", style: str = "") -> None:
         """Prints a line. On a terminal, its label has the style."""
+        self._say_in_styles([(label, style), (text, "")])
+
+    def _say_in_styles(self, parts: Sequence[tuple[str, str]]) -> None:
+        """Prints one line from pairs of a text and its style."""
         if self._live:
             from rich.text import Text
 
-            self._live.console.print(Text.assemble((label, style), for_console(text)), soft_wrap=True)
+            line = Text.assemble(*((for_console(text), style) for text, style in parts))
+            self._live.console.print(line, soft_wrap=True)
         else:
-            self._stdout.write(f"{for_console(label + text)}\n")
+            self._stdout.write(for_console("".join(text for text, _ in parts)) + "\n")
 
     def noted(self, text: str) -> None:
         self.say(text)
@@ -99,41 +107,65 @@ class Console(Listener):
         if result.folder:
             line += f"  {result.wall_seconds:.2f} s  ({what_ran(result)})"
         if not is_pass:
-            line += f": {shorten(cause(result), 300)}"
+            line += f": {self._cause_once(result)}"
         self.say(line, f"{label or usual:5}", style)
         for finding in result.findings:
             if finding.level == "warning":
                 self.say(f"      warning: {finding.message}")
 
+    def _cause_once(self, result: Result) -> str:
+        """The result's cause, or the name of an earlier case that had the same."""
+        if result.verdict.is_red and not result.is_unfinished:
+            first = self._first_with_cause.setdefault(key_of_cause(result), result.title)
+            if first != result.title:
+                return f"same cause as {first}"
+        return shorten(cause(result), 300)
+
     def summary(self, results: Sequence[Result], seconds: float, reports: str) -> None:
-        """Prints each red result in full, and then the totals and where the reports are."""
+        """Prints each cause of a red result in full, and then the totals and where the reports are."""
         never_started = [result for result in results if result.is_unfinished and not result.folder]
-        told: set[tuple[Finding, ...]] = set()  # a failed build is the cause of every case that needs it
-        for result in results:
-            if not result.verdict.is_red:
-                continue
-            if result.folder:
-                self.failure(result)
-            elif not result.is_unfinished and result.findings not in told:
-                self.failure(result)
-                told.add(result.findings)
+        for one in causes_of([result for result in results if result.folder or not result.is_unfinished]):
+            if one.is_shared:
+                self._shared_failure(one)
+            else:
+                self.failure(one.results[0])
         if never_started:
             self.say(f"\n{len(never_started)} of {len(results)} did not run: {cause(never_started[0])}")
-        is_red = any(result.verdict.is_red for result in results)
+        parts: list[tuple[str, str]] = []
+        for verdict, total in total_by_verdict(results).items():
+            parts += [(", " if parts else "\n", ""), (total, _LABELS[verdict][1])]
         duration = f" in {seconds:.1f} s" if seconds else ""
-        self.say(f"{duration}. Reports: {reports}", f"\n{totals(results)}", "bold red" if is_red else "green")
+        self._say_in_styles([*parts, (f"{duration}. Reports: {reports}", "")])
 
     def failure(self, result: Result) -> None:
-        """Prints a red result's cause, its last output, its folder and the command that reruns it."""
+        """Prints a red result's cause, its last output, its folder and the next commands."""
         label, style = _LABELS[result.verdict]
         self.say(f" {result.title}", f"\n{label}", style)
+        self._evidence(Cause([result]))
+
+    def _shared_failure(self, shared: Cause) -> None:
+        first = shared.results[0]
+        label, style = _LABELS[first.verdict]
+        gist = f": {shorten(first.findings[0].gist, 300)}" if first.findings[0].gist else ""
+        self.say(f" {len(shared.results)} cases, for one cause{gist}", f"\n{label}", style)
+        titles = ", ".join(result.title for result in shared.results)
+        lines = textwrap.wrap(titles, _WIDTH, break_long_words=False, break_on_hyphens=False)
+        self.say("  cases: " + "\n         ".join(lines))
+        if first.folder:
+            self.say(f"  in {first.title}:")
+        self._evidence(shared)
+
+    def _evidence(self, of_cause: Cause) -> None:
+        """Prints what the first case with the cause has to show, and the commands."""
+        result = of_cause.results[0]
         first, *rest = explanation(result).splitlines()
         # The bar keeps a program's output from starting a line, where a CI service might obey it.
         lines = [first, *(f"| {line}" for line in rest)]
-        if output := printable(result.last_output).splitlines()[-_LAST_LINES:]:
+        if output := last_lines(result):
             lines += ["last output:", *(f"| {shorten(line, 300)}" for line in output)]
         if result.folder:
             lines.append(f"logs:  {short_path(result.folder)}")
         if result.rerun:
             lines.append(f"rerun: {result.rerun}")
+        lines += [f"bless: {command}" for command in of_cause.bless_commands]
         self.say("\n".join(f"  {line}" for line in lines))

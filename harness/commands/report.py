@@ -13,7 +13,7 @@ from harness.core.text import counted
 from harness.report import results_json
 from harness.runner.options import Output
 from harness.runner.report_files import ReportFiles
-from harness.runner.results_folder import RESULTS, ResultsFolder
+from harness.runner.results_folder import RESULTS, ResultsFolder, files_of_case
 
 
 class _Split(NamedTuple):
@@ -45,6 +45,7 @@ def merge(folders: Sequence[Path], output: Output) -> Report:
         for report in reports:
             results += report.results
         merged = _with_revision_of(reports, out.report(_one_for_each_case(results)))
+        merged = replace(merged, builds=tuple(build for report in reports for build in report.builds))
         ReportFiles(out).run_finished(merged)
         return merged
 
@@ -64,20 +65,28 @@ def _with_revision_of(reports: Sequence[Report], merged: Report) -> Report:
 
 
 def _load(folder: Path) -> Report:
-    """Reads a run's report, and points its cases' folders to where the run is now, since it may have been moved."""
+    """Reads a run's report, names its shard in each result, and points their folders to where the run is now."""
     report = results_json.load(folder / RESULTS)
     expected_results = report.shard.size if report.shard else 1
     if len(report.results) < expected_results:
         raise HarnessError(f"{folder / RESULTS} has lost some of them")
+
+    shard = str(report.shard or "")
 
     def moved(result: Result) -> Result:
         old_folder = Path(result.folder)
         if result.folder and old_folder.is_relative_to(report.folder):
             new_folder = folder.absolute() / old_folder.relative_to(report.folder)
             result = replace(result, folder=str(new_folder))
-        return replace(result, earlier_attempts=tuple(map(moved, result.earlier_attempts)))
+        return replace(
+            result,
+            earlier_attempts=tuple(map(moved, result.earlier_attempts)),
+            files=result.files or files_of_case(result),  # older results do not list them
+            shard=result.shard or shard,
+        )
 
-    return replace(report, results=tuple(map(moved, report.results)))
+    builds = (replace(one, label=one.label or report.label, shard=one.shard or shard) for one in report.builds)
+    return replace(report, results=tuple(map(moved, report.results)), builds=tuple(builds))
 
 
 def _shard_errors(reports: Sequence[Report]) -> Iterator[Result]:

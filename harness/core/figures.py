@@ -1,6 +1,6 @@
 """Figures that illustrate a finding. They are stored in `results.json`, so each must be small."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 
 class _Figure(Struct, frozen=True, tag_field="type"):
@@ -23,13 +23,24 @@ class Span(Struct, frozen=True, array_like=True):
     end: int
     name: str
     is_marked: bool = False
+    link: int = 0  # a number that a call shares with the kernels and copies that it started
+
+
+class Gap(Struct, frozen=True):
+    """The place in a timeline where the golden has records that the trace lacks."""
+
+    lane: str
+    start: int
+    end: int
+    name: str
 
 
 class Timeline(_Figure, frozen=True, tag="timeline"):
-    """The part of a trace around its first difference from the golden, by thread."""
+    """The part of a trace around its first difference from the golden, with a lane for each thread and queue."""
 
-    threads: dict[str, tuple[Span, ...]]
+    lanes: dict[str, tuple[Span, ...]] = field(name="threads")  # its released name in results.json
     records: int  # in the whole trace
+    gap: Gap | None = None
 
 
 class Lanes(_Figure, frozen=True, tag="lanes"):

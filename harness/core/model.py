@@ -229,6 +229,8 @@ class Finding(Data, frozen=True):
     level: Literal["error", "failure", "skip", "warning", "note"] = "failure"
     step: str = msgspec.field(default="", name="run")  # these two keep their released names in results.json
     figure: Figure | None = msgspec.field(default=None, name="exhibit")
+    gist: str = ""  # the message without what is particular to the case, if other cases may fail in the same way
+    can_bless: bool = False  # if the change was meant, `bless` mends it
 
     @property
     def is_red(self) -> bool:
@@ -296,6 +298,23 @@ class Checked(Data, frozen=True):
     records: int
 
 
+class SlotUse(Data, frozen=True):
+    """The time for which a build or an attempt held one of the run's job slots."""
+
+    number: int  # from 1
+    start: float  # seconds since 1970
+    end: float
+
+
+class BuildTime(Data, frozen=True):
+    """When a build was made, or found in the cache. The label and the shard say which run of a merge it is from."""
+
+    name: str
+    slot: SlotUse
+    label: str = ""
+    shard: str = ""
+
+
 class Result(Data, frozen=True):
     """The verdict of one case, with its reasons."""
 
@@ -308,6 +327,7 @@ class Result(Data, frozen=True):
     platform: Platform = Platform()
     folder: str = ""
     rerun: str = ""
+    bless: str = ""
     last_output: str = ""
     wall_seconds: float = 0
     cpu_seconds: float = 0
@@ -316,7 +336,10 @@ class Result(Data, frozen=True):
     metrics: dict[str, float] = {}
     baselines: dict[str, float] = {}
     logs: Words = ()  # within its folder
+    files: Words = ()  # of a red case: its logs, its traces and all else in its folder that a reader may want
+    slot: SlotUse | None = None
     label: str = ""
+    shard: str = ""  # such as `1/2`, in a merged report
     file: str = ""  # the suite's, and the case's line there
     line: int = 0
     started: float = 0  # seconds since 1970
@@ -354,6 +377,7 @@ class Report(Data, frozen=True, kw_only=True):
     branch: str = ""
     dirty: bool = False  # tracked files differed from the commit
     shard: Shard | None = None
+    builds: tuple[BuildTime, ...] = ()
     results: tuple[Result, ...]
 
     @property

@@ -1,6 +1,7 @@
 """The coordinator's side of the workers: hands out tasks, and kills a worker that misses its deadline."""
 
 import contextlib
+import itertools
 import socket
 import subprocess
 import time
@@ -11,6 +12,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, Self, TypeVar
 
 from harness.core.files import module_command
+from harness.core.model import SlotUse
 from harness.execution.clock import Clock
 from harness.execution.link import Deadline, Link, NoResult
 from harness.execution.processes import KILL_SECONDS, kill_marked, new_mark
@@ -52,6 +54,8 @@ class _Worker:
         self.connection = Connection(ours.detach())
         self.deadline = 0.0
         self.seconds_to_stop = 0.0
+        self.slot = 0  # of its task
+        self.task_started = 0.0
 
     def set_deadline(self, deadline: Deadline, now: float) -> None:
         self.deadline = now + deadline.seconds + _MARGIN_SECONDS
@@ -99,8 +103,8 @@ class Pool:
             return f"the run reached --max-time {self._max_time:g}"
         return ""
 
-    def run(self, queue: deque[Task[Key]], tick: Callable[[list[str]], None]) -> Iterator[tuple[Key, Any]]:
-        """Runs the tasks, and yields each one's key with its answer or a NoResult.
+    def run(self, queue: deque[Task[Key]], tick: Callable[[list[str]], None]) -> Iterator[tuple[Key, Any, SlotUse]]:
+        """Runs the tasks, and yields each one's key with its answer or a NoResult, and the job slot that it had.
 
         The caller may change the queue between answers. `tick` is called often, with the labels of the running tasks.
         """
@@ -116,12 +120,12 @@ class Pool:
             for worker in list(self._busy):
                 answer = self._receive(worker) if worker.connection in ready else self._check_deadline(worker)
                 if answer is not None:
-                    yield self._busy.pop(worker).key, answer
+                    yield self._busy.pop(worker).key, answer, SlotUse(worker.slot, worker.task_started, time.time())
 
     def run_one(self, function: Callable[[Link], Answer]) -> Answer | NoResult:
         """Has a worker call the function, and returns its answer. If the run is stopping, it may never be called."""
         queue = deque([Task(None, "", function)])
-        answers: list[Answer | NoResult] = [answer for _, answer in self.run(queue, tick=lambda _: None)]
+        answers: list[Answer | NoResult] = [answer for _, answer, _ in self.run(queue, tick=lambda _: None)]
         return answers[0] if answers else NoResult(self.stop_reason)
 
     def _hand_out(self, queue: deque[Task[Key]]) -> None:
@@ -135,7 +139,12 @@ class Pool:
             worker = self._idle.pop()
             worker.set_deadline(Deadline(0, 0), self._clock.now())
             worker.send(task.function)
+            worker.slot, worker.task_started = self._first_free_slot(), time.time()
             self._busy[worker] = task
+
+    def _first_free_slot(self) -> int:
+        taken = {worker.slot for worker in self._busy}
+        return next(slot for slot in itertools.count(1) if slot not in taken)
 
     def _take_next(self, queue: deque[Task[Key]]) -> Task[Key] | None:
         """Removes and returns the first task whose locks and slots are free. One that wants more than all gets all."""

@@ -45,6 +45,7 @@ def without_secrets(result: Result, secrets: Mapping[str, str]) -> Result:
         findings=_replace_in(result.findings, replacements),
         last_output=_replace_in(result.last_output, replacements),
         rerun=_replace_in(result.rerun, replacements),
+        bless=_replace_in(result.bless, replacements),
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.core.model import Result, Verdict
 from harness.core.text import printable, shorten
+from harness.report.causes import Cause, causes_of
 from harness.report.words import cause, explanation, ran_on, totals
 
 SUMMARY_BYTES = 1 << 20  # GitHub drops a larger summary altogether
@@ -42,16 +43,15 @@ def _annotation(level: str, result: Result, workspace: Path) -> str:
 
 
 def summary(results: Sequence[Result], room: int) -> bytes:
-    """Markdown of at most `room` bytes: the totals, the red cases in detail, and a table of all that did not pass."""
+    """Markdown of at most `room` bytes: the totals, each cause in detail, and a table of all that did not pass."""
     not_passed = [result for result in results if result.verdict is not Verdict.PASSED]
     not_passed.sort(key=lambda result: (not result.verdict.is_red, result.is_unfinished))
-    red = [result for result in not_passed if result.verdict.is_red]
 
     blocks = [
         f"## gpu-harness: {totals(results) or 'nothing ran'}\n",
         f"Ran on: {_escape_markdown('; '.join(ran_on(results)) or 'nothing')}\n",
     ]
-    blocks += [_details(result) for result in red[:_MOST_IN_DETAIL]]
+    blocks += [_details(one) for one in causes_of(not_passed)[:_MOST_IN_DETAIL]]
     if not_passed:
         blocks.append("| Case | Verdict | Cause |\n|---|---|---|")
     for result in not_passed:
@@ -72,14 +72,16 @@ def _join_within(blocks: Sequence[str], room: int) -> bytes:
     return bytes(joined)
 
 
-def _details(result: Result) -> str:
-    """A heading and a code block with the findings and the rerun command."""
-    parts = [shorten(explanation(result), 4000), printable(result.rerun)]
-    body = "\n".join(part for part in parts if part)
+def _details(cause: Cause) -> str:
+    """A heading, and a code block with the findings of the cause's first case and the next commands."""
+    first = cause.results[0]
+    title = f"{first.title} and {len(cause.results) - 1} more, for one cause" if cause.is_shared else first.title
+    parts = [shorten(explanation(first), 4000), first.rerun, *cause.bless_commands]
+    body = printable("\n".join(part for part in parts if part))
     # The fence must be longer than any row of backticks in the body, or that row would end the block.
     most_backticks = max(map(len, re.findall("`+", body)), default=0)
     fence = "`" * max(3, most_backticks + 1)
-    return f"### {_escape_markdown(result.title)}\n\n{fence}text\n{body}\n{fence}\n"
+    return f"### {_escape_markdown(title)}\n\n{fence}text\n{body}\n{fence}\n"
 
 
 def _escape_markdown(text: str) -> str:

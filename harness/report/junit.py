@@ -105,12 +105,14 @@ def _message(result: Result, limit: int) -> str:
 
 
 def _text(result: Result, limit: int) -> str:
-    """The text of a failure, error or skip: the findings, where the logs are and how to rerun the case."""
+    """The text of a failure, error or skip: the findings, where the logs are, and the next commands."""
     lines = [shorten(explanation(result), limit)]
     if result.folder:
         lines.append(f"logs: {result.folder}")
     if result.rerun:
         lines.append(f"rerun: {result.rerun}")
+    if result.bless:
+        lines.append(f"bless: {result.bless}")
     return _without_attachments("\n".join(lines))
 
 

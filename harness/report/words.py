@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from harness.core.model import REPLAY, SIMULATOR, Result, Verdict
 from harness.core.text import counted, printable
 
+_LAST_LINES = 10
+
 
 def cause(result: Result) -> str:
-    """Why a case has its verdict, in one line. If no finding says why, it is the verdict's name."""
+    """Why a case has its verdict, in one line. For a pass it is the first warning, or else the verdict's name."""
     reasons = [finding.message for finding in result.findings if not finding.is_remark]
+    reasons += [finding.message for finding in result.findings if finding.level == "warning"]
     if not reasons:
         return result.verdict.value
     line = printable(reasons[0]).replace("\n", " ").strip()
@@ -24,6 +27,10 @@ def explanation(result: Result) -> str:
         lines.append(label + finding.message)
         lines += [f"  {line}" for line in finding.detail.splitlines()]
     return printable("\n".join(lines))
+
+
+def last_lines(result: Result) -> list[str]:
+    return printable(result.last_output).splitlines()[-_LAST_LINES:]
 
 
 def what_ran(result: Result) -> str:
@@ -49,13 +56,18 @@ def ran_on(results: Sequence[Result]) -> list[str]:
 
 def totals(results: Sequence[Result]) -> str:
     """How many cases have each verdict, such as `3 passed, 1 failed, 2 errors`."""
+    return ", ".join(total_by_verdict(results).values())
+
+
+def total_by_verdict(results: Sequence[Result]) -> dict[Verdict, str]:
+    """The parts of `totals`, for a report that gives each its own colour."""
     counts = Counter(result.verdict for result in results)
-    parts = []
+    parts: dict[Verdict, str] = {}
     for verdict in Verdict:
         if not counts[verdict]:
             continue
         if verdict is Verdict.ERROR:
-            parts.append(counted(counts[verdict], "error"))
+            parts[verdict] = counted(counts[verdict], "error")
         else:
-            parts.append(f"{counts[verdict]} {verdict}")
-    return ", ".join(parts)
+            parts[verdict] = f"{counts[verdict]} {verdict}"
+    return parts

@@ -13,7 +13,7 @@ from typing import IO, Self
 from msgspec.structs import replace
 
 from harness.core.files import cache_dir
-from harness.core.model import Build, Finding
+from harness.core.model import Build, BuildTime, Finding
 from harness.execution.build_cache import size_limit, try_lock
 from harness.execution.builds import Built, is_up_to_date, make
 from harness.execution.link import NoResult
@@ -30,6 +30,7 @@ class Builds:
 
     def __init__(self, pool: Pool, listener: Listener, started: float) -> None:
         self.work_folders: dict[str, str] = {}  # for each recipe's folder
+        self.times: list[BuildTime] = []
         self._pool = pool
         self._listener = listener
         self._started = started
@@ -49,7 +50,8 @@ class Builds:
         turn = self._wait_for_turn([build for build in builds if build.is_in_place], tick)
         work = functools.partial(make, started=self._started, has_turn=bool(turn))
         queue = deque(Task(build, f"building {build.name}", functools.partial(work, build=build)) for build in builds)
-        for build, answer in self._pool.run(queue, tick):
+        for build, answer, slot in self._pool.run(queue, tick):
+            self.times.append(BuildTime(build.name, slot))
             problem = self._take(build, answer)
             if problem and not self._pool.stop_reason:
                 yield build, problem

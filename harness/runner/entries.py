@@ -55,6 +55,7 @@ class Entries:
         self._options = options
         self._listener = listener
         self._rerun = Rerun(task, options)
+        self._bless = Rerun("bless", options)
         self._short_path = functools.cache(short_path)
         self._secrets = secrets_in(os.environ)
 
@@ -111,9 +112,11 @@ class Entries:
     def _record(self, entry: Entry, result: Result) -> None:
         """Makes the result the entry's current one, with what only the coordinator knows added."""
         case = entry.plan.case
+        can_bless = any(finding.can_bless for finding in result.findings) and not case.spec.is_meant_to_fail
         result = replace(
             result,
             rerun=printable(self._rerun.command_for(case)) if result.verdict.is_red else "",
+            bless=printable(self._bless.command_for(case)) if can_bless else "",
             earlier_attempts=entry.attempts,
             label=self._options.output.label,
             file=self._short_path(case.file),

@@ -30,6 +30,7 @@ _FAILURES_THAT_LEAVE_A_TRACE = ("exit", "output", "gtest")  # the app ended by i
 _OUTPUT_KEPT_OF_A_PASS = 1000
 _MOST_LINKED_STEPS = 4
 _LINES_BEFORE, _LINES_AFTER = 8, 12
+_ADVICE_TO_BLESS = re.compile("bless (?:it|the case)")  # in the error about a golden that cannot be used
 
 
 def judge(finished: FinishedCase, allows_skip: bool = True) -> Result:
@@ -158,7 +159,9 @@ def _run_check(check: Check[Any], finished: FinishedCase) -> tuple[list[Finding 
     except BadTrace as damage:
         return [*results, Finding("trace", str(damage))], True
     except EXPLAINED as error:
-        return [*results, Finding("setup", explain(error), level="error")], True
+        message = explain(error)
+        can_bless = bool(check.golden and _ADVICE_TO_BLESS.search(message))
+        return [*results, Finding("setup", message, level="error", can_bless=can_bless)], True
     return results, check.is_gate and any(isinstance(result, Finding) and result.is_red for result in results)
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import functools
+import itertools
 import json
 import os
 import shutil
@@ -12,8 +13,9 @@ from pathlib import Path
 from typing import Self
 
 from harness.core.errors import HarnessError, explain
-from harness.core.model import Report, Result, Shard
-from harness.core.trees import remove_tree
+from harness.core.keys import Words
+from harness.core.model import ATTEMPT_FILE, WORK_FOLDER, Report, Result, Shard
+from harness.core.trees import remove_tree, walk
 from harness.execution.git import Revision, current_revision
 from harness.report import results_json
 from harness.runner.options import Output
@@ -24,11 +26,34 @@ _MANIFEST = ".gpu-harness"  # lists the folders that runs have made, and is the 
 _JUNIT = "junit.xml"
 _PAGE = "report.html"
 _LOST_GPU = "gpu-lost.txt"
+_MOST_FILES = 500  # that the harness and a tool have written for one case
+_MOST_WORK_FILES = 20  # that the app has written
 
 
 def lost_gpu_file_on(node: str, lost_gpu_file: Path) -> Path:
     """The file's name for one Slurm node, since a GPU that one node has lost says nothing about the others."""
     return lost_gpu_file.with_stem(f"{lost_gpu_file.stem}.node-{node}")
+
+
+def files_of_case(result: Result) -> Words:
+    """The files with content in a red case's folder, relative to it. `repro.sh` and the logs come first."""
+    if not result.verdict.is_red or not result.folder:
+        return ()
+    folder = Path(result.folder)
+    found = [folder / name for name in ("repro.sh", *result.logs)]
+    with contextlib.suppress(OSError):  # its worker may have died before it made the folder
+        for path in sorted(folder.iterdir()):
+            most = _MOST_WORK_FILES if path.name == WORK_FOLDER else _MOST_FILES
+            found += [path, *sorted(itertools.islice(walk(path), most))]
+    names = (str(path.relative_to(folder)) for path in dict.fromkeys(found) if _has_content(path))
+    return tuple(name for name in names if name != ATTEMPT_FILE)
+
+
+def _has_content(path: Path) -> bool:
+    try:
+        return path.is_file() and path.stat().st_size > 0
+    except OSError:
+        return False
 
 
 class ResultsFolder:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from harness.core.model import Finding, Report, Result, Shard, Verdict
+from harness.core.model import Finding, Report, Result, Shard, SlotUse, Verdict
 from harness.execution.job import Job
 from harness.execution.link import Link, NoResult
 from harness.execution.pool import Pool, Task
@@ -23,7 +23,7 @@ from harness.runner.judge import not_skipped
 from harness.runner.options import Options
 from harness.runner.order import Order
 from harness.runner.plan import Plan
-from harness.runner.results_folder import ResultsFolder
+from harness.runner.results_folder import ResultsFolder, files_of_case
 from harness.runner.slurm import Request, on_a_node
 
 _Queue = deque[Task[list[Entry]]]  # a task has one entry, or those of a batch
@@ -76,7 +76,8 @@ class Scheduler:
         return report
 
     def _report(self, shard: Shard | None) -> Report:
-        return self._folder.report((entry.result for entry in self.entries), shard)
+        report = self._folder.report((entry.result for entry in self.entries), shard)
+        return replace(report, builds=tuple(self._builds.times))
 
     def _finish_those_that_cannot_run(self) -> None:
         for entry in self.entries:
@@ -104,8 +105,8 @@ class Scheduler:
         order = Order(entries)
         queue: _Queue = deque()
         self._queue_those_ready(order, queue)
-        for batch, answer in self._pool.run(queue, self._tick):
-            self._take_answer(batch, answer, order, queue)
+        for batch, answer, slot in self._pool.run(queue, self._tick):
+            self._take_answer(batch, answer, slot, order, queue)
             if self._is_failing_fast:
                 self._drop_unwanted(order, queue)
             self._queue_those_ready(order, queue)
@@ -132,7 +133,7 @@ class Scheduler:
             queue.extend(self._task(entry, entry.folder) for entry in waiting)
 
     def _take_answer(
-        self, batch: list[Entry], answer: Result | list[Result] | NoResult, order: Order, queue: _Queue
+        self, batch: list[Entry], answer: Result | list[Result] | NoResult, slot: SlotUse, order: Order, queue: _Queue
     ) -> None:
         """Finishes or retries each entry that the worker has judged, and queues the rest of a batch again."""
         if isinstance(answer, list):
@@ -142,7 +143,7 @@ class Scheduler:
         for entry in batch:
             if entry.case.name in answers:
                 entry.has_run = True
-                result = self._as_result(entry, answers[entry.case.name])
+                result = self._as_result(entry, answers[entry.case.name], slot)
                 if self._is_retried(entry, result):
                     self._retry(entry, result, queue)
                 else:
@@ -199,7 +200,7 @@ class Scheduler:
             entry.job, entry.secrets = job, secrets
         return job
 
-    def _as_result(self, entry: Entry, answer: Result | NoResult) -> Result:
+    def _as_result(self, entry: Entry, answer: Result | NoResult, slot: SlotUse) -> Result:
         if isinstance(answer, NoResult):
             kind = "unfinished" if self._pool.stop_reason else "infrastructure"
             answer = replace(
@@ -208,7 +209,8 @@ class Scheduler:
         if answer.is_unfinished:
             stopped = unfinished(f"{self._pool.stop_reason} before this case had finished")
             answer = replace(answer, findings=tuple(stopped if f.kind == stopped.kind else f for f in answer.findings))
-        return replace(answer, name=entry.name, findings=(*answer.findings, *self._builds.warnings(entry.plan.builds)))
+        findings = (*answer.findings, *self._builds.warnings(entry.plan.builds))
+        return replace(answer, name=entry.name, findings=findings, files=files_of_case(answer), slot=slot)
 
     def _retry(self, entry: Entry, failure: Result, queue: _Queue) -> None:
         self.entries.note_retry(entry, failure)

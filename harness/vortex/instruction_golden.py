@@ -106,7 +106,7 @@ def compare(golden: Profile, actual: Profile) -> Finding | None:
 
     launch, pc = first
     difference = _what_differs(golden.rows.get(first), actual.rows.get(first))
-    return Finding("golden", f"PC {pc} (launch {launch}): {difference}", "\n".join(lines))
+    return Finding("golden", f"PC {pc} (launch {launch}): {difference}", "\n".join(lines), can_bless=True)
 
 
 def _position(profile: Profile, key: RowKey) -> str:

@@ -55,9 +55,11 @@ def compare(
 def _failures(expected: Behaviour, seen: Behaviour, rules: Rules, trace: Trace | None) -> list[Finding]:
     resized = list(_value_differences(expected, seen))
     if rules.mode == "at_most":
-        differences = list(excesses(expected, seen))
+        differences, gist = list(excesses(expected, seen)), ""
     else:
-        differences = [*_count_differences(expected, seen, rules), *resized, *_total_differences(expected, seen)]
+        of_sizes = [*resized, *_total_differences(expected, seen)]
+        differences = [*_count_differences(expected, seen, rules), *of_sizes]
+        gist = "" if of_sizes else _gist(expected, seen)
     listed = differences[:_MOST_LISTED]
     if len(differences) > _MOST_LISTED:
         listed.append("...")
@@ -69,13 +71,26 @@ def _failures(expected: Behaviour, seen: Behaviour, rules: Rules, trace: Trace |
             message = first_of(resized[0], len(resized))
         if listed and listed != [message]:
             lines += ["In total:", *(f"  {line}" for line in listed)]
-        timeline = around(trace, order.place) if trace else None
-        return [Finding("golden", message, "\n".join(lines), figure=timeline)]
+        timeline = around(trace, order) if trace else None
+        return [Finding("golden", message, "\n".join(lines), figure=timeline, gist=gist, can_bless=True)]
 
     sides = [f"golden: {expected.source}", f"actual: {seen.source}"]
     if differences:
-        return [Finding("golden", first_of(differences[0], len(differences)), "\n".join([*sides, *listed[1:]]))]
+        message = first_of(differences[0], len(differences))
+        return [Finding("golden", message, "\n".join([*sides, *listed[1:]]), gist=gist, can_bless=True)]
     return [Finding("golden", problem, "\n".join(sides)) for problem in unchecked(seen, rules)]
+
+
+def _gist(expected: Behaviour, seen: Behaviour) -> str:
+    """Which events have become more or fewer, without the counts and places, which differ from app to app."""
+    changes = []
+    for event in sorted(expected.counts.keys() | seen.counts.keys()):
+        before, now = expected.counts.get(event), seen.counts.get(event)
+        if event not in expected.counts or (before and now and now > before):
+            changes.append(f"{event} occurs more often than in the golden")
+        elif event not in seen.counts or (before and now and now < before):
+            changes.append(f"{event} occurs less often than in the golden")
+    return "; ".join(changes) if len(changes) <= _MOST_LISTED else ""
 
 
 def _order_difference(expected: Behaviour, seen: Behaviour, device_first: bool) -> Difference | None:

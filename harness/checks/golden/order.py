@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.checks.golden.operation import Operation, Place, Track
+from harness.checks.golden.operation import Event, Operation, Place, Track
 from harness.checks.golden.values import changed_values
-from harness.core.text import counted, shorten
+from harness.core.text import counted, first_of, shorten
 
 _CONTEXT = 3
 _WINDOW = 40
@@ -18,6 +18,8 @@ class Difference(NamedTuple):
     message: str
     lines: list[str]
     place: Place | None = None  # in the actual trace
+    missing: str = ""  # what the golden has before that place, if the record there is itself as expected
+    is_at_end: bool = False  # it is missing after that place, where the track ends
 
 
 def first_difference(expected: Sequence[Track], seen: Sequence[Track]) -> Difference | None:
@@ -28,7 +30,8 @@ def first_difference(expected: Sequence[Track], seen: Sequence[Track]) -> Differ
     kind = (missing or unexpected)[0].kind
     totals = f"expected {counted(len(expected), kind)}, found {len(seen)}"
     if not unexpected:
-        return Difference(f"a {kind} is missing: {totals}", _listing(missing[0], "-"))
+        lost = f"a {kind} with {_names(missing[0].operations)}"
+        return Difference(f"a {kind} is missing: {totals}", _listing(missing[0], "-"), missing=lost)
     if not missing:
         new = unexpected[0]
         return Difference(f"{new.label} is not in the golden: {totals}", _listing(new, "+"), new.places[0])
@@ -73,9 +76,38 @@ def _diff(golden: Track, actual: Track) -> Difference:
     lines = [f"--- golden {_place(golden, at)}", f"+++ actual {_place(actual, at)}"]
     lines += [_row(" ", operation) for operation in actual.operations[max(0, at - _CONTEXT) : at]]
     lines += _changed_rows(expected, found)
+    place = actual.places[min(at, len(actual.places) - 1)]
+    where = f"{actual.label}, {_noun(actual)} {at + 1}"
+    if not found:
+        message = f"{where}: {expected[0].event} is missing: the {actual.kind} ends here"
+        return Difference(message, lines, place, _names(golden.operations[at:]), is_at_end=True)
+
+    if skipped := _skipped(expected, found, lost=_events(golden.operations) - _events(actual.operations)):
+        subject = (
+            f"{skipped[0].event} is" if len(skipped) == 1 else f"{skipped[0].event} and {len(skipped) - 1} more are"
+        )
+        return Difference(f"{where}: {subject} missing before {found[0].event}", lines, place, _names(skipped))
     is_reordered = Counter(golden.operations) == Counter(actual.operations)
-    message = f"{actual.label}, {_noun(actual)} {at + 1}: {_what_happened(expected, found, actual.kind, is_reordered)}"
-    return Difference(message, lines, actual.places[min(at, len(actual.places) - 1)])
+    what = _what_happened(expected, found, actual.kind, is_reordered)
+    return Difference(f"{where}: {what}", lines, place)
+
+
+def _skipped(expected: list[Operation], found: list[Operation], lost: Counter[Event]) -> list[Operation]:
+    """The first of the expected operations, if the track goes on as it should without them and has lost them."""
+    for count in range(1, len(expected)):
+        if not _events(expected[:count]) <= lost:
+            break
+        if expected[count : count + _CONTEXT] == found[:_CONTEXT]:
+            return expected[:count]
+    return []
+
+
+def _events(operations: Sequence[Operation]) -> Counter[Event]:
+    return Counter(operation.event for operation in operations)
+
+
+def _names(operations: Sequence[Operation]) -> str:
+    return first_of(shorten(operations[0].event.short_name, 80), len(operations))
 
 
 def _noun(track: Track) -> str:
@@ -84,8 +116,6 @@ def _noun(track: Track) -> str:
 
 def _what_happened(expected: list[Operation], found: list[Operation], track_kind: str, is_reordered: bool) -> str:
     """Words a difference, given the operations of both sides from the first that differs."""
-    if not found:
-        return f"{expected[0].event} is missing: the {track_kind} ends here"
     if not expected:
         return f"{found[0].event} is new: the {track_kind} should end here"
     if expected[0].event == found[0].event:
@@ -94,8 +124,6 @@ def _what_happened(expected: list[Operation], found: list[Operation], track_kind
         return f"expected {shorten(str(expected[0]), 200)}, found {shorten(str(found[0]), 200)}"
     if is_reordered:
         return f"wrong order: {found[0].event} came before {expected[0].event}"
-    if expected[1 : 1 + _CONTEXT] == found[:_CONTEXT]:
-        return f"{expected[0].event} is missing before {found[0].event}"
     if found[1 : 1 + _CONTEXT] == expected[:_CONTEXT]:
         return f"{found[0].event} is new before {expected[0].event}"
     return f"expected {expected[0].event}, found {found[0].event}"

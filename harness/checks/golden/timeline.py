@@ -1,46 +1,54 @@
-"""Cuts the part around one record out of a trace of any size, for the report's picture."""
+"""Cuts the part around a difference out of a trace of any size, for the report's picture."""
 
 import functools
 import heapq
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from harness.checks.golden.operation import Place
-from harness.core.figures import Span, Timeline
+from harness.checks.golden.operation import Event, Place
+from harness.checks.golden.order import Difference
+from harness.core.figures import Gap, Span, Timeline
 from harness.core.files import short_path
 from harness.core.text import shorten
-from harness.traces.record import NEVER_COMPARED, Record
-from harness.traces.trace import Trace
+from harness.traces.record import CALLS, DEVICE_WORK, NEVER_COMPARED, Record
+from harness.traces.trace import Placed, Trace
 
 _MOST_SPANS = 120
-_MOST_ROWS = 12
+_MOST_LANES = 12
+_LANE_OF_LOST_TRACK = "only in the golden"
 
 
-def around(trace: Trace, place: Place | None) -> Timeline | None:
-    """The records that start nearest to the one at this place, or else the first. None if no record has times."""
-    marked = _record_at(trace, place) if place else None
-    centre = marked.start if marked else 0
-    total = 0
-
-    def distance(record: Record) -> int:
-        nonlocal total
-        total += 1
-        return -1 if record == marked else abs(record.start - centre)
-
-    timed = (record for _, record in trace if record.is_timed and record.kind not in NEVER_COMPARED)
-    rows = defaultdict(list)
-    for record in heapq.nsmallest(_MOST_SPANS, timed, key=distance):
-        label = f"thread {record.thread}" if record.thread else f"{record.kind} records"
-        rows[label].append(record)
-    if not rows:
+def around(trace: Trace, difference: Difference) -> Timeline | None:
+    """The records that are nearest in time to the difference, or else the first. None if no record has times."""
+    centre = _record_at(trace, difference.place) if difference.place else None
+    nearest, total = _nearest(trace, centre)
+    if not nearest:
         return None
+    has_several_processes = len({record.pid for _, record in nearest} - {""}) > 1
+    by_lane = defaultdict(list)
+    for reader, record in nearest:
+        by_lane[_lane_of(record, has_several_processes)].append((reader, record))
+    nearest_lanes = list(by_lane.items())[:_MOST_LANES]
+    shown = [placed for _, lane in nearest_lanes for placed in lane]
+    zero = min(record.start for _, record in shown)
+    links = _links(shown)
 
-    nearest_rows = dict(list(rows.items())[:_MOST_ROWS])
-    zero = min(record.start for row in nearest_rows.values() for record in row)
-    spans = {
-        label: tuple(Span(one.start - zero, one.end - zero, shorten(one.name, 80), one == marked) for one in row)
-        for label, row in sorted(nearest_rows.items())
-    }
-    return Timeline(spans, total)
+    def span(placed: Placed) -> Span:
+        reader, record = placed
+        name = shorten(Event(record.kind, record.name).short_name, 80)
+        link = links.get((reader.scope_of(record), record.id), 0) if record.kind in CALLS | DEVICE_WORK else 0
+        return Span(record.start - zero, record.end - zero, name, record == centre and not difference.missing, link)
+
+    threads_first = sorted(nearest_lanes, key=lambda item: (not item[0].startswith("thread"), item[0]))
+    lanes = {label: tuple(map(span, lane)) for label, lane in threads_first}
+    gap = None
+    if difference.missing and not difference.place:
+        gap = Gap(_LANE_OF_LOST_TRACK, 0, max(record.end for _, record in shown) - zero, difference.missing)
+    elif difference.missing and centre and centre.is_timed:
+        label = _lane_of(centre, has_several_processes)
+        time = (centre.end if difference.is_at_end else centre.start) - zero
+        gap = Gap(label, *_idle_time(lanes[label], time, difference.is_at_end), difference.missing)
+    return Timeline(lanes, total, gap)
 
 
 def _record_at(trace: Trace, place: Place) -> Record | None:
@@ -50,3 +58,45 @@ def _record_at(trace: Trace, place: Place) -> Record | None:
         if record.line == line and file_of(reader.path) == file:
             return record
     return None
+
+
+def _nearest(trace: Trace, centre: Record | None) -> tuple[list[Placed], int]:
+    """The records that are nearest to this one, which comes first, and how many the trace has to choose from."""
+    time = centre.start if centre else 0
+    total = 0
+
+    def distance(placed: Placed) -> int:
+        nonlocal total
+        total += 1
+        record = placed[1]
+        return -1 if record == centre else max(record.start - time, time - record.end, 0)
+
+    timed = (placed for placed in trace if placed[1].is_timed and placed[1].kind not in NEVER_COMPARED)
+    nearest = heapq.nsmallest(_MOST_SPANS, timed, key=distance)
+    return nearest, total
+
+
+def _lane_of(record: Record, with_process: bool) -> str:
+    if record.thread:
+        return f"thread {record.thread}"
+    fields = record.fields or {}
+    agent, queue = fields.get("agent"), fields.get("queue")
+    if record.kind in DEVICE_WORK and agent is not None and queue is not None:
+        label = f"queue {queue} of agent {agent}"
+    else:
+        label = f"{record.kind} records"
+    return f"{label}, process {record.pid}" if with_process and record.pid else label
+
+
+def _links(shown: Iterable[Placed]) -> dict[tuple[str, int | None], int]:
+    """A number from 1 for the scope and correlation id of each kernel and copy."""
+    ids = ((reader.scope_of(record), record.id) for reader, record in shown if record.kind in DEVICE_WORK and record.id)
+    return {call_id: number for number, call_id in enumerate(dict.fromkeys(ids), 1)}
+
+
+def _idle_time(lane: Sequence[Span], time: int, is_after: bool) -> tuple[int, int]:
+    """The stretch just before this time, or just after it, in which no record of the lane starts or ends."""
+    edges = [edge for span in lane for edge in (span.start, span.end)]
+    if is_after:
+        return time, min((edge for edge in edges if edge > time), default=time)
+    return max((edge for edge in edges if edge < time), default=time), time

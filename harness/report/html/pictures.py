@@ -70,8 +70,8 @@ def chart_of_run(results: Sequence[Result]) -> Chart:
 
 def charts_of_trace(timeline: Timeline) -> Iterator[tuple[str, Sequence[Span], Chart]]:
     """Yields the label, the spans and the chart of each thread. A nested call is on a row below its caller."""
-    length = max(span.end for spans in timeline.threads.values() for span in spans)
-    for label, spans in timeline.threads.items():
+    length = max(span.end for spans in timeline.lanes.values() for span in spans)
+    for label, spans in timeline.lanes.items():
         intervals = [_Interval(span.start, span.end, key) for key, span in enumerate(spans)]
         yield label, spans, _chart(intervals, length)
 
