@@ -217,6 +217,7 @@ class Step(Data, frozen=True):
     build: BuildPhase | None = None
     waveforms: Words = ()  # where it may leave one; they are large, so only a red case keeps them
     recording: Recording | None = None  # what it replays
+    scratch: str = ""  # a folder that it makes, which is removed when the attempt's steps have ended
     restarts_timeout: str = ""  # a text in its output with which each of several tests starts
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from harness.core.files import module_command
 from harness.core.model import WORK_FOLDER, Case, Data, Outcome, Platform, SavedAttempt, Step
 from harness.core.spec import Recording, Supervision
+from harness.core.trees import remove_tree
 from harness.execution import environment
 from harness.execution.backtraces import find_gdb
 from harness.execution.crash_handler import NOT_LOADED, with_crash_handler
@@ -99,6 +100,9 @@ def _run_with_locks(link: Link, job: Job) -> SavedAttempt:
         gpus = _take_locks(link, job, held)
         if lost := _lost_gpu(job):  # while this job waited
             return SavedAttempt(job.platform, (), spec, lost)
+        for step in job.steps:
+            if step.scratch:
+                held.callback(remove_tree, Path(step.scratch))
         steps = tuple(_run_steps(link, job, gpus))
         outcomes = [outcome for _, outcome in steps]
         has_lost_it = _record_lost_gpus(link, job, outcomes)

@@ -63,14 +63,20 @@ class Plan:
     def job(self, folder: Path, lost_gpu_file: Path, work_folders: Mapping[str, str]) -> Job:
         """What a worker needs for one attempt in this folder. `work_folders` says where each recipe was built."""
 
-        def as_built(values: Mapping[str, str]) -> dict[str, str]:
-            built = dict(values)
+        def as_built(text: str) -> str:
             for recipe_folder in {build.folder for build in self.builds}:
-                built = {key: text.replace(recipe_folder, work_folders[recipe_folder]) for key, text in built.items()}
-            return built
+                text = text.replace(recipe_folder, work_folders[recipe_folder])
+            return text
 
-        case = _filled(self.case, as_built(self.outputs), folder)
-        steps = [replace(step, env=as_built(step.env)) for step in steps_of(self.tool, case.spec, folder)]
+        def all_as_built(values: Mapping[str, str]) -> dict[str, str]:
+            return {key: as_built(text) for key, text in values.items()}
+
+        case = _filled(self.case, all_as_built(self.outputs), folder)
+        steps = []
+        for step in steps_of(self.tool, case.spec, folder):
+            # The case's own command has its builds filled in already.
+            command = tuple(map(as_built, step.command)) if step.is_setup else step.command
+            steps.append(replace(step, command=command, env=all_as_built(step.env)))
         before = () if self.is_replay else case.spec.before
         setups = [Step(command, f"before-{number}", is_setup=True) for number, command in enumerate(before, 1)]
         return Job(
@@ -78,10 +84,10 @@ class Plan:
             folder=str(folder),
             platform=self.platform,
             steps=(*setups, *steps),
-            env=as_built(self.env),
+            env=all_as_built(self.env),
             gpus=self.gpus,
             lost_gpu_file=str(lost_gpu_file),
-            shared_folder=self.tool.shared_folder,
+            shared_folder=self.tool.shared_folder(case.spec),
             allows_skip=self.allows_skip,
             records_environment=self.tool.records_environment,
         )

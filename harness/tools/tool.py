@@ -25,7 +25,6 @@ class Tool:
     how_to_go_live: ClassVar[str] = ""  # only a tool that replays recordings has this
 
     version = ""
-    shared_folder = ""  # only one case at a time may work there
 
     def __init__(self, machine: Machine) -> None:
         """Raises Unavailable if the tool is not installed."""
@@ -67,6 +66,10 @@ class Tool:
 
     def version_for(self, spec: CaseSpec) -> str:
         return self.version
+
+    def shared_folder(self, spec: CaseSpec) -> str:
+        """A folder that the case works in, and in which only one case at a time may work. Most have none."""
+        return ""
 
     def configuration(self, spec: CaseSpec) -> str:
         """A key for how the tool must be built. Cases with the same key run in a row, to save rebuilds."""

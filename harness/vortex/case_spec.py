@@ -3,14 +3,14 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from msgspec.structs import replace
 
 from harness.core.errors import HarnessError, NotApplicable
 from harness.core.spec import CaseSpec, Layer, Recording, Requires
 from harness.vortex import validation
-from harness.vortex.keys import Generation, VortexSpec
+from harness.vortex.keys import COMPILER_VARIABLES, Generation, VortexSpec
 from harness.vortex.patterns import FAIL_REGEX, PASS_REGEX
 from harness.vortex.tree import find_tree
 
@@ -18,6 +18,12 @@ from harness.vortex.tree import find_tree
 class VortexRequires(Requires, frozen=True):
     vortex: tuple[Generation, ...] = ()
     vortex_compiler: bool = False
+    pocl: bool = False
+    xlen: Literal[32, 64] | tuple[Literal[32, 64], ...] = ()
+
+    @property
+    def xlens(self) -> tuple[int, ...]:
+        return self.xlen if isinstance(self.xlen, tuple) else (self.xlen,)
 
 
 class VortexCaseSpec(CaseSpec, frozen=True):
@@ -40,7 +46,7 @@ class VortexCaseSpec(CaseSpec, frozen=True):
     @classmethod
     def is_needed_for(cls, table: Layer) -> bool:
         keys = {*table, *table.get("requires", ())}
-        return table.get("tool") == "vortex" or any(key in keys for key in ("vortex", "replay", "vortex_compiler"))
+        return table.get("tool") == "vortex" or bool(keys & {"vortex", "replay", "vortex_compiler", "pocl", "xlen"})
 
     @classmethod
     def with_defaults(cls, table: Layer, axes: Mapping[str, str]) -> Layer:
@@ -48,6 +54,8 @@ class VortexCaseSpec(CaseSpec, frozen=True):
             return table
         own = table.get("vortex", {})
         vortex = _defaults_for_checks(table) | own | _keys_from_axes(own, axes)
+        if _needs_late_paths(vortex, table.get("env", {})):
+            vortex["in_place"] = True
         prints_no_pass_line = "target" in vortex or "run" in table
         return table | {
             "vortex": vortex,
@@ -58,7 +66,14 @@ class VortexCaseSpec(CaseSpec, frozen=True):
     def own_placeholders(self) -> dict[str, str]:
         if self.tool != "vortex":
             return {}
-        return {"driver": "{driver}"}  # it stays as it is, until each step fills in its own driver
+        tree = find_tree()
+        xlen = tree.xlen if tree else 32
+        return {
+            "driver": "{driver}",  # it stays as it is, until each step fills in its own driver
+            "xlen": str(xlen),
+            "xsize": str(xlen // 8),
+            "vortex_build": tree.folder if tree else "",
+        }
 
     def shard_group(self) -> str:
         if self.tool != "vortex" or self.run:
@@ -76,7 +91,7 @@ class VortexCaseSpec(CaseSpec, frozen=True):
 
     def check_own_requirements(self) -> None:
         requires = self.requires
-        if not (requires.vortex or requires.vortex_compiler):
+        if not (requires.vortex or requires.vortex_compiler or requires.pocl or requires.xlens):
             return
         tree = find_tree()
         if not tree:
@@ -85,6 +100,10 @@ class VortexCaseSpec(CaseSpec, frozen=True):
             raise NotApplicable(f"is for Vortex {' or '.join(requires.vortex)}; found {tree.generation}")
         if requires.vortex_compiler and not tree.compiler.exists():
             raise NotApplicable(f"is for trees that have Vortex's kernel compiler; there is no {tree.compiler}")
+        if requires.pocl and not tree.pocl.exists():
+            raise NotApplicable(f"is for trees that have PoCL; there is no {tree.pocl}")
+        if requires.xlens and tree.xlen not in requires.xlens:
+            raise NotApplicable(f"is for RV{requires.xlens[0]} trees; found RV{tree.xlen}")
 
     def with_absolute_paths(self, suite: Path) -> Self:
         vortex = self.vortex
@@ -112,6 +131,13 @@ def _defaults_for_checks(table: Layer) -> Layer:
     return defaults
 
 
+def _needs_late_paths(vortex: Layer, env: Mapping[str, str]) -> bool:
+    """Whether the simulator's build depends on `{work}` or `{build.NAME}`, which are not known when builds start."""
+    settings = [vortex.get(key) for key in ("app", "dir", "configs", "extra_configs")]
+    settings += [env.get(name) for name in COMPILER_VARIABLES]
+    return "{work}" in str(settings) or "{build." in str(settings)
+
+
 def _keys_from_axes(own: Layer, axes: Mapping[str, str]) -> Layer:
     """The keys of `vortex` that matrix axes of the same name set. A key that uses `{AXIS}` itself is left alone."""
     keys: Layer = {}
@@ -119,7 +145,7 @@ def _keys_from_axes(own: Layer, axes: Mapping[str, str]) -> Layer:
         uses_the_axis = "{" + axis + "}" in str(own.get(axis))
         if axis not in VortexSpec.__struct_fields__ or uses_the_axis:
             continue
-        if axis in ("args", "configs"):
+        if axis in ("args", "configs", "extra_configs"):
             keys[axis] = value.split()
         else:
             keys[axis] = value

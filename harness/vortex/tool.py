@@ -4,17 +4,21 @@ import os
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from harness.core.errors import HarnessError, Unavailable
 from harness.core.keys import Words
-from harness.core.model import SIMULATOR, WORK_FOLDER, BuildPhase, Step
+from harness.core.model import SIMULATOR, WORK_FOLDER, Build, BuildPhase, Step
 from harness.core.spec import CaseSpec
 from harness.machine import Machine
 from harness.tools.tool import Tool
 from harness.vortex.case_spec import VortexCaseSpec, as_vortex_case
 from harness.vortex.keys import SHAPE_KEYS, VortexSpec
 from harness.vortex.logs import LOG_NAME
+from harness.vortex.own_tree import OwnTree, own_tree, scratch_folder
 from harness.vortex.replay import Replay
 from harness.vortex.tree import HOW_TO_GO_LIVE, VortexTree, find_tree
+from harness.vortex.tree_copy import app_in, tree_in
 
 _APP_STARTS = r"[Rr]unning: .*make -C .* run-\w+"
 _WAVEFORM = "trace.vcd"
@@ -49,8 +53,8 @@ class LiveVortex(Vortex):
 
     def __init__(self, tree: VortexTree) -> None:
         self.version = tree.generation
-        self.shared_folder = tree.folder
-        self._tree = Path(tree.folder)
+        self._tree = tree
+        self._own_trees: dict[str, OwnTree | None] = {}
 
     def validate(self, spec: CaseSpec) -> None:
         vortex = as_vortex_case(spec).vortex
@@ -64,25 +68,71 @@ class LiveVortex(Vortex):
             return "gpu"
         return SIMULATOR
 
+    def builds(self, spec: CaseSpec) -> tuple[Build, ...]:
+        return tuple(build for own in self._own_trees_of(spec) if own for build in own.builds)
+
+    def shared_folder(self, spec: CaseSpec) -> str:
+        return "" if all(self._own_trees_of(spec)) else self._tree.folder
+
     def configuration(self, spec: CaseSpec) -> str:
         return as_vortex_case(spec).vortex.configuration
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         spec = as_vortex_case(spec)
-        if spec.vortex.app:
-            steps_for = self._blackbox
-        elif spec.vortex.target:
-            steps_for = self._make
-        else:
-            steps_for = self._command
-        return [step for driver in spec.vortex.drivers for step in steps_for(spec, driver, folder)]
+        steps = []
+        for driver, own in zip(spec.vortex.drivers, self._own_trees_of(spec), strict=True):
+            if own:
+                steps += self._steps_in_own_tree(spec, driver, folder, own)
+            else:
+                steps += self._steps_in_users_tree(spec, driver, folder)
+        return steps
 
-    def _blackbox(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
-        """The step that runs `vortex.app` through ci/blackbox.sh."""
+    def _own_trees_of(self, spec: CaseSpec) -> list[OwnTree | None]:
+        """For each driver, the case's own tree, or None if it runs in the user's."""
+        spec = as_vortex_case(spec)
+        trees = []
+        for driver in spec.vortex.drivers:
+            key = repr((driver, spec.vortex, spec.tool_args, spec.env))
+            if key not in self._own_trees:
+                self._own_trees[key] = own_tree(self._tree, spec, driver)
+            trees.append(self._own_trees[key])
+        return trees
+
+    def _steps_in_own_tree(self, spec: VortexCaseSpec, driver: str, folder: Path, own: OwnTree) -> list[Step]:
+        scratch = scratch_folder(folder / f"prepare-{driver}")
+        tree = tree_in(scratch)
+        if spec.vortex.app:
+            app = app_in(scratch, self._tree.folder, Path(own.copy.app))
+            argument = str(app) if Path(spec.vortex.app).is_absolute() else spec.vortex.app
+            run = self._blackbox(spec, driver, folder, tree, argument)
+            # The kernel's file names the source lines of a red case, so it is kept like a waveform.
+            run = replace(run, waveforms=(*run.waveforms, str(app / _WAVEFORM), str(app / "kernel.elf")))
+        else:
+            run = self._make(spec, driver, tree)
+        return [own.preparation(driver, scratch), run]
+
+    def _steps_in_users_tree(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
+        vortex, tree = spec.vortex, Path(self._tree.folder)
+        if vortex.app:
+            run = self._blackbox(spec, driver, folder, tree, self._app_argument(vortex.app))
+            app_folders = self._possible_app_folders(Path(vortex.app))
+            return [replace(run, waveforms=(*run.waveforms, *(str(place / _WAVEFORM) for place in app_folders)))]
+        if not vortex.target:
+            return [self._command(spec, driver, folder)]
+        run = self._make(spec, driver, tree)
+        if driver not in ("simx", "rtlsim"):
+            return [run]
+        # A target may use the simulator without building it, and would then run whatever was built last.
+        build = self._simulator_build_command(driver)
+        return [Step(build, f"build-{driver}", is_setup=True, env=run.env, build=BuildPhase(vortex.build_timeout)), run]
+
+    def _blackbox(self, spec: VortexCaseSpec, driver: str, folder: Path, tree: Path, app: str) -> Step:
+        """The step that runs the app through the tree's ci/blackbox.sh."""
         vortex = spec.vortex
         is_traced = int(vortex.debug) > 0
-        command: Words = (str(self._tree / "ci/blackbox.sh"), *self._blackbox_flags(vortex, driver), *spec.tool_args)
-        configs = list(vortex.configs)
+        flags = [f"--driver={driver}", f"--app={app}", *_blackbox_flags(vortex, driver)]
+        command: Words = (str(tree / "ci/blackbox.sh"), *flags, *spec.tool_args)
+        configs = list(vortex.all_configs)
         if is_traced:
             command = ("stdbuf", "-oL", *command)  # or a hang would keep the last lines in a buffer
         if self.version == "2.2":
@@ -90,56 +140,39 @@ class LiveVortex(Vortex):
                 # The script rebuilds for a new macro, but not for a new debug level.
                 configs.append(f"-DTRACED_AT_LEVEL={vortex.debug}")
             # The script notes its last build in the working folder, and rebuilds all when there is no note.
-            note = str(self._tree / f"blackbox.{driver}.cache")
+            note = str(tree / f"blackbox.{driver}.cache")
             command = ("/bin/sh", "-c", 'ln -s "$0" . && exec "$@"', note, *command)
-        waveform_folders = [folder / WORK_FOLDER, *self._possible_app_folders(Path(vortex.app))]
-        run = Step(
+        return Step(
             _for_driver(command, driver),
             driver,
-            env=self._env(configs),
+            env=_env(tree, configs),
             logs=(str(folder / driver / LOG_NAME),) if is_traced else (),
             build=BuildPhase(vortex.build_timeout, _APP_STARTS),
-            waveforms=tuple(str(place / _WAVEFORM) for place in waveform_folders),
+            waveforms=(str(folder / WORK_FOLDER / _WAVEFORM),),
         )
-        return [run]
 
     def _possible_app_folders(self, app: Path) -> list[Path]:
         if app.is_absolute():
             return [app]
-        return [self._tree / "tests" / app, *self._tree.glob(f"tests/*/{app}")]
+        tree = Path(self._tree.folder)
+        return [tree / "tests" / app, *tree.glob(f"tests/*/{app}")]
 
-    def _blackbox_flags(self, vortex: VortexSpec, driver: str) -> list[str]:
-        flags = [f"--driver={driver}", f"--app={self._app_argument(vortex.app)}"]
-        if args := " ".join(vortex.args):
-            flags.append(f"--args={args}")
-        for key in (*SHAPE_KEYS, "perf"):
-            value = getattr(vortex, key)
-            if value != "":
-                flags.append(f"--{key}={value}")
-        if int(vortex.debug):
-            # The script leaves the log's path unquoted, so it is relative: --out may hold any character.
-            flags += [f"--debug={vortex.debug}", f"--log=../{driver}/{LOG_NAME}"]
-        return flags + [f"--{cache}" for cache in vortex.caches]
-
-    def _make(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
-        """The steps that build the standalone simulator, and then make `vortex.target`."""
+    def _make(self, spec: VortexCaseSpec, driver: str, tree: Path) -> Step:
+        """The step that makes `vortex.target` in the tree."""
         vortex = spec.vortex
-        env = self._env([*vortex.configs, *self._macros(vortex)])
+        env = _env(tree, [*vortex.all_configs, *vortex.macros(self._tree.generation)])
         if int(vortex.debug):
             env["DEBUG"] = str(vortex.debug)
+        if vortex.has_scope:
+            env["SCOPE"] = "1"
         if vortex.perf != "":
             env["VORTEX_PROFILING"] = str(vortex.perf)
-        target_folder = self._tree / vortex.dir
+        target_folder = tree / vortex.dir
         command = ("make", "-C", str(target_folder), *spec.tool_args, vortex.target)
-        run = Step(_for_driver(command, driver), driver, env=env, waveforms=(str(target_folder / _WAVEFORM),))
-        if driver not in ("simx", "rtlsim"):
-            return [run]
-        # A target may use the simulator without building it, and would then run whatever was built last.
-        build = self._simulator_build_command(driver)
-        return [Step(build, f"build-{driver}", is_setup=True, env=env, build=BuildPhase(vortex.build_timeout)), run]
+        return Step(_for_driver(command, driver), driver, env=env, waveforms=(str(target_folder / _WAVEFORM),))
 
     def _simulator_build_command(self, driver: str) -> Words:
-        make = f"make -s -C {self._tree}"
+        make = f"make -s -C {self._tree.folder}"
         commands = []
         if self.version != "3.0":
             commands.append(f"{make}/hw config")
@@ -148,26 +181,12 @@ class LiveVortex(Vortex):
         commands.append(f"{make}/sim/{driver}")
         return "/bin/sh", "-c", " && ".join(commands)
 
-    def _command(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
+    def _command(self, spec: VortexCaseSpec, driver: str, folder: Path) -> Step:
         """The step that runs the case's own `run` command."""
-        env = self._env([*spec.vortex.configs, *self._macros(spec.vortex)]) | {"VORTEX_DRIVER": driver}
+        configs = [*spec.vortex.all_configs, *spec.vortex.macros(self._tree.generation)]
+        env = _env(Path(self._tree.folder), configs) | {"VORTEX_DRIVER": driver}
         waveforms = (str(folder / WORK_FOLDER / _WAVEFORM),)
-        return [Step(_for_driver((*spec.run, *spec.tool_args), driver), driver, env=env, waveforms=waveforms)]
-
-    def _env(self, configs: list[str]) -> dict[str, str]:
-        env = {"VORTEX_BUILD": str(self._tree)}
-        if configs:
-            env["CONFIGS"] = " ".join(configs)
-        return env
-
-    def _macros(self, vortex: VortexSpec) -> list[str]:
-        """The macros for the device's shape, its caches and its counters, as blackbox.sh would define them."""
-        prefix = "-DVX_CFG_" if self.version == "3.0" else "-D"
-        macros = [f"{prefix}NUM_{key.upper()}={size}" for key, size in vortex.shape.items()]
-        macros += [f"{prefix}{cache[:2].upper()}_ENABLE" for cache in vortex.caches]
-        if vortex.perf != "":
-            macros.append("-DPERF_ENABLE")
-        return macros
+        return Step(_for_driver((*spec.run, *spec.tool_args), driver), driver, env=env, waveforms=waveforms)
 
     def _app_argument(self, app: str) -> str:
         """The value for blackbox.sh's --app. 2.2 takes no absolute path, so it gets one relative to tests/opencl."""
@@ -175,7 +194,32 @@ class LiveVortex(Vortex):
             return app
         if re.search(r"\s", app):
             raise HarnessError(f"Vortex 2.2 cannot run an app whose path has a space; move {app}")
-        return os.path.relpath(app, self._tree / "tests/opencl")
+        return os.path.relpath(app, Path(self._tree.folder, "tests/opencl"))
+
+
+def _blackbox_flags(vortex: VortexSpec, driver: str) -> list[str]:
+    """The options of blackbox.sh, other than the driver and the app."""
+    flags = []
+    if args := " ".join(vortex.args):
+        flags.append(f"--args={args}")
+    for key in (*SHAPE_KEYS, "perf"):
+        value = getattr(vortex, key)
+        if value != "":
+            flags.append(f"--{key}={value}")
+    if int(vortex.debug):
+        # The script leaves the log's path unquoted, so it is relative: --out may hold any character.
+        flags += [f"--debug={vortex.debug}", f"--log=../{driver}/{LOG_NAME}"]
+    flags += [f"--{cache}" for cache in vortex.caches]
+    if vortex.has_scope:
+        flags.append("--scope")
+    return flags
+
+
+def _env(tree: Path, configs: list[str]) -> dict[str, str]:
+    env = {"VORTEX_BUILD": str(tree)}
+    if configs:
+        env["CONFIGS"] = " ".join(configs)
+    return env
 
 
 def _for_driver(command: Words, driver: str) -> Words:

@@ -1,30 +1,76 @@
-"""Finds the user's configured Vortex tree, and tells which generation it is."""
+"""Finds the user's configured Vortex tree, and tells which generation it is and where its parts are."""
 
+import functools
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness.core.errors import HarnessError
-from harness.core.model import Data
 from harness.vortex.keys import Generation
 
 HOW_TO_GO_LIVE = "set VORTEX_BUILD to a configured Vortex build folder"
 
+_FOLDERS_OF_APPS = ("", "regression", "raytracing", "graphics", "mpi", "opencl", "hip")  # in blackbox.sh's order
 
-class VortexTree(Data, frozen=True):
-    folder: str
+
+@dataclass(frozen=True)
+class VortexTree:
+    folder: str  # where `configure` ran
     generation: Generation
 
     def __str__(self) -> str:
         return f"Vortex {self.generation} in {self.folder}"
 
+    @functools.cached_property
+    def settings(self) -> dict[str, str]:
+        """The variables of config.mk, as it spells their values."""
+        text = Path(self.folder, "config.mk").read_text(encoding="utf-8", errors="replace")
+        return dict(re.findall(r"^(\w+)\s*[?:]?=[ \t]*(.*?)\s*$", text, re.M))
+
+    def expanded(self, text: str) -> str:
+        """The text, with each $(NAME) replaced by its value in config.mk."""
+        for _ in self.settings:  # a value may name further variables
+            text = re.sub(r"\$\((\w+)\)", lambda found: self.settings.get(found[1], ""), text)
+        return text
+
+    @property
+    def sources(self) -> Path:
+        return Path(self.expanded("$(VORTEX_HOME)") or self.folder)
+
+    @property
+    def xlen(self) -> int:
+        return 64 if self.settings.get("XLEN") == "64" else 32
+
+    @property
+    def runtime(self) -> str:
+        """The folder of the host's libraries, within the tree."""
+        return "sw/runtime" if self.generation == "3.0" else "runtime"
+
+    @property
+    def kernel_library(self) -> str:
+        """The folder of the library that kernels are linked with, within the tree."""
+        return "sw/kernel" if self.generation == "3.0" else "kernel"
+
     @property
     def compiler(self) -> Path:
         """Where the stock apps' Makefiles look for Vortex's own clang."""
-        text = Path(self.folder, "config.mk").read_text(encoding="utf-8", errors="replace")
-        settings = dict(re.findall(r"^(\w+)\s*[?:]?=[ \t]*(.*?)\s*$", text, re.M))
-        llvm = settings.get("LLVM_VORTEX") or settings.get("LLVM_PATH") or "$(TOOLDIR)/llvm-vortex"
-        return Path(llvm.replace("$(TOOLDIR)", settings.get("TOOLDIR", "")), "bin/clang")
+        llvm = self.settings.get("LLVM_VORTEX") or self.settings.get("LLVM_PATH") or "$(TOOLDIR)/llvm-vortex"
+        return Path(self.expanded(llvm), "bin/clang")
+
+    @property
+    def riscv_gcc(self) -> Path:
+        return Path(self.expanded("$(RISCV_TOOLCHAIN_PATH)/bin/$(RISCV_PREFIX)-gcc"))
+
+    @property
+    def pocl(self) -> Path:
+        """Where the OpenCL apps' Makefiles look for PoCL."""
+        return Path(self.expanded(self.settings.get("POCL_PATH") or "$(TOOLDIR)/pocl"))
+
+    def app_folder(self, app: str) -> Path | None:
+        """The folder that blackbox.sh takes this name or absolute path for, if there is one."""
+        candidates = (Path(self.folder, "tests", group, app) for group in _FOLDERS_OF_APPS)
+        return next((folder for folder in candidates if folder.is_dir()), None)
 
 
 def find_tree() -> VortexTree | None:

@@ -7,7 +7,7 @@ from typing import get_args
 from harness.core.errors import HarnessError
 from harness.core.spec import CaseSpec, Recording
 from harness.core.text import counted, suggest
-from harness.vortex.keys import SHAPE_KEYS, Driver, VortexSpec
+from harness.vortex.keys import SHAPE_KEYS, SWITCH_KEYS, Driver, VortexSpec
 
 _NOT_PLAIN = re.compile(r"[^\w@%+=:,./ -]")
 _NOT_PLAIN_IN_QUOTES = re.compile(r'[$`"\\\n]')
@@ -42,7 +42,7 @@ def _check_values(vortex: VortexSpec) -> None:
     for key in SHAPE_KEYS:
         if getattr(vortex, key) != "":
             _require_number(key, getattr(vortex, key), r"[1-9]\d{0,5}", "a whole number above 0")
-    for key in ("l2cache", "l3cache"):
+    for key in SWITCH_KEYS:
         value = getattr(vortex, key)
         if str(value).lower() not in ("true", "false"):
             raise HarnessError(f"`vortex.{key}` needs true or false, not '{value}'")
@@ -60,14 +60,14 @@ def _check_safe_for_eval(spec: CaseSpec, vortex: VortexSpec) -> None:
     """Raises HarnessError for a word that blackbox.sh's `eval` would interpret, or a setting that the harness makes."""
     if "CONFIGS" in spec.env:
         raise HarnessError("`env` sets CONFIGS; use `vortex.configs`")
-    unquoted = {"vortex.args": vortex.args, "vortex.configs": vortex.configs, "tool_args": spec.tool_args}
+    unquoted = {"vortex.args": vortex.args, "vortex.configs": vortex.all_configs, "tool_args": spec.tool_args}
     for key, words in unquoted.items():
         for word in words:
             _refuse_characters(key, word, _NOT_PLAIN)
     _refuse_characters("vortex.app", vortex.app, _NOT_PLAIN_IN_QUOTES)
     for word in spec.tool_args:
         flag = word.partition("=")[0].removeprefix("--")
-        if flag == "log" or flag in VortexSpec.__struct_fields__:
+        if flag in ("log", *VortexSpec.__struct_fields__) and flag != "scope":  # suites may say that either way
             fix = "remove it" if flag == "log" else f"use `vortex.{flag}`"
             raise HarnessError(f"`tool_args` has --{flag}, which the harness must set itself; {fix}")
 

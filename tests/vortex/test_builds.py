@@ -1,0 +1,121 @@
+"""Cached simulators and each case's own tree, against a synthetic tree."""
+
+import pytest
+
+from tests.support import cause
+from tests.vortex.synthetic_tree import SyntheticTree
+
+DEFAULTS = 'defaults = { tool = "vortex", timeout = 60 }\n'
+
+
+@pytest.fixture
+def tree(tmp_path, project):
+    tree = SyntheticTree(tmp_path)
+    project.env |= {"VORTEX_BUILD": str(tree.build), "GPU_HARNESS_CACHE": str(tmp_path / "cache"), "SCOPE": "1"}
+    return tree
+
+
+def output(project, case):
+    return project.results[case]["last_output"].splitlines()
+
+
+@pytest.mark.slow
+def test_a_simulator_is_built_once_until_its_own_sources_change(project, tree):
+    before = sorted(tree.build.rglob("*"))
+    project.suite(
+        DEFAULTS
+        + 'case = [{ name = "a", vortex.app = "demo", matrix = { cores = [1, 2], driver = ["simx", "rtlsim"] } }]'
+    )
+    assert project.regress("--repeat", "2").code == 0
+    simx = ["simx -DVX_CFG_NUM_CORES=1", "simx -DVX_CFG_NUM_CORES=2"]
+    assert tree.new_builds() == ["rtlsim -DVX_CFG_NUM_CORES=1", "rtlsim -DVX_CFG_NUM_CORES=2", *simx]
+
+    (tree.sources / "sim/simx/core.cpp").write_text("second simx\n")
+    assert project.regress().code == 0
+    assert tree.new_builds() == simx
+    assert output(project, "a[cores=2,driver=simx]")[-4:-2] == [simx[1], "second simx"]
+    assert sorted(tree.build.rglob("*")) == before
+    assert not [*project.out.rglob("Makefile")]
+
+
+def test_cases_run_side_by_side_whatever_the_results_folder_is_called(project, tree, tmp_path):
+    (tmp_path / "meeting").mkdir()
+    project.suite(
+        DEFAULTS + f'case = [{{ name = "a", vortex = {{ app = "demo", args = ["meet", "{tmp_path}/meeting"] }}, '
+        "matrix.n = [1, 2] }]"
+    )
+    assert project.regress("--jobs", "2", "--out", "my results: #1").code == 0
+    assert not [*(tmp_path / "cache").rglob("tests")]
+
+
+def test_an_app_is_built_with_the_macros_of_its_case_and_a_simulator_with_those_of_its_app(project, tree):
+    (tree.build / "tests/regression/demo/app").write_text("echo left by an earlier make; echo PASSED!\n")
+    project.suite(
+        DEFAULTS
+        + """case = [
+            { name = "demo", vortex = { app = "demo", configs = ["-DA"], scope = true }, matrix.row = [
+                { id = "b", vortex.extra_configs = ["-DB={xsize}"] }] },
+            { name = "tensor", vortex.app = "tensor" },
+        ]"""
+    )
+    assert project.regress().code == 0
+    assert tree.new_builds() == ["simx -DA -DB=4 scope", "simx -DTENSOR"]
+    assert "app -DA -DB=4" in output(project, "demo[row=b]")
+    assert "simx -DTENSOR" in output(project, "tensor")
+
+
+@pytest.mark.slow
+def test_a_target_gets_each_simulator_that_it_asks_for(project, tree):
+    project.suite(
+        DEFAULTS
+        + """case = [
+            { name = "apps", vortex = { target = "run-{driver}", dir = "tests/regression" } },
+            { name = "kernels", vortex = { target = "run-{driver}", dir = "tests/kernel", cores = 2 } },
+        ]"""
+    )
+    assert project.regress().code == 0
+    assert [line for line in output(project, "apps") if line.startswith("simx")] == ["simx -DTENSOR", "simx"]
+    assert "standalone simx -DVX_CFG_NUM_CORES=2" in output(project, "kernels")
+    tree.new_builds()
+    assert project.regress().code == 0
+    assert tree.new_builds() == ["simx -DTENSOR"]
+
+
+def test_an_app_outside_the_tree_finds_its_neighbours_and_not_the_users_simulator(project, tree, tmp_path):
+    app = tmp_path / "my apps/one"
+    app.mkdir(parents=True)
+    (app.parent / "pass.txt").write_text("PASSED!\n")
+    (app / "Makefile").write_text(
+        f"run-simx:\n\t@cat {tree.build}/sw/runtime/libvortex-simx.so ../pass.txt >x; cat x\n"
+    )
+    (tree.build / "sw/runtime/libvortex-simx.so").write_text("left by an earlier make\n")
+    project.suite(DEFAULTS + f'case = [{{ name = "a", vortex.app = "{app}" }}]')
+    assert project.regress().code == 0
+    assert "first simx" in output(project, "a")
+    assert not (app / "x").exists()
+
+
+def test_a_simulator_that_does_not_build_is_an_error_of_its_cases_alone(project, tree):
+    (tree.sources / "hw/rtl/core.sv").write_text("core.sv:1: error: no such signal\n")
+    project.suite(
+        DEFAULTS + 'case = [{ name = "a", vortex.app = "demo", xfail = "x", matrix.driver = ["rtlsim"] },'
+        '{ name = "b", vortex.app = "demo" }]'
+    ).regress()
+    assert project.verdicts == {"a[driver=rtlsim]": "error", "b": "passed"}
+    assert cause(project.results["a[driver=rtlsim]"]) == "build 'rtlsim' failed: core.sv:1: error: no such signal"
+
+
+def test_requirements_and_placeholders_follow_the_tree(project, tmp_path):
+    tree = SyntheticTree(tmp_path, xlen=64)
+    project.env["VORTEX_BUILD"] = str(tree.build)
+    project.suite(
+        """defaults = { tool = "vortex", run = ["echo", "{xlen} {xsize} {vortex_build}"] }
+        case = [
+            { name = "32", requires.xlen = 32 },
+            { name = "64", requires.xlen = [64] },
+            { name = "opencl", requires.pocl = true },
+        ]"""
+    )
+    assert project.regress("--live").code == 0
+    assert project.verdicts == {"32": "skipped", "64": "passed", "opencl": "skipped"}
+    assert output(project, "64") == [f"64 8 {tree.build}"]
