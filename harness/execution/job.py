@@ -121,7 +121,7 @@ def _run_steps(link: Link, job: Job, gpus: Sequence[Gpu]) -> Iterator[tuple[Step
     unsaved = private.keys() - spec.env.keys() - job.env.keys() - {name for step in job.steps for name in step.env}
     logs = [folder / step.name for step in job.steps if step.logs]
     write_repro(folder, invocations, [folder / WORK_FOLDER, *traces, *logs], unsaved)
-    for made in (*traces, *(folder / step.name for step in job.steps)):
+    for made in (*traces, *(folder / step.name for step in job.steps if step.name)):
         made.mkdir(parents=True, exist_ok=True)
 
     for step in job.steps:

@@ -6,19 +6,39 @@ import mmap
 import os
 import select
 import signal
+import struct
+import time
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 from harness.core.model import Data
 
 _COMMAND_BYTES = 4096
 
 
-class Deadline(Data, frozen=True):
-    """The worker's next message is due in `seconds`. If it is told to stop, it needs `seconds_to_stop` to do so."""
+class Deadline(NamedTuple):
+    """The worker answers or sets a new deadline in `seconds`. If it is told to stop, that takes `seconds_to_stop`."""
 
     seconds: float
     seconds_to_stop: float
+    set_at: float  # tells a new deadline from an equal one before it
+
+
+class SharedDeadline:
+    """A worker's latest deadline, in memory that the coordinator reads. A message for each would slow short cases."""
+
+    def __init__(self, descriptor: int) -> None:
+        size = struct.calcsize("d") * len(Deadline._fields)
+        os.ftruncate(descriptor, size)
+        self._numbers = memoryview(mmap.mmap(descriptor, size)).cast("d")
+
+    def write(self, seconds: float, seconds_to_stop: float) -> None:
+        for position, number in enumerate(Deadline(seconds, seconds_to_stop, time.monotonic())):
+            self._numbers[position] = number
+
+    def read(self) -> Deadline:
+        return Deadline(*self._numbers)
 
 
 class NoResult(Data, frozen=True):
@@ -47,16 +67,16 @@ class CleanupCommand:
 class Link:
     """What a task uses to talk to the coordinator. `child_ended` is a pipe that becomes readable on SIGCHLD."""
 
-    def __init__(self, connection: Connection, cleanup_command: CleanupCommand) -> None:
-        self._connection, self.cleanup_command = connection, cleanup_command
+    def __init__(self, connection: Connection, deadline: SharedDeadline, cleanup_command: CleanupCommand) -> None:
+        self._connection, self._deadline, self.cleanup_command = connection, deadline, cleanup_command
         self.until_next_task = contextlib.ExitStack()  # locks that must last until the coordinator has taken its own
         self.child_ended, wakeup = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
     def extend_deadline(self, seconds: float, seconds_to_stop: float = 0) -> None:
-        """Tells the coordinator when the next message is due. It kills a worker that is much later than that."""
-        self._connection.send(Deadline(seconds, seconds_to_stop))
+        """Tells the coordinator how long the task's next part may take. It kills a worker that takes much longer."""
+        self._deadline.write(seconds, seconds_to_stop)
 
     def is_cancelled(self, wait: float = 0) -> bool:
         """Whether the coordinator has asked the task to stop, waiting up to `wait` seconds for that."""

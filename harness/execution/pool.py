@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import socket
 import subprocess
 import time
@@ -14,7 +15,7 @@ from typing import Any, Generic, Self, TypeVar
 from harness.core.files import module_command
 from harness.core.model import SlotUse
 from harness.execution.clock import Clock
-from harness.execution.link import Deadline, Link, NoResult
+from harness.execution.link import Link, NoResult, SharedDeadline
 from harness.execution.processes import KILL_SECONDS, kill_marked, new_mark
 from harness.execution.stop import StopRequest
 
@@ -41,25 +42,34 @@ class _Worker:
     def __init__(self) -> None:
         self._mark = new_mark()
         ours, theirs = socket.socketpair()
-        with theirs:
-            command = module_command("harness.execution.worker", str(theirs.fileno()), str(self._mark))
+        with theirs, os.fdopen(os.memfd_create("deadline")) as memory:
+            self._shared_deadline = SharedDeadline(memory.fileno())
+            descriptors = [theirs.fileno(), memory.fileno()]
+            command = module_command("harness.execution.worker", *map(str, descriptors), str(self._mark))
             # In a session of its own, it outlives a kill of our process group for long enough to clean up.
             self.keeper = subprocess.Popen(
                 command,
-                pass_fds=[theirs.fileno()],
+                pass_fds=descriptors,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 start_new_session=True,
             )
         self.connection = Connection(ours.detach())
-        self.deadline = 0.0
-        self.seconds_to_stop = 0.0
+        self.deadline = self._shared_deadline.read()
+        self._due = 0.0
         self.slot = 0  # of its task
         self.task_started = 0.0
 
-    def set_deadline(self, deadline: Deadline, now: float) -> None:
-        self.deadline = now + deadline.seconds + _MARGIN_SECONDS
-        self.seconds_to_stop = deadline.seconds_to_stop
+    def start(self, function: Callable[[Link], Any]) -> None:
+        self._shared_deadline.write(0, 0)
+        self.send(function)
+
+    def is_late(self, now: float) -> bool:
+        """Whether it has missed its deadline. A new deadline counts from the call that first sees it."""
+        if (latest := self._shared_deadline.read()) != self.deadline:
+            self.deadline = latest
+            self._due = now + latest.seconds + _MARGIN_SECONDS
+        return now > self._due
 
     def send(self, message: object) -> None:
         with contextlib.suppress(ConnectionError):  # a dead worker is noticed at the next read
@@ -137,8 +147,7 @@ class Pool:
                 self._all.append(_Worker())
                 self._idle.append(self._all[-1])
             worker = self._idle.pop()
-            worker.set_deadline(Deadline(0, 0), self._clock.now())
-            worker.send(task.function)
+            worker.start(task.function)
             worker.slot, worker.task_started = self._first_free_slot(), time.time()
             self._busy[worker] = task
 
@@ -164,33 +173,31 @@ class Pool:
             for worker in self._busy:
                 worker.send(None)
 
-    def _receive(self, worker: _Worker) -> object | None:
-        """Reads the worker's message. Returns the task's answer, or None if it is still running."""
+    def _receive(self, worker: _Worker) -> object:
+        """Reads the answer to the worker's task."""
         try:
-            message = worker.connection.recv()
+            answer, has_survivors = worker.connection.recv()
         except (EOFError, OSError):
             reason = "its worker process died, perhaps killed for lack of memory"
             worker.connection.close()
             if left := worker.wait_for_keeper():
                 reason += f"; left running, and was stopped: {'; '.join(left)}"
             return NoResult(reason)
-        if isinstance(message, Deadline):
-            worker.set_deadline(message, self._clock.now())
-            return None
-        answer, has_survivors = message
         if has_survivors:
             worker.connection.close()
         else:
             self._idle.append(worker)
-        return answer  # type: ignore[no-any-return]
+        return answer
 
     def _check_deadline(self, worker: _Worker) -> NoResult | None:
         """Kills the worker if it is late, and then says why. Otherwise returns None."""
         now = self._clock.now()
-        is_slow_to_stop = self._stopped and now > self._stopped + worker.seconds_to_stop + _STOP_MARGIN_SECONDS
+        is_late = worker.is_late(now)
+        seconds_to_stop = worker.deadline.seconds_to_stop + _STOP_MARGIN_SECONDS
+        is_slow_to_stop = self._stopped and now > self._stopped + seconds_to_stop
         if self._stop_request.is_forced or is_slow_to_stop:
             return self._kill(worker, "it was killed")
-        if now > worker.deadline:
+        if is_late:
             return self._kill(worker, "its worker stopped answering and was killed; a check may be too slow")
         return None
 

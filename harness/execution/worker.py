@@ -13,14 +13,16 @@ import traceback
 from multiprocessing.connection import Connection
 
 from harness.core.errors import EXPLAINED, explain
-from harness.execution.link import Cancelled, CleanupCommand, Link, NoResult
+from harness.execution.link import Cancelled, CleanupCommand, Link, NoResult, SharedDeadline
 from harness.execution.processes import KILL_SECONDS, Reaper, adopt_orphans, set_mark
 
 
-def main(descriptor: str, mark: str) -> None:
+def main(descriptor: str, deadline_descriptor: str, mark: str) -> None:
     set_mark(int(mark))
     connection = Connection(int(descriptor))
     os.set_inheritable(connection.fileno(), False)
+    deadline = SharedDeadline(int(deadline_descriptor))
+    os.close(int(deadline_descriptor))
     # A CI service may signal every process of a job, but only the coordinator must act on that.
     # An empty handler is used because a case would inherit SIG_IGN.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -30,7 +32,7 @@ def main(descriptor: str, mark: str) -> None:
     cleanup_command = CleanupCommand()
     if os.fork() == 0:
         try:
-            _serve(connection, cleanup_command)
+            _serve(connection, Link(connection, deadline, cleanup_command))
         except Exception:
             sys.excepthook(*sys.exc_info())
     else:
@@ -46,10 +48,9 @@ def main(descriptor: str, mark: str) -> None:
     os._exit(0)
 
 
-def _serve(connection: Connection, cleanup_command: CleanupCommand) -> None:
+def _serve(connection: Connection, link: Link) -> None:
     """Does the tasks that arrive, and sends back each answer, until the coordinator says to stop."""
     adopt_orphans()
-    link = Link(connection, cleanup_command)
     with contextlib.suppress(EOFError, ConnectionError):
         while function := connection.recv():
             link.until_next_task.close()

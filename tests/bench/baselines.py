@@ -77,7 +77,7 @@ def cases(project, _):
     )
     ctest = cost(["ctest", "-j2", "--output-junit", "ctest.xml"], project.folder / "ctest", runs=5)
     yield against("500 trivial cases, lit", ours, lit, 1)
-    yield against("500 trivial cases, ctest", ours, ctest, 0.4)
+    yield against("500 trivial cases, ctest", ours, ctest, 0.5)
 
 
 BENCHMARKS = [count, to_csv, scan, cases]

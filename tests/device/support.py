@@ -7,14 +7,13 @@ import resource
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
 
 from harness.device.gpu_sim import ARCH, simulator_build, simulator_env
 from harness.execution.builds import make
-from harness.execution.link import CleanupCommand, Link
+from harness.execution.link import CleanupCommand, Link, SharedDeadline
 from tests.support import ROOT, Done
 
 APPS = Path(__file__).parent / "apps"
@@ -75,16 +74,9 @@ def simulate(*command, **options):
     return finish(start(*command, **options))
 
 
-def discard_messages(connection):
-    """While another process builds, a Link keeps sending, and would block once its pipe was full."""
-    while True:
-        connection.recv_bytes()
-
-
 if __name__ == "__main__":
     coordinator, worker = multiprocessing.Pipe()
-    threading.Thread(target=discard_messages, args=[coordinator], daemon=True).start()
-    built = make(Link(worker, CleanupCommand()), simulator_build())
+    built = make(Link(worker, SharedDeadline(os.memfd_create("deadline")), CleanupCommand()), simulator_build())
     if built.problem:
         sys.exit(f"{built.problem.message}\n{built.problem.detail}")
     print(simulator_build().in_folder(built.entry.work).output)
