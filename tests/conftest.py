@@ -26,6 +26,8 @@ def _own_machine(tmp_path_factory):
     (root / "dev").mkdir()
     (root / "cache/builds").mkdir(parents=True)
     (root / "cache/runtime").symlink_to(cache_dir() / "runtime")
+    (cache_dir() / "native").mkdir(parents=True, exist_ok=True)
+    (root / "cache/native").symlink_to(cache_dir() / "native")
     slow_builds = [simulator_build()]  # these are shared with the user's cache
     with contextlib.suppress(HarnessError):
         slow_builds.append(hip_tracer_build(find_runtime()))

@@ -8,6 +8,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from harness import native
 from harness.device.gpu_sim import ARCH
 from harness.device.tracer import hip_tracer_build, roctx_flags, tracer_build
 from harness.machine.runtime import find_runtime
@@ -51,6 +52,7 @@ def flags_by_file(runtime, scratch):
     hip_headers = generated_headers(hip_tracer_build(runtime), scratch / "hip")
     hsa_headers = generated_headers(tracer_build(runtime), scratch / "hsa")
     libraries = [
+        ("native.cpp", set(native.FOLDER.glob("*.cpp")), ["-std=c++17"]),
         ("gpu_sim.cpp", set(DEVICE.glob("gpu_sim/**/*.cpp")), ["-std=c++20"]),
         ("hip_tracer.cpp", set(DEVICE.glob("tracer/hip/*.cpp")), ["-std=c++17", *hip_headers]),
         ("hsa_tracer.cpp", {DEVICE / "tracer/tracer.cpp"}, ["-std=c++17", *hsa_headers]),

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from harness import __version__
+from harness import __version__, native
 from harness.core.errors import HarnessError, Unavailable, Unusable
 from harness.core.files import cache_dir
 from harness.device import gpu_sim
@@ -30,6 +30,7 @@ def doctor() -> list[Diagnosis]:
         "gpu-harness": lambda: f"{__version__} on Python {platform.python_version()}",
         "C compiler": lambda: shlex.join(find_compiler("c")),
         "C++ compiler": lambda: shlex.join(find_compiler("c++")),
+        "large files": _native_scanner,
         "HSA runtime": lambda: f"{machine.runtime} in {machine.runtime.prefix}",
         "HIP compiler": _hip_compiler,
         "GPU": lambda: _gpus(machine),
@@ -56,6 +57,14 @@ def _hip_compiler() -> str:
         return shlex.join(find_compiler("hip"))
     except Unusable as lack:  # only a suite with .hip sources needs it
         raise Unavailable(str(lack)) from lack
+
+
+def _native_scanner() -> str:
+    try:
+        native.require_library()
+    except Unavailable as lack:
+        raise Unavailable(f"are read by Python alone, which is many times slower: {lack}") from lack
+    return "are read by the native scanner"
 
 
 def _gdb() -> str:

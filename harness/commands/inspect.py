@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.traces.record import DESCRIPTIONS, BadTrace, Kind, Record
+from harness.traces.record import DESCRIPTIONS, BadTrace, Group, Kind, Record, for_totals
 from harness.traces.trace import Trace
 
 
@@ -28,7 +28,7 @@ def inspect_trace(path: Path) -> Contents:
     nanoseconds: Counter[tuple[Kind, str]] = Counter()
     threads = set()
     for record in _records_to_show(trace):
-        kinds[record.kind] += 1
+        kinds[record.kind] += record.count if isinstance(record, Group) else 1
         calls[record.kind, record.name] += record.count
         if record.duration:
             nanoseconds[record.kind, record.name] += record.duration
@@ -42,5 +42,5 @@ def inspect_trace(path: Path) -> Contents:
 def _records_to_show(trace: Trace) -> Iterator[Record]:
     """All the records of a single file. Of a folder, each event once, and no statistics or agents."""
     if len(trace.files) == 1:
-        return iter(trace.readers[0])
-    return (record for _, record in trace if record.kind not in DESCRIPTIONS)
+        return trace.readers[0].grouped(for_totals)
+    return (record for _, record in trace.grouped(for_totals) if record.kind not in DESCRIPTIONS)

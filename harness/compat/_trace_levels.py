@@ -13,8 +13,7 @@ from harness.core.errors import HarnessError
 from harness.core.files import read_text, short_path
 from harness.core.text import suggest
 from harness.traces.record import Kind, Record
-from harness.traces.roctracer import MARKER_OPERATIONS, RoctracerReader
-from harness.traces.roctracer_tally import tally
+from harness.traces.roctracer import MARKER_OPERATIONS, RoctracerReader, tally
 from harness.traces.trace import plain_name
 
 _LEVELS = ("--check-none", "--check-diff", "--check-count", "--check-events", "--check-order")

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from harness.traces.csv_header import Header, Layout, possible_headers, split
 from harness.traces.record import Reader
+from harness.traces.scanning import ScannedLines
 from harness.traces.source import damage, numbered_lines, read_head
 
 Row = dict[str, str]
@@ -43,15 +44,15 @@ class CsvReader(Reader):
                     likeliest = max(likeliest, (layout.resemblance(header.columns), flaw))
         return likeliest
 
-    def rows(self) -> Iterator[tuple[int, Row]]:
-        """Yields each row with its line number. Raises BadTrace for a row that does not fit the header."""
+    def rows(self, scanned: ScannedLines | None = None) -> Iterator[tuple[int, Row]]:
+        """Yields each row that no scanner takes, with its line. Raises BadTrace if it does not fit the header."""
         csv.field_size_limit(_LONGEST_FIELD)
-        header = self._header()
+        header = self.header()
         columns, separator, blanks = header.columns, header.separator, f"{header.separator} \t\r\n"
         is_whole = [column not in _TEXT_COLUMNS and not self.holds_values(column) for column in columns]
         rounded_columns: set[str] = set()
-        lines = numbered_lines(self.path, header.has_cr_ends)
-        for number, text in lines:
+        lines = iter(scanned or numbered_lines(self.path, header.has_cr_ends))
+        for number, text in scanned.untaken() if scanned else lines:
             if number <= header.line or (text[0] in blanks and not text.strip(blanks)):
                 continue
             cells = split(text, separator)
@@ -86,7 +87,7 @@ class CsvReader(Reader):
         except ValueError:
             raise damage(self.path, line, f"{column} is not a number", row[column]) from None
 
-    def _header(self) -> Header:
+    def header(self) -> Header:
         for header in possible_headers(read_head(self.path)):
             for layout in self.layouts:
                 if layout.fits(header.columns):

@@ -1,109 +1,41 @@
-"""Reads Perfetto's binary traces, as rocprofv3 and rocprof-sys write them, without its trace processor."""
+"""Reads Perfetto's binary traces, as rocprofv3 and rocprof-sys write them, without its trace processor.
 
+Packets are in no order, so the events are sorted by time before the ends of slices are paired with their beginnings.
+"""
+
+import itertools
 import re
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
 
-from harness.core.files import short_path
-from harness.traces.record import CALLS, DEVICE_WORK, BadTrace, Kind, Reader, Record, kind_of
-from harness.traces.source import read_whole
+from msgspec.structs import replace
+
+from harness.traces.perfetto_packets import PACKET_TAG, Event, Packets, Track
+from harness.traces.record import (
+    CALLS,
+    DEVICE_WORK,
+    NO_ID,
+    ROW_SIZE,
+    BadTrace,
+    Group,
+    Kind,
+    Reader,
+    Record,
+    Wanted,
+    for_totals,
+    kind_of,
+)
+from harness.traces.scanning import GroupScanner, library_for
+from harness.traces.sorting import sorted_on_disk
 
 BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 
-_PACKET_TAG = 0x0A
-_STATE_CLEARED = 1
-_ALSO_KNOWN_AS = {
-    "copy_bytes": "bytes",
-    "grid_size": "grid",
-    "workgroup_size": "workgroup",
-    "stream_ID": "stream",
-    "node_id": "agent",
-}
-_LOSSES = ("chunks_discarded", "chunks_overwritten", "trace_writer_packet_loss")
+_END_OF_TIME = 1 << 63  # rocprofv3 can stamp a sample before time began, and it then lies beyond this
+_THREADLESS = DEVICE_WORK | {Kind.ALLOCATION}
+_EVENTS_IN_A_BATCH = 1 << 17
 
-
-class _Event(NamedTuple):
-    time: int
-    type: int
-    track: int
-    packet: int
-    name: str
-    category: str
-    fields: dict[str, Any]
-    value: float
-
-
-@dataclass
-class _Track:
-    name: str = ""
-    parent: int = 0
-    pid: int = 0
-    tid: int = 0
-
-    def update(self, descriptor: Any) -> None:
-        """Takes what the descriptor says. A track may be described several times, each time in part."""
-        self.name = _text(descriptor.name or descriptor.static_name) or self.name
-        self.parent = descriptor.parent_uuid or self.parent
-        self.pid = descriptor.thread.pid or descriptor.process.pid or self.pid
-        self.tid = descriptor.thread.tid or self.tid
-
-
-@dataclass
-class _Clock:
-    """A clock whose packets give only the ticks since the packet before."""
-
-    ticks: int
-    nanoseconds_per_tick: int
-
-
-@dataclass
-class _Sequence:
-    """What one writer has defined since it last cleared its state."""
-
-    interned: defaultdict[str, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
-    default_track: int = 0
-    default_clock: int = 0
-    incremental_clocks: dict[int, _Clock] = field(default_factory=dict)
-
-    def take_definitions(self, packet: Any) -> None:
-        """Keeps the names, defaults and clocks that the packet defines for later packets."""
-        if packet.HasField("interned_data"):
-            for table in ("event_categories", "event_names", "debug_annotation_names"):
-                self.interned[table].update({entry.iid: entry.name for entry in getattr(packet.interned_data, table)})
-        if packet.HasField("trace_packet_defaults"):
-            self.default_track = packet.trace_packet_defaults.track_event_defaults.track_uuid
-            self.default_clock = packet.trace_packet_defaults.timestamp_clock_id
-        for clock in packet.clock_snapshot.clocks:
-            if clock.is_incremental:
-                self.incremental_clocks[clock.clock_id] = _Clock(clock.timestamp, clock.unit_multiplier_ns or 1)
-
-    def time_of(self, packet: Any) -> int:
-        """The packet's time in nanoseconds. Call it once for each packet, since it advances an incremental clock."""
-        if clock := self.incremental_clocks.get(packet.timestamp_clock_id or self.default_clock):
-            clock.ticks += packet.timestamp
-            return int(clock.ticks * clock.nanoseconds_per_tick)
-        return int(packet.timestamp)
-
-    def event(self, event: Any, time: int, number: int) -> _Event:
-        fields = {}
-        for note in event.debug_annotations:
-            name = note.name or self.interned["debug_annotation_names"][note.name_iid]
-            value_type = note.WhichOneof("value")
-            value = getattr(note, value_type) if value_type else None
-            fields[name] = fields[_ALSO_KNOWN_AS.get(name, name)] = value
-        categories = [self.interned["event_categories"][iid] for iid in event.category_iids] or event.categories
-        return _Event(
-            time,
-            event.type,
-            event.track_uuid if event.HasField("track_uuid") else self.default_track,
-            number,
-            _text(self.interned["event_names"][event.name_iid] if event.name_iid else event.name),
-            ",".join(categories),
-            fields,
-            event.double_counter_value or event.counter_value,
-        )
+_BriefEvent = tuple[int, int, int]  # a time, a packet, and the number of the first event that is like it
 
 
 class Perfetto(Reader):
@@ -113,98 +45,137 @@ class Perfetto(Reader):
 
     @staticmethod
     def recognises(head: bytes) -> bool:
-        return head[:1] == bytes([_PACKET_TAG]) and bool(re.search(rb"[\x00-\x08]", head[:200]))
+        return head.startswith(PACKET_TAG) and bool(re.search(rb"[\x00-\x08]", head[:200]))
 
     def _records(self) -> Iterator[Record]:
-        tracks: defaultdict[int, _Track] = defaultdict(_Track)
+        by_start = sorted_on_disk((record.start, record.line, record) for record in self._records_by_end())
+        return (record for _, _, record in by_start)
+
+    def _records_by_end(self) -> Iterator[Record]:
+        packets = Packets(self)
         open_slices: defaultdict[int, list[Record]] = defaultdict(list)
-        records = []
-        for event in sorted(self._events(tracks), key=lambda event: event.time):  # packets are in no order
-            track, stack = tracks[event.track], open_slices[event.track]
-            pid = str(track.pid or tracks[track.parent].pid or "")
-            if event.type == COUNTER and event.time < 1 << 63:  # rocprofv3 can stamp a sample before time began
-                records.append(_counter(event, track, pid))
+        for event in sorted_on_disk(filter(_is_of_a_record, packets.events())):
+            stack = open_slices[event.track]
+            if event.type == BEGIN:
+                stack.append(_record(event, packets.tracks, len(stack)))
             elif event.type == END:
                 if not stack:
-                    raise BadTrace(f"{self.place(event.packet)}: damaged trace, a slice ends that never began")
+                    raise _never_began(self, event.packet)
                 closed = stack.pop()
                 closed.end = event.time
                 closed.is_open = False
                 closed.fields = (closed.fields or {}) | event.fields
-            elif event.type in (BEGIN, INSTANT):
-                record = _slice(event, track, pid, len(stack))
-                records.append(record)
-                if event.type == BEGIN:
-                    stack.append(record)
-        return iter(records)
+                yield closed
+            else:
+                yield _record(event, packets.tracks, len(stack))
+        yield from itertools.chain.from_iterable(open_slices.values())
 
-    def _events(self, tracks: defaultdict[int, _Track]) -> Iterator[_Event]:
-        """Yields the events in the file's order, and fills `tracks` on the way."""
-        sequences: defaultdict[int, _Sequence] = defaultdict(_Sequence)
-        for number, packet in enumerate(self._packets(), 1):
-            if packet.sequence_flags & _STATE_CLEARED or packet.incremental_state_cleared:
-                sequences.pop(packet.trusted_packet_sequence_id, None)
-            sequence = sequences[packet.trusted_packet_sequence_id]
-            sequence.take_definitions(packet)
-            time, content = sequence.time_of(packet), packet.WhichOneof("data")
-            if content == "track_event":
-                yield sequence.event(packet.track_event, time, number)
-            elif content == "track_descriptor":
-                tracks[packet.track_descriptor.uuid].update(packet.track_descriptor)
-            elif content == "compressed_packets":
-                raise ValueError("its packets are compressed, which no ROCm profiler does")
-            elif content == "trace_stats":
-                self._refuse_losses(packet.trace_stats.buffer_stats)
-
-    def _refuse_losses(self, buffers: Any) -> None:
-        for loss in _LOSSES:
-            if any(getattr(buffer, loss) for buffer in buffers):
-                raise BadTrace(f"{short_path(self.path)} has lost data ({loss}); give the profiler a larger buffer")
-
-    def _packets(self) -> Iterator[Any]:
-        """Yields the decoded packets. They are split here, since omnitrace leaves a zero byte between two of them."""
-        from google.protobuf.message import DecodeError
-        from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import TracePacket
-
-        data, at = read_whole(self.path), 0
-        while at < len(data):
-            if data[at] == 0 and data[at + 1 : at + 2] == bytes([_PACKET_TAG]):
-                self.warnings.append(
-                    f"{short_path(self.path)}: a stray zero byte at {at} makes other readers reject it"
-                )
-                at += 1
-            size, start = _varint(data, at + 1)
-            if data[at] != _PACKET_TAG or start + size > len(data):
-                raise ValueError(f"byte {at} begins no whole packet; the file is cut or overwritten")
+    def _with_groups(self, wanted: Wanted) -> Iterator[Record]:
+        """The scanner keeps no annotations, and so not the ids, which are among them. That will do only for totals."""
+        if wanted is for_totals and (library := library_for(self.path)):
             try:
-                yield TracePacket.FromString(data[start : start + size])
-            except DecodeError as error:
-                raise ValueError(f"the packet at byte {at} cannot be decoded") from error
-            at = start + size
+                yield from _Grouping(self, GroupScanner(library, "perfetto")).records()
+                return
+            except _OddTime:
+                self.warnings = []
+        yield from self._records()
 
 
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number that starts at `at`, and the offset after it. That is past the end if the number is not whole."""
-    value = 0
-    for position, byte in enumerate(data[at : at + 10]):
-        value |= (byte & 0x7F) << 7 * position
-        if byte < 0x80:
-            return value, at + position + 1
-    return 0, len(data) + 1
+class _OddTime(Exception):
+    """An event has a time that a Group cannot hold. This is known before there is any record."""
 
 
-def _text(name: str | bytes) -> str:
-    """The name as text. protobuf returns bytes for a string that is not UTF-8."""
-    return name if isinstance(name, str) else name.decode(errors="replace")
+class _Grouping:
+    """One pass through a file, which makes a Python object only for the first of the events that are alike."""
+
+    def __init__(self, reader: Reader, scanner: GroupScanner) -> None:
+        self._reader = reader
+        self._scanner = scanner
+        self._packets = Packets(reader, scanner)
+        self._firsts: list[Event] = []
+        self._numbers: dict[tuple[int | str, ...], int] = {}  # in `_firsts`, by what such events have in common
+
+    def records(self) -> Iterator[Record]:
+        events = sorted_on_disk(itertools.chain.from_iterable(self._brief_events()))
+        open_slices: defaultdict[int, list[_BriefEvent]] = defaultdict(list)
+        while batch := list(itertools.islice(events, _EVENTS_IN_A_BATCH)):
+            for first, rows in self._paired(batch, open_slices).items():
+                yield Group.like(self._record_like(first)).with_rows(array("q", rows))
+        for time, packet, first in itertools.chain.from_iterable(open_slices.values()):
+            yield replace(self._record_like(first), line=packet, start=time, end=time)
+
+    def _record_like(self, first: int) -> Record:
+        return replace(_record(self._firsts[first], self._packets.tracks, None), id=None, fields=None)
+
+    def _paired(
+        self, events: list[_BriefEvent], open_slices: defaultdict[int, list[_BriefEvent]]
+    ) -> dict[int, list[int]]:
+        """The rows of the records that end with these events, by the number of their first event."""
+        rows: defaultdict[int, list[int]] = defaultdict(list)
+        for event in events:
+            time, packet, first = event
+            like = self._firsts[first]
+            if like.type == BEGIN:
+                open_slices[like.track].append(event)
+            elif like.type == END:
+                if not open_slices[like.track]:
+                    raise _never_began(self._reader, packet)
+                start, packet, first = open_slices[like.track].pop()
+                rows[first] += packet, start, time, NO_ID
+            else:
+                rows[first] += packet, time, time, NO_ID
+        return rows
+
+    def _brief_events(self) -> Iterator[Iterable[_BriefEvent]]:
+        """Yields all the events in batches. Raises _OddTime."""
+        scanner = self._scanner
+        for event in self._packets.events():
+            if _is_of_a_record(event):
+                if not 0 < event.time < _END_OF_TIME:
+                    raise _OddTime
+                yield [(event.time, event.packet, self._number_of(event))]
+            if scanner.stop.is_full:
+                yield from self._taken_events()
+                if scanner.has_too_many_keys():
+                    scanner.forget_keys()
+        yield from self._taken_events()
+
+    def _taken_events(self) -> Iterator[Iterable[_BriefEvent]]:
+        for first, rows in self._scanner.fetch_rows():
+            yield zip(rows[1::ROW_SIZE], rows[0::ROW_SIZE], itertools.repeat(first))
+
+    def _number_of(self, event: Event) -> int:
+        """The number of the first event that is like this one. If it can, the scanner takes the later ones."""
+        annotated_thread = ""
+        if "tid" in event.fields and not self._packets.tracks[event.track].tid:
+            annotated_thread = "" if kind_of(event.category, event.name) in _THREADLESS else repr(event.fields["tid"])
+        common = event.type, event.track, event.name, event.category, annotated_thread
+        number = self._numbers.setdefault(common, len(self._firsts))
+        if number == len(self._firsts):
+            self._firsts.append(event)
+        may_be_taken = self._packets.may_repeat and not annotated_thread
+        if may_be_taken and self._scanner.is_first_of_its_key(event.packet, event.time, event.time, None):
+            self._scanner.admit(number)
+        return number
 
 
-def _counter(event: _Event, track: _Track, pid: str) -> Record:
-    return Record(Kind.COUNTER, track.name, event.packet, "", event.time, event.time, process=pid, value=event.value)
+def _is_of_a_record(event: Event) -> bool:
+    return event.type in (BEGIN, END, INSTANT) or (event.type == COUNTER and event.time < _END_OF_TIME)
 
 
-def _slice(event: _Event, track: _Track, pid: str, depth: int) -> Record:
+def _never_began(reader: Reader, packet: int) -> BadTrace:
+    return BadTrace(f"{reader.place(packet)}: damaged trace, a slice ends that never began")
+
+
+def _record(event: Event, tracks: defaultdict[int, Track], depth: int | None) -> Record:
+    """The record of a counter's sample, or of a slice that has just begun."""
+    track = tracks[event.track]
+    pid = str(track.pid or tracks[track.parent].pid or "")
+    if event.type == COUNTER:
+        return Record(
+            Kind.COUNTER, track.name, event.packet, "", event.time, event.time, process=pid, value=event.value
+        )
     kind, fields = kind_of(event.category, event.name), event.fields
-    is_threadless = kind in DEVICE_WORK or kind is Kind.ALLOCATION
     id_ = fields.get("corr_id", fields.get("stack_id", fields.get("cid")))
     if kind is Kind.KERNEL:
         fields.setdefault("track", event.track)
@@ -212,7 +183,7 @@ def _slice(event: _Event, track: _Track, pid: str, depth: int) -> Record:
         kind,
         event.name,
         event.packet,
-        "" if is_threadless else f"{pid}:{track.tid or fields.get('tid') or event.track}",
+        "" if kind in _THREADLESS else f"{pid}:{track.tid or fields.get('tid') or event.track}",
         event.time,
         event.time,
         id=id_ if isinstance(id_, int) else None,

@@ -1,15 +1,17 @@
 """Reads the Chrome traces of PyTorch's profiler (Kineto), from AMD and NVIDIA GPUs."""
 
 import re
+import sys
 from collections.abc import Iterator
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from harness.traces.launch_sizes import launch_sizes
+from harness.traces.json_stream import open_json
+from harness.traces.launch_sizes import LAUNCHES_IN_WORK_ITEMS, launch_sizes
 from harness.traces.record import DEVICE_WORK, Kind, Reader, Record, kind_of_device_work
-from harness.traces.source import read_whole
 
 _SIGNS = re.compile(rb'"(?:schemaVersion|deviceProperties|External id)"|"cat": *"(?:cpu_op|cuda_runtime|kernel)"')
 _KINDS = {
@@ -44,9 +46,46 @@ class _Event(msgspec.Struct, gc=False):
     args: dict[str, Any] | None = None
 
 
-class _Document(msgspec.Struct, rename="camel"):
-    trace_events: list[_Event]
-    base_time_nanoseconds: int = 0
+class _Document:
+    """Reads a file once for what its records need from elsewhere in it. `events` reads it again."""
+
+    def __init__(self, path: Path) -> None:
+        self.base_time = 0
+        self.process = ""
+        self.launches: dict[Any, tuple[str, Any]] = {}  # the name and grid of those in work-items, by correlation id
+        self.operators: dict[Any, str] = {}  # by external id
+        self._path = path
+        offset = None
+        with open_json(path) as stream:
+            for member in stream.members():
+                if member == "baseTimeNanoseconds":
+                    self.base_time = stream.value(int)
+                elif member == "traceEvents":
+                    offset = stream.offset
+                    for event in stream.values(_Event):
+                        self._note(event)
+            stream.expect_end()
+        if offset is None:
+            raise KeyError("traceEvents")
+        self._offset_of_events = offset
+        self.operators.pop(None, None)
+
+    def _note(self, event: _Event) -> None:
+        if event.ph not in _PHASES_OF_RECORDS:
+            return
+        if not self.process and event.pid and _is_on_host(event):
+            self.process = str(event.pid)
+        if event.name in LAUNCHES_IN_WORK_ITEMS and _kind_of(event) is Kind.HIP:
+            self.launches[_argument(event, "correlation")] = event.name, _argument(event, "grid")
+        if event.cat == "cpu_op":
+            self.operators[_argument(event, "External id")] = sys.intern(event.name)
+
+    def events(self) -> Iterator[tuple[int, _Event]]:
+        """Yields the events that become records, with their numbers."""
+        with open_json(self._path, self._offset_of_events) as stream:
+            for number, event in enumerate(stream.values(_Event), 1):
+                if event.ph in _PHASES_OF_RECORDS:
+                    yield number, event
 
 
 class Pytorch(Reader):
@@ -62,21 +101,16 @@ class Pytorch(Reader):
         return str(self.path)
 
     def _records(self) -> Iterator[Record]:
-        document = msgspec.json.decode(read_whole(self.path), type=_Document)
-        events = [pair for pair in enumerate(document.trace_events, 1) if pair[1].ph in _PHASES_OF_RECORDS]
-        process = next((str(event.pid) for _, event in events if event.pid and _is_on_host(event)), "")
-        launches = {_argument(event, "correlation"): event for _, event in events if _kind_of(event) is Kind.HIP}
-        operators = {_argument(event, "External id"): event.name for _, event in events if event.cat == "cpu_op"}
-        operators.pop(None, None)
-        for number, event in events:
-            record = _record(event, number, process, document.base_time_nanoseconds)
+        document = _Document(self.path)
+        for number, event in document.events():
+            record = _record(event, number, document.process, document.base_time)
             record.fields = _fields(event)
             if record.kind is Kind.KERNEL:
-                record.fields |= _sizes(event, launches.get(record.id))
+                record.fields |= _sizes(event, document.launches.get(record.id, ("", None)))
             elif record.kind is Kind.HIP:
                 sizes = {name: record.fields[field] for field, name in _ARGUMENTS.items() if field in record.fields}
                 record.fields |= {name: str(size) for name, size in sizes.items()}
-            if record.id is not None and (operator := operators.get(_argument(event, "External id"))):
+            if record.id is not None and (operator := document.operators.get(_argument(event, "External id"))):
                 record.fields["operator"] = operator
             if record.kind is Kind.ALLOCATION:
                 record.name = "allocate" if record.fields["bytes"] >= 0 else "release"
@@ -131,12 +165,14 @@ def _fields(event: _Event) -> dict[str, Any]:
     return fields
 
 
-def _sizes(kernel: _Event, launch: _Event | None) -> dict[str, int]:
-    """The kernel's grid, workgroup and LDS, as far as it has them."""
+def _sizes(kernel: _Event, launch: tuple[str, Any]) -> dict[str, int]:
+    """The kernel's grid, workgroup and LDS, as far as it has them. `launch` is its call's name and grid."""
     sizes = {}
     grid, workgroup = _argument(kernel, "grid"), _argument(kernel, "block")
     if grid and workgroup:
-        call = launch.name if launch and _argument(launch, "grid") == grid else ""  # else it is already in blocks
+        call, grid_of_call = launch
+        if grid_of_call != grid:
+            call = ""  # the kernel's is already in blocks
         sizes = launch_sizes(call, grid, workgroup)
     if (lds := _argument(kernel, "shared memory")) is not None:
         sizes["lds_size"] = int(lds)

@@ -3,7 +3,8 @@
 import enum
 import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -87,6 +88,65 @@ class Record(msgspec.Struct, gc=False):
         return self.process or self.thread.partition(":")[0]
 
 
+ROW_SIZE = 4
+NO_ID = -1
+
+
+class Group(Record, gc=False):
+    """Stands for `count` records of a large file, which it holds as columns.
+
+    Its other attributes are those of an earlier record. All have that one's kind, name, category, thread, process and
+    result, and an id if it has one. Their arguments and fields are not kept. Each has times, with 0 < start <= end.
+    """
+
+    rows: "array[int]" = msgspec.field(default_factory=lambda: array("q"))  # line, start, end and id, for each in turn
+
+    @classmethod
+    def like(cls, record: Record) -> "Group":
+        """A group of such records, which has no rows yet."""
+        return cls(*msgspec.structs.astuple(record))
+
+    def with_rows(self, rows: "array[int]") -> "Group":
+        return msgspec.structs.replace(self, rows=rows, count=len(rows) // ROW_SIZE, is_open=False)
+
+    @property
+    def lines(self) -> "array[int]":
+        return self.rows[0::ROW_SIZE]
+
+    @property
+    def starts(self) -> "array[int]":
+        return self.rows[1::ROW_SIZE]
+
+    @property
+    def ends(self) -> "array[int]":
+        return self.rows[2::ROW_SIZE]
+
+    @property
+    def ids(self) -> "array[int]":
+        return self.rows[3::ROW_SIZE]
+
+    @property
+    def duration(self) -> int:
+        """That of all its records together."""
+        return sum(self.ends) - sum(self.starts)
+
+    def member(self, index: int) -> Record:
+        """One of its records, without arguments and fields."""
+        line, start, end, id_ = self.rows[index * ROW_SIZE : (index + 1) * ROW_SIZE]
+        record = Record(self.kind, self.name, line, self.thread, start, end, result=self.result, process=self.process)
+        record.id = None if id_ == NO_ID else id_
+        record.category = self.category
+        return record
+
+
+Wanted = Callable[[Record], bool]  # says whether the records that are like this one may come as a Group
+
+
+def for_totals(record: Record) -> bool:
+    """The Wanted of a caller that only counts and times records. Its groups may mix results, and may lack ids."""
+    return True
+
+
 class BadTrace(Exception):
     """A trace that is damaged or empty. The message says where."""
 
@@ -122,9 +182,13 @@ class Reader:
 
     def __iter__(self) -> Iterator[Record]:
         """Reads the file from its start. Raises BadTrace if it is damaged."""
+        return self.grouped(None)
+
+    def grouped(self, wanted: Wanted | None) -> Iterator[Record]:
+        """Reads the file from its start, and may give many of the wanted records as groups, which come out of order."""
         self.warnings = []
         try:
-            yield from self._records()
+            yield from self._with_groups(wanted) if wanted else self._records()
         except _PARSE_ERRORS + self.errors as error:
             why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             raise BadTrace(f"{short_path(self.path)}: damaged {self.format} file: {shorten(why, 300)}") from error
@@ -133,6 +197,10 @@ class Reader:
 
     def _records(self) -> Iterator[Record]:
         raise NotImplementedError
+
+    def _with_groups(self, wanted: Wanted) -> Iterator[Record]:
+        """A format that has a native scanner uses it here."""
+        return self._records()
 
     def own_table(self) -> tuple[Sequence[str], Iterable[Sequence[str | int]]] | None:
         """The columns and rows for `convert --to csv`, if the format holds more than records can."""

@@ -2,13 +2,14 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from harness.traces.csv_header import Layout
 from harness.traces.csv_rows import CsvReader, Row
-from harness.traces.record import Kind, Record, kind_of
+from harness.traces.record import Kind, Record, Wanted, kind_of
 from harness.traces.rocprofv3_json import ROCPROFV3_KINDS
+from harness.traces.scanning import GroupScanner, ScannedLines, library_for
 
 _DOMAIN_SUFFIX = re.compile(r"(?:[a-z]+_api|kernel|memory_[a-z]+|scratch_memory)_trace\.csv(?:\.[gx]z)?$")
 _NAME_COLUMNS = ("Function", "Kernel_Name", "Direction", "Operation")
@@ -21,6 +22,8 @@ _FIELDS = {
     "Workgroup_Size": "workgroup",
 } | {f"{size}_Size_{axis}": f"{size}_{axis}".lower() for size in ("Grid", "Workgroup") for axis in "XYZ"}
 _NO_FIELDS = {*_NAME_COLUMNS, "Domain", "Kind", "Process_Id", "Correlation_Id", "Start_Timestamp", "End_Timestamp"}
+# The columns that differ within a group, with the letters of native/rocprofv3_csv.cpp.
+_ROLES = {"Start_Timestamp": "s", "End_Timestamp": "e", "Correlation_Id": "i", "Dispatch_Id": "n"}
 _TIMES = "Start_Timestamp End_Timestamp"
 _OF_KERNELS = (
     f"{' '.join(_FIELDS)} Thread_Id Dispatch_Id Kernel_Id Correlation_Id LDS_Block_Size Scratch_Size "
@@ -56,7 +59,18 @@ class Rocprofv3Trace(CsvReader):
         return self._prefix
 
     def _records(self) -> Iterator[Record]:
-        for line, row in self.rows():
+        return self._records_in(self.rows())
+
+    def _with_groups(self, wanted: Wanted) -> Iterator[Record]:
+        header, library = self.header(), library_for(self.path)
+        if not library or header.separator != "," or header.has_cr_ends:
+            return self._records()
+        roles = "".join(_ROLES.get(column, "k") for column in header.columns)
+        scanner = GroupScanner(library, "rocprofv3_csv", roles.encode())
+        return scanner.with_groups(self._records_in(self.rows(ScannedLines(self.path, scanner))), wanted)
+
+    def _records_in(self, rows: Iterable[tuple[int, Row]]) -> Iterator[Record]:
+        for line, row in rows:
             category = row["Domain"] if "Domain" in row else row["Kind"]
             name = row[next(column for column in _NAME_COLUMNS if column in row)]
             record = _timed(self, line, row, Record(kind_of(category, name), name, line, category=category))

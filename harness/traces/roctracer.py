@@ -1,11 +1,22 @@
 """Reads roctracer's text output, of any release, and the built-in tracer's."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from harness.traces.record import DEVICE_WORK, NEVER_COMPARED, Kind, Reader, Record, kind_of_call, kind_of_device_work
+from harness.traces.record import (
+    DEVICE_WORK,
+    NEVER_COMPARED,
+    Kind,
+    Reader,
+    Record,
+    Wanted,
+    for_totals,
+    kind_of_call,
+    kind_of_device_work,
+)
+from harness.traces.scanning import GroupScanner, ScannedLines, library_for
 from harness.traces.source import damage, numbered_lines
 
 UNNAMED_KERNEL = "KernelExecution"
@@ -143,9 +154,16 @@ class RoctracerReader(Reader):
         return not head or any(_PREAMBLE.match(line) or _parse(line.rstrip(), 0) for line in lines)
 
     def _records(self) -> Iterator[Record]:
-        return self.records_in(numbered_lines(self.path))
+        return self._records_in(numbered_lines(self.path))
 
-    def records_in(self, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
+    def _with_groups(self, wanted: Wanted) -> Iterator[Record]:
+        if not (library := library_for(self.path)):
+            return self._records()
+        keeps_results = wanted is not for_totals
+        scanner = GroupScanner(library, "roctracer", keeps_results)
+        return scanner.with_groups(self._records_in(ScannedLines(self.path, scanner).untaken()), wanted)
+
+    def _records_in(self, lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
         shares_console = not _TRACERS_OWN_FILE.fullmatch(self.path.name)
         for number, raw in lines:
             line = raw.rstrip()
@@ -171,13 +189,34 @@ class RoctracerReader(Reader):
             self.kinds = _ROCTRACER_KINDS | self._kinds_seen
 
 
-def joined(readers: Iterable[Reader]) -> Iterator[tuple[Reader, Record]]:
+def tally(reader: Reader) -> list[Record]:
+    """One record for each kind, category and name, whose `count` says how many there are. Raises BadTrace."""
+    counts: Counter[tuple[Kind, str, str]] = Counter()
+    for record in reader.grouped(for_totals):
+        counts[record.kind, record.category, record.name] += record.count
+    return [Record(kind, name, 0, category=category, count=count) for (kind, category, name), count in counts.items()]
+
+
+def without_range_ends(records: Sequence[Record]) -> Iterator[Record]:
+    """A tally as the other tools count, for which a range is one record. An end stays only if it has no beginning."""
+    totals: Counter[str] = Counter()
+    for record in records:
+        totals[record.category] += record.count
+        if record.category not in (_POP, _STOP):
+            yield record
+    for beginning, end in ((_PUSH, _POP), (_START, _STOP)):
+        if totals[end] > totals[beginning]:
+            yield Record(Kind.MARKER, end, 0, count=totals[end] - totals[beginning])
+
+
+def joined(readers: Iterable[Reader], wanted: Wanted | None) -> Iterator[tuple[Reader, Record]]:
     """As the other tools have it: one record for a range, and a kernel under the name that its launch gives."""
     ranges: defaultdict[tuple[str, str], list[tuple[Reader, Record]]] = defaultdict(list)
     kernels: dict[tuple[str, int | None], str] = {}
     unnamed = []
+    wanted_alone = (lambda record: _stands_alone(record) and wanted(record)) if wanted else None
     for reader in readers:
-        for record in reader:
+        for record in reader.grouped(wanted_alone):
             if record.category in (_PUSH, _START):
                 record.is_open = True
                 ranges[_range_key(record)].append((reader, record))
@@ -198,6 +237,12 @@ def joined(readers: Iterable[Reader]) -> Iterator[tuple[Reader, Record]]:
         record.name = kernels.get((record.pid, record.id), record.name)
     yield from unnamed
     yield from (entry for stack in ranges.values() for entry in stack)
+
+
+def _stands_alone(record: Record) -> bool:
+    """Whether `joined` needs nothing from the record, and adds nothing to it."""
+    names_a_kernel = record.kind is Kind.HIP and record.fields
+    return not (names_a_kernel or record.name == UNNAMED_KERNEL or record.category in (_PUSH, _POP, _START, _STOP))
 
 
 def _range_key(marker: Record) -> tuple[str, str]:

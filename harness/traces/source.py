@@ -48,24 +48,28 @@ def read_head(path: Path) -> bytes:
         return file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
-def text_blocks(path: Path, has_cr_ends: bool = False) -> Iterator[str]:
-    """Yields the text in large blocks of whole lines. With `has_cr_ends`, each CR is turned into a line feed."""
+def line_blocks(path: Path, has_cr_ends: bool = False) -> Iterator[bytes]:
+    """Yields the bytes in large blocks of whole lines. With `has_cr_ends`, each CR is turned into a line feed."""
     with open_bytes(path) as file:
         unfinished = bytearray(file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8))
         while block := file.read(_BLOCK_BYTES):
             if has_cr_ends:
                 block = block.replace(b"\r", b"\n")
-            lines, line_feed, rest = block.rpartition(b"\n")
-            if line_feed:
-                yield (unfinished + lines + line_feed).decode(errors="replace")
+            if end := block.rfind(b"\n") + 1:
+                yield b"".join([unfinished, memoryview(block)[:end]])
                 unfinished.clear()
-            unfinished += rest
+            unfinished += block[end:]
             if len(unfinished) > _LONGEST_LINE_MEBIBYTES << 20:
                 raise BadTrace(
                     f"{short_path(path)} has a line of over {_LONGEST_LINE_MEBIBYTES} MiB, which is the limit"
                 )
         if unfinished:
-            yield unfinished.decode(errors="replace")
+            yield bytes(unfinished)
+
+
+def text_blocks(path: Path, has_cr_ends: bool = False) -> Iterator[str]:
+    """The same as `line_blocks`, as text."""
+    return (block.decode(errors="replace") for block in line_blocks(path, has_cr_ends))
 
 
 def text_lines(path: Path) -> Iterator[str]:

@@ -10,10 +10,9 @@ from harness.core.files import short_path
 from harness.core.text import matches
 from harness.traces import READERS, open_trace, trace_files
 from harness.traces.kernel_names import kernel_names
-from harness.traces.record import Kind, Reader, Record
+from harness.traces.record import Kind, Reader, Record, Wanted, for_totals
 from harness.traces.rocprof_v1 import InvalidRocprofJson
-from harness.traces.roctracer import UNNAMED_KERNEL, RoctracerReader, joined
-from harness.traces.roctracer_tally import tally, without_range_ends
+from harness.traces.roctracer import UNNAMED_KERNEL, RoctracerReader, joined, tally, without_range_ends
 
 Placed = tuple[Reader, Record]  # a record with its reader, which can name its place in the file
 Edit = Callable[[str, Iterable[Placed]], Iterable[Placed]]  # how `audit` changes the records of a format
@@ -66,10 +65,14 @@ class Trace:
 
     def __iter__(self) -> Iterator[Placed]:
         """Yields each event once: a kind of record is taken only from the first format that has any."""
+        return self.grouped(None)
+
+    def grouped(self, wanted: Wanted | None) -> Iterator[Placed]:
+        """The same as iterating, but many of the wanted records may come as groups, which come out of order."""
         earlier_kinds: set[Kind] = set()
         for name in self.formats:
             kinds = set()
-            for reader, record in self.in_format(name):
+            for reader, record in self.in_format(name, wanted):
                 if record.kind not in earlier_kinds:
                     kinds.add(record.kind)
                     yield reader, record
@@ -79,17 +82,19 @@ class Trace:
         """Records that are good only for counting by name. For speed, one may stand for `count` of the same name."""
         readers = [reader for reader in self.readers if isinstance(reader, RoctracerReader)]
         if not readers or readers != self.readers or self._edit:
-            return self
+            return self.grouped(for_totals)
         records = [record for reader in readers for record in tally(reader)]
         if any(record.name == UNNAMED_KERNEL for record in records):
-            return self  # each such kernel must be joined to its launch to get a name
+            return self.grouped(for_totals)  # each such kernel must be joined to its launch to get a name
         return [(readers[0], record) for record in without_range_ends(records)]
 
-    def in_format(self, name: str) -> Iterator[Placed]:
-        """Yields all the records in the files of one format."""
+    def in_format(self, name: str, wanted: Wanted | None = None) -> Iterator[Placed]:
+        """Yields all the records in the files of one format. Those that are wanted so may come as groups."""
         readers = self.formats[name]
+        if self._edit:
+            wanted = None  # an edit changes single records
         try:
-            records = joined(readers) if name == RoctracerReader.format else _placed(readers)
+            records = joined(readers, wanted) if name == RoctracerReader.format else _placed(readers, wanted)
             yield from self._edit(name, records) if self._edit else records
         except InvalidRocprofJson as error:
             if len(self.formats) == 1:
@@ -97,8 +102,8 @@ class Trace:
             self.unreadable[name] = str(error)
 
 
-def _placed(readers: Iterable[Reader]) -> Iterator[Placed]:
-    return ((reader, record) for reader in readers for record in reader)
+def _placed(readers: Iterable[Reader], wanted: Wanted | None) -> Iterator[Placed]:
+    return ((reader, record) for reader in readers for record in reader.grouped(wanted))
 
 
 def is_named(record: Record, glob: str) -> bool:

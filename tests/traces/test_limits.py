@@ -28,12 +28,30 @@ def peak_mebibytes():
     tracemalloc.stop()
 
 
-@pytest.mark.parametrize("start", [b'{"rocprofiler-sdk-tool": [', b"SQLite format 3\0", b"\n\x02"])
+@pytest.mark.parametrize("start", [b'{"traceEvents": [', b"SQLite format 3\0"])
 def test_a_file_over_its_limit_is_refused_before_it_is_held(tmp_path, monkeypatch, peak_mebibytes, start):
     monkeypatch.setattr(source, "_LARGEST_MEBIBYTES", 100)
     with pytest.raises(BadTrace, match="is over 100 MiB"):
         list(open_trace(packed(tmp_path / "big.gz", start, b" ", 101)))
     assert peak_mebibytes() < 60
+
+
+@pytest.mark.parametrize("name", ["rocprofv3/good/out_results.json.xz", "cases/formats/pytorch.json"])
+def test_json_over_that_limit_is_read_in_constant_memory(tmp_path, monkeypatch, peak_mebibytes, name):
+    monkeypatch.setattr(source, "_LARGEST_MEBIBYTES", 20)
+    start, _, end = source.read_whole(DATA / name).rpartition(b"]")
+    expected = list(open_trace(DATA / name))
+    tracemalloc.reset_peak()  # xz takes 64 MiB
+    assert list(open_trace(packed(tmp_path / "big.gz", start, b" ", 30, b"]" + end))) == expected
+    assert peak_mebibytes() < 20
+
+
+def test_perfetto_over_that_limit_is_read_in_constant_memory(tmp_path, monkeypatch, peak_mebibytes):
+    monkeypatch.setattr(source, "_LARGEST_MEBIBYTES", 20)
+    filler = b"\n\xfc\xff\x03" + b"\xa2\x02\xf7\xff\x03".ljust(0xFFFC)  # a packet of 64 KiB that holds no event
+    instant = b"\n\x06\x40\x01\x5a\x02\x48\x03"
+    assert len(list(open_trace(packed(tmp_path / "big.gz", instant, filler, 30, instant)))) == 2
+    assert peak_mebibytes() < 20
 
 
 def test_a_large_file_is_read_whole(tmp_path):

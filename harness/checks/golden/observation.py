@@ -3,6 +3,7 @@
 import functools
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -14,11 +15,12 @@ from harness.checks.golden.values import stable_arguments, values_in_arguments, 
 from harness.core.files import short_path
 from harness.core.keys import Mode
 from harness.traces.record import CALLS, DEVICE_WORK, NEVER_COMPARED, BadTrace, Kind, Reader, Record
-from harness.traces.trace import Trace, plain_name
+from harness.traces.trace import Placed, Trace, plain_name
 
 LAUNCH = re.compile(r"hip\w*Launch(?:Kernel|CooperativeKernel|ByPtr)")
 
 _KINDS_WITH_BYTES = (Kind.COPY, Kind.ALLOCATION)
+_MODES_THAT_ONLY_COUNT = ("events", "count")
 
 
 class _Entry(NamedTuple):
@@ -46,15 +48,17 @@ def observe(trace: Trace, mode: Mode) -> Behaviour:
             aliases[name] = plain
         return Event(kind, plain)
 
-    for reader, record in trace if is_ordered else trace.tallied():
+    for reader, record in _records_for(mode, trace):
         if record.kind in NEVER_COMPARED or not record.count:
             continue
         if record.end < record.start:
             raise BadTrace(f"{reader.place(record.line)}: damaged trace, {record.name} ends before it starts")
         event = event_for(record.kind, record.name)
         counts[event] += record.count
-        if record.kind in _KINDS_WITH_BYTES and record.fields and isinstance(record.fields.get("bytes"), int):
-            total_bytes[event] += record.fields["bytes"]
+        if record.kind in _KINDS_WITH_BYTES and mode not in _MODES_THAT_ONLY_COUNT:
+            size = (record.fields or {}).get("bytes")
+            if isinstance(size, int):
+                total_bytes[event] += size
         if is_ordered:
             order.add(reader, record, event)
     if not counts:
@@ -62,6 +66,15 @@ def observe(trace: Trace, mode: Mode) -> Behaviour:
 
     kinds = trace.kinds | {event.kind for event in counts}
     return Behaviour(trace.source, kinds, dict(counts), order.tracks(), aliases, dict(total_bytes), sized=order.sized)
+
+
+def _records_for(mode: Mode, trace: Trace) -> Iterable[Placed]:
+    """The trace's records. Those of which the mode needs little may come as groups."""
+    if mode in _MODES_THAT_ONLY_COUNT:
+        return trace.tallied()
+    if mode == "at_most":
+        return trace.grouped(lambda record: record.kind not in _KINDS_WITH_BYTES)
+    return trace
 
 
 @functools.lru_cache(maxsize=1 << 14)  # most calls of a trace are alike

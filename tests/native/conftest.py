@@ -1,0 +1,13 @@
+import pytest
+
+from harness import native
+from harness.traces import buffer, scanning, source
+
+
+@pytest.fixture(autouse=True)
+def _every_file_is_large(monkeypatch):
+    """The scanners read even the smallest file, and many items lie across the end of a block."""
+    native.require_library()
+    monkeypatch.setattr(scanning, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(source, "_BLOCK_BYTES", 3001)
+    monkeypatch.setattr(buffer, "_BLOCK_BYTES", 3001)
