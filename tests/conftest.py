@@ -39,6 +39,7 @@ def _own_machine(tmp_path_factory):
     os.environ.setdefault("GPU_HARNESS_BACKTRACES", "0")  # gdb takes a second for each of the many crashes and hangs
     for name in ("VORTEX_BUILD", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
         os.environ.pop(name, None)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of a thousand runs would compile the harness again
 
 
 @pytest.fixture
