@@ -10,6 +10,7 @@ from harness.cli.declaration import Flag
 from harness.core.errors import HarnessError
 from harness.core.keys import Domain, Mode
 from harness.core.model import GPU_SIM, Shard
+from harness.core.registry import Registry
 from harness.core.text import printable, suggest
 
 
@@ -78,13 +79,18 @@ def plain_path(name: str, help_: str) -> Flag:
     return Flag(name, help_, convert=Path, takes_plain_words=True)
 
 
+# For each framework whose case files need no suite, the help of its flag --FRAMEWORK-cases.
+CASE_FILE_FLAGS: Registry[str] = Registry("case file flags", {})
+
 SELECTION = (
     Flag("suite", "A suite's name or folder. Repeat it for more.", "list"),
     Flag("ctest", "The folder of a CMake build, whose CTest tests then need no suite.", convert=Path),
     Flag("ctest_arg", "A further option for listing them, as in --ctest-arg=-CRelease. Repeatable.", "list"),
+    *(Flag(f"{framework}_cases", help_, convert=Path) for framework, help_ in CASE_FILE_FLAGS.items()),
     Flag("match", "Only cases whose name matches this glob, with * and ?. Repeatable.", "list"),
     Flag("tag", "Only cases with this tag. Repeat it for any of several.", "list"),
     Flag("exclude_tag", "Leave out cases with this tag. Repeatable.", "list"),
+    Flag("changed_since", "Leave out cases whose `touches` match no file that has changed since this git revision."),
     Flag("var", "NAME=VALUE for one of the suite's [vars]. Repeatable.", "list", _variable),
 )
 SHARD = Flag("shard", "I/N: run only the Ith of N parts of the selection, counted from 1.", convert=_shard)

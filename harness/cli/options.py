@@ -1,6 +1,7 @@
 """Turns the values of a task's flags into the options of a run. A flag that the task lacks keeps its default."""
 
 from harness.cli.declaration import Values
+from harness.cli.flags import CASE_FILE_FLAGS
 from harness.core.errors import HarnessError
 from harness.core.keys import Words
 from harness.runner.options import Options, Output, Program, Schedule, Selection, Target
@@ -24,7 +25,8 @@ def program_options_from(values: Values) -> Options:
 def selection_from(values: Values) -> Selection:
     if values.ctest_arg and not values.ctest:
         raise HarnessError("--ctest-arg has no effect without --ctest; add it")
-    if not values.suite and not values.ctest:
+    case_files = {name: folder for name in CASE_FILE_FLAGS if (folder := getattr(values, f"{name}_cases"))}
+    if not (values.suite or values.ctest or case_files):
         named = ", ".join(named_suites())
         raise HarnessError(f"--suite is required, unless you give --ctest; give a suite's folder, or one of: {named}")
     return Selection(
@@ -37,6 +39,8 @@ def selection_from(values: Values) -> Selection:
         only_failed=vars(values).get("failed", False),
         ctest=values.ctest,
         ctest_args=values.ctest_arg,
+        case_files=case_files,
+        changed_since=values.changed_since or "",
     )
 
 

@@ -1,12 +1,14 @@
 """Prints the values of the tasks that run no cases."""
 
 import json
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from harness.core.model import ExitCode, Finding
 from harness.core.text import as_time, counted, for_console
+from harness.runner.events import Listener
 from harness.traces.record import Kind
 
 if TYPE_CHECKING:
@@ -14,6 +16,13 @@ if TYPE_CHECKING:
     from harness.runner.plan import Plan
 
 _WIDEST_NAME = 60  # the times of a longer name do not line up with the others
+
+
+class NotesOnStderr(Listener):
+    """For a task whose stdout is a list that scripts read."""
+
+    def noted(self, text: str) -> None:
+        print(for_console(text), file=sys.stderr)
 
 
 def print_verdict(findings: Sequence[Finding], success: str) -> ExitCode:

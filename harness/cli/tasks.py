@@ -60,10 +60,10 @@ def run(values: Values) -> int:
 def cases(values: Values) -> int:
     """List what would run, and why something would be skipped."""
     from harness.cli.options import selection_from, target_from
-    from harness.cli.printing import print_plans
+    from harness.cli.printing import NotesOnStderr, print_plans
     from harness.commands.cases import list_cases
 
-    plans = list_cases(selection_from(values), target_from(values))
+    plans = list_cases(selection_from(values), target_from(values), NotesOnStderr())
     print_plans(plans)
     return ExitCode.PASSED if plans else ExitCode.NOTHING_RAN
 

@@ -23,7 +23,7 @@ def audit(options: Options, seed: int, listener: Listener, stop: StopRequest) ->
     """
     with ResultsFolder(options.output) as folder, Pool(options.schedule.jobs, stop) as pool:
         all_cases = load_cases(options.selection, Lister(options.target, pool, listener))
-        cases, _ = selected_cases(all_cases, options.selection)
+        cases, _ = selected_cases(all_cases, options.selection, listener)
         plans = make_plans(without_those_meant_to_fail(cases, listener), options.target)
         require_goldens(plans, options)
         if not plans:

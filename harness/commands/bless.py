@@ -77,7 +77,7 @@ def bless(options: Options, listener: Listener, stop: StopRequest, dry_run: bool
         all_cases = load_cases(selection, Lister(options.target, pool, listener))
         for path in _unused_goldens(all_cases):
             listener.noted(f"unused: no case has the golden {short_path(path)}")
-        cases, _ = selected_cases(all_cases, selection)
+        cases, _ = selected_cases(all_cases, selection, listener)
         cases = with_support((case for case in cases if case.spec.check), cases)
         # The golden of a case that is meant to fail describes the correct behaviour, which the case does not have.
         cases = without_those_meant_to_fail(cases, listener)

@@ -9,9 +9,9 @@ from harness.runner.plan import Plan, make_plans
 from harness.runner.selection import load_cases, selected_cases
 
 
-def list_cases(selection: Selection, target: Target) -> list[Plan]:
+def list_cases(selection: Selection, target: Target, listener: Listener) -> list[Plan]:
     """The plan of each selected case. Nothing is built or run, except to list the tests of a `[[discover]]`."""
     with Pool(1, StopRequest()) as pool:
-        all_cases = load_cases(selection, Lister(target, pool, Listener()))
-    cases, _ = selected_cases(all_cases, selection)
+        all_cases = load_cases(selection, Lister(target, pool, listener))
+    cases, _ = selected_cases(all_cases, selection, listener)
     return make_plans(cases, target, is_listing=True)

@@ -47,7 +47,7 @@ _NOT_FOR_DEBUGGER = (
 def debugger_for(options: Options, gdb_args: Words, listener: Listener, stop: StopRequest) -> Iterator[Invocation]:
     """Yields the debugger's command. Until the block ends, the case keeps its GPUs, and its builds stay as they are."""
     debugger = _find_debugger()
-    plans = list_cases(options.selection, options.target)
+    plans = list_cases(options.selection, options.target, Listener())
     plan = _the_plan(plans, options.selection)
     setups, cleanups = _around(plan, plans)
     with (

@@ -69,6 +69,7 @@ class FrameworkTest(Data, frozen=True):
     """A test that `[[discover]]` has found. Each test framework has a subclass, which knows how its tests report."""
 
     obstacle: str = ""  # why it cannot run
+    warnings: Words = ()  # about how it is declared
 
     ignores_skipped_needs: ClassVar[bool] = False
     names_all_its_cleanups: ClassVar[bool] = False  # those of the cases that it needs do not wait for it

@@ -107,6 +107,7 @@ class CaseSpec(Supervision, frozen=True, forbid_unknown_fields=True):
     matrix: dict[str, Annotated[tuple[Scalar | dict[str, Any], ...], Meta(min_length=1)]] = {}
     vars: dict[str, Scalar] = {}
     tags: Words = ()
+    touches: Words = ()
     requires: Requires = Requires()
     skip: str | OnArch = ""
     needs: Words = ()
@@ -135,6 +136,7 @@ class CaseSpec(Supervision, frozen=True, forbid_unknown_fields=True):
     check: tuple[CheckSpec, ...] = ()
     retries: Count = 0
     xfail: str | OnArch = ""  # planning replaces a table by its reason, or by nothing
+    xfail_strict: bool = True
     expect_failure: ExpectFailure | None = None
 
     @property

@@ -44,6 +44,18 @@ def git(folder: Path, *words: str, exit_codes: Collection[int] = (0,)) -> str:
     return done.stdout.removesuffix("\n")
 
 
+def changed_files(folder: Path, revision: str) -> list[str]:
+    """The files, from the top of the folder's repository, that have changed since HEAD branched off the revision.
+
+    Uncommitted and untracked files count, and so do both names of a file that was moved. Raises HarnessError.
+    """
+    commit = git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    base = git(folder, "merge-base", commit, "HEAD", exit_codes=(0, 1)) or commit  # a shallow clone may know none
+    tracked = git(folder, "diff", "--name-only", "--no-renames", "--no-relative", "-z", base, "--")
+    untracked = git(folder, "ls-files", "--others", "--exclude-standard", "--full-name", "-z", ":/")
+    return [name for name in f"{tracked}\0{untracked}".split("\0") if name]
+
+
 def environment_without_repository() -> dict[str, str]:
     """Our environment, less the variables that would tell git which repository to use."""
     return {name: value for name, value in os.environ.items() if name not in _LOCATIONS}

@@ -15,12 +15,16 @@ class Listed(NamedTuple):
     keys: Layer  # the case keys that run it; tests may share one table, and differ only in `variables`
     test: FrameworkTest
     variables: dict[str, str] | None = None
+    file: str = ""  # that declares it, if the framework knows
+    line: int = 0
 
 
 class Framework:
     """Describes the command that lists the tests of one `[[discover]]` table, and reads its answer. It runs nothing."""
 
-    listing_file: ClassVar[str]  # where that command leaves its answer, in its case's folder
+    spec_type: ClassVar[type[DiscoverSpec]] = DiscoverSpec  # a plugin's has the key that names the framework
+    # Where that command leaves its answer, in its case's folder. Without one, `tests` reads the framework's own files.
+    listing_file: ClassVar[str] = ""
 
     def __init__(self, spec: DiscoverSpec, table: Layer, suite: Path) -> None:
         """`table` has the case keys that the user gave. Raises HarnessError if they do not suit the framework."""

@@ -223,6 +223,8 @@ def _apply_expectations(spec: CaseSpec, groups: Sequence[list[Finding]]) -> tupl
         return Verdict.XFAILED, [Finding("xfail", f"known failure: {spec.xfail}", level="skip"), *findings]
     if spec.xfail:
         message = f"passed, although `xfail` says: {spec.xfail}; remove `xfail` if the bug is fixed"
+        if not spec.xfail_strict:
+            return verdict, [Finding("xfail", message, level="warning"), *findings]
         return Verdict.FAILED, [Finding("xfail", message), *findings]
     if not (expected := spec.expect_failure):
         return verdict, findings

@@ -30,6 +30,8 @@ class Selection:
     only_failed: bool = False
     ctest: Path | None = None  # a CMake build, whose tests make one more suite
     ctest_args: Words = ()
+    case_files: dict[str, Path] = field(default_factory=dict)  # by framework; each folder makes one more suite
+    changed_since: str = ""  # a git revision
     program: Program | None = None  # in place of all the above
 
 

@@ -22,7 +22,7 @@ def run(options: Options, listener: Listener, stop: StopRequest | None = None) -
     schedule = options.schedule
     with ResultsFolder(options.output) as folder, Pool(schedule.jobs, stop or StopRequest(), schedule.max_time) as pool:
         all_cases = load_cases(options.selection, Lister(options.target, pool, listener))
-        cases, shard = selected_cases(all_cases, options.selection)
+        cases, shard = selected_cases(all_cases, options.selection, listener)
         if options.selection.only_failed:
             cases = failed_before(cases, folder.previous_results())
             shard = None  # they are no longer the whole shard

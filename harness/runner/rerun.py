@@ -10,6 +10,7 @@ from harness.core.files import short_path
 from harness.core.keys import Words
 from harness.core.model import Case
 from harness.runner.options import Options
+from harness.suite.load import case_files_suite
 
 
 class Rerun:
@@ -19,6 +20,7 @@ class Rerun:
         self._task = task
         self._options = options
         self._program = own_command()
+        self._case_files = {case_files_suite(name): folder for name, folder in options.selection.case_files.items()}
 
     def command_for(self, case: Case) -> str:
         selection, target, slurm = self._options.selection, self._options.target, self._options.schedule.slurm
@@ -27,6 +29,8 @@ class Rerun:
         elif selection.ctest and not case.file:
             ctest_args = [f"--ctest-arg={word}" for word in selection.ctest_args]
             words = [self._task, "--ctest", str(selection.ctest), *ctest_args, "--match", case.name]
+        elif folder := self._case_files.get(case.suite.name):
+            words = [self._task, f"--{case.suite.name}", str(folder), "--match", case.name]
         else:
             suite = case.suite.name if case.suite.name in selection.suites else short_path(case.suite.folder)
             words = [self._task, "--suite", suite, "--match", case.name]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from harness.core.errors import HarnessError
 from harness.core.files import short_path
 from harness.core.model import Case, Result, Shard
+from harness.runner.changes import touched_since
 from harness.runner.events import Listener
 from harness.runner.listing import Lister
 from harness.runner.options import Selection
-from harness.suite.load import load_ctest, load_suites
+from harness.suite.load import case_files_suite, load_case_files, load_ctest, load_suites
 from harness.suite.locate import SUITE_FILE, locate
 from harness.suite.program_case import program_case
 from harness.suite.relations import with_support
@@ -24,14 +25,25 @@ def load_cases(selection: Selection, lister: Lister) -> list[Case]:
         if any(case.suite.name == "ctest" for case in cases):
             raise HarnessError("--ctest makes a suite named 'ctest', and there is one already; run them apart")
         cases += load_ctest(selection.ctest, selection.ctest_args, bool(lister.target.device), lister.run)
+    for framework, folder in selection.case_files.items():
+        name = case_files_suite(framework)
+        if any(case.suite.name == name for case in cases):
+            raise HarnessError(f"--{name} makes a suite named '{name}', and there is one already; run them apart")
+        cases += load_case_files(framework, folder)
+    for warning in dict.fromkeys(warning for case in cases if case.test for warning in case.test.warnings):
+        lister.listener.noted(f"warning: {warning}")
     return cases
 
 
-def selected_cases(all_cases: Sequence[Case], selection: Selection) -> tuple[list[Case], Shard | None]:
+def selected_cases(
+    all_cases: Sequence[Case], selection: Selection, listener: Listener
+) -> tuple[list[Case], Shard | None]:
     """Returns the selected cases with their set-up and clean-up, and their shard if one was asked for."""
     cases = select(all_cases, selection.match, selection.tags, selection.exclude_tags)
     if cases:
         _require_each_selects(selection, all_cases)
+    if selection.changed_since:
+        cases = touched_since(selection.changed_since, cases, listener)
     shard = None
     if selection.shard:
         cases, shard = take_shard(cases, selection.shard)

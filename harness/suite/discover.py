@@ -14,7 +14,7 @@ from harness.frameworks import FRAMEWORKS
 from harness.frameworks.framework import Framework, Listed
 from harness.suite import layers
 from harness.suite.case_tables import check_layer
-from harness.suite.expand import Cell, cells_of, make_case
+from harness.suite.expand import Cell, cells_of, make_case, variables_of
 from harness.suite.suite_file import Declaration
 from harness.tools import TOOLS
 
@@ -29,12 +29,14 @@ _MOST_SUGGESTED = 2000
 
 def discovered_cases(suite: Suite, shared: SuiteSpec, declaration: Declaration, run: RunListing) -> Iterator[Case]:
     """Lists the tests, once for each cell of the table's matrix. Raises HarnessError."""
-    own_keys = {key: value for key, value in declaration.table.items() if key in DiscoverSpec.__struct_fields__}
+    names = [name for name in FRAMEWORKS if isinstance(declaration.table.get(name), str) and declaration.table[name]]
+    spec_type = FRAMEWORKS[names[0]].spec_type if names else DiscoverSpec
+    own_keys = {key: value for key, value in declaration.table.items() if key in spec_type.__struct_fields__}
     case_keys = {key: value for key, value in declaration.table.items() if key not in own_keys}
-    spec = convert(own_keys, DiscoverSpec)
-    names = [name for name in FRAMEWORKS if getattr(spec, name)]
+    spec = convert(own_keys, spec_type)
     if len(names) != 1:
-        raise HarnessError('give it either ctest = "BUILD_DIR" or gtest = "PROGRAM"')
+        of_plugins = "".join(f' or {name} = "DIR"' for name in FRAMEWORKS if name not in DiscoverSpec.__struct_fields__)
+        raise HarnessError(f'give it either ctest = "BUILD_DIR" or gtest = "PROGRAM"{of_plugins}')
     if "run" in case_keys:
         raise HarnessError(f"`run` has no effect beside `{names[0]}`; put the program's arguments in `args`")
     overrides = {glob: _checked_override(glob, layer, shared) for glob, layer in spec.override.items()}
@@ -75,6 +77,8 @@ class _Discovery:
 
     def cases(self, run: RunListing) -> list[Case]:
         file = self._framework.listing_file
+        if not file:
+            return self._listed_cases(list(self._framework.tests("", variables_of(self._suite, self._cell))))
         listing_case = self._listing_case(with_requirements=True)
         try:
             listing = run(listing_case, file)
@@ -121,6 +125,8 @@ class _Discovery:
             spec=replace(alike.spec, name=listed.name),
             variables=alike.variables | (listed.variables or {}),
             test=listed.test,
+            file=listed.file or alike.file,
+            line=listed.line or alike.line,
         )
 
     def _validated_case(self, listed: Listed, globs: Sequence[str]) -> Case:
@@ -137,4 +143,5 @@ class _Discovery:
 def _with_own_keys(table: Layer, own: Layer) -> Layer:
     """Merges a test's own keys on top of the table. Lists are joined, so that both give tags, for example."""
     joined = {key: [*value, *table.get(key, ())] for key, value in own.items() if isinstance(value, list)}
-    return layers.merge(table, own, joined, {"run": own["run"]})
+    joined.pop("run", None)
+    return layers.merge(table, own, joined)

@@ -42,7 +42,7 @@ def cells_of(table: Layer, shared: SuiteSpec) -> Iterator[Cell]:
 
 def make_case(suite: Suite, cell: Cell, declaration: Declaration) -> Case:
     """The validated case. Raises HarnessError."""
-    values = _variables(suite, cell)
+    values = variables_of(suite, cell)
     spec_type = spec_type_for(cell.table)
     table = with_filled_enums(cell.table, spec_type, values)
     spec = convert_case(table, spec_type)
@@ -63,7 +63,7 @@ def make_case(suite: Suite, cell: Cell, declaration: Declaration) -> Case:
     return Case(suite, name, spec, values, builds, declaration.line, declaration.file, shard_group=filled.shard_group())
 
 
-def _variables(suite: Suite, cell: Cell) -> dict[str, str]:
+def variables_of(suite: Suite, cell: Cell) -> dict[str, str]:
     """The suite's variables, the case's own and its axes. One of its own may use the others, and its own above it."""
     values = suite.variables | cell.labels
     for name, value in cell.table.get("vars", {}).items():

@@ -52,6 +52,18 @@ def load_ctest(build: Path, args: Sequence[str], runs_kernels: bool, run: RunLis
     return _cases(suite, SuiteSpec(), [Declaration("discover", table, f"--ctest {build}")], run)
 
 
+def load_case_files(framework: str, folder: Path) -> list[Case]:
+    """The cases of a suite that has nothing but the framework's case files in this folder."""
+    path, name = str(folder.absolute()), case_files_suite(framework)
+    suite = Suite(name, path, golden_dir="", builds={}, variables={"suite": path})
+    return _cases(suite, SuiteSpec(), [Declaration("discover", {framework: "."}, f"--{name}")], _cannot_run)
+
+
+def case_files_suite(framework: str) -> str:
+    """The name of that suite, which is also that of the flag that asks for it."""
+    return f"{framework}-cases"
+
+
 def _suite(spec: SuiteSpec, folder: Path, overrides: Mapping[str, str]) -> Suite:
     values = variables.resolve(spec.vars, overrides, folder)
     builds = {}

@@ -11,7 +11,7 @@ from harness.core.errors import HarnessError
 from harness.core.placeholders import fill_known, fill_text
 from harness.core.spec import CaseSpec, CheckSpec
 
-_LITERAL_KEYS = ("name", "extends", "matrix", "vars", "tags")  # keys of a case that hold no placeholders
+_LITERAL_KEYS = ("name", "extends", "matrix", "vars", "tags", "touches")  # keys of a case that hold no placeholders
 
 Value = TypeVar("Value")
 

@@ -10,6 +10,7 @@ import msgspec
 from harness.checks import CHECKS, failure_kinds
 from harness.core.keys import Scalar
 from harness.core.spec import BuildSpec, DiscoverSpec, SuiteSpec, Variable
+from harness.frameworks import FRAMEWORKS
 from harness.suite.case_tables import spec_types
 
 
@@ -52,5 +53,8 @@ def _case_with_all_keys() -> type:
 def _discover_with_all_keys(case: type) -> type:
     """A type that has the keys of a case, and those of `[[discover]]`."""
     fields = {field.name: (field.name, field.type, field.default) for field in msgspec.structs.fields(DiscoverSpec)}
+    case_keys = {field.name: field.type for field in msgspec.structs.fields(case)}
+    for name in FRAMEWORKS.keys() - fields.keys():  # a plugin's framework may have the name of its case key
+        fields[name] = (name, str | case_keys.get(name, str), "")
     fields["override"] = ("override", dict[str, case], {})  # type: ignore[valid-type]
     return msgspec.defstruct("DiscoverSpec", fields.values(), bases=(case,))

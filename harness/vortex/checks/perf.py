@@ -28,6 +28,7 @@ class PerfSpec(CheckSpec, frozen=True, tag="perf"):
 
 class ParitySpec(CheckSpec, frozen=True, tag="parity"):
     tolerance: Fraction = 0.05
+    equal_instrs: bool | None = None  # by default only on 3.0, since earlier simulators count them differently
 
 
 class Perf(VortexCheck[PerfSpec]):
@@ -38,7 +39,7 @@ class Perf(VortexCheck[PerfSpec]):
         return self._golden_for_generation(self.spec.baseline, ".baseline")
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
-        metrics = _counters_named(finished, self.spec.metrics)
+        metrics = counters_named(finished, self.spec.metrics)
         if finished.with_goldens:
             blessed = baseline.load(self.golden)
             finished.baselines |= blessed
@@ -49,7 +50,7 @@ class Perf(VortexCheck[PerfSpec]):
         return probes.of_counters(audited)
 
     def record(self, finished: FinishedCase) -> str:
-        return baseline.render(_counters_named(finished, self.spec.metrics), f"vortex {self.platform.tool_version}")
+        return baseline.render(counters_named(finished, self.spec.metrics), f"vortex {self.platform.tool_version}")
 
 
 class Parity(VortexCheck[ParitySpec]):
@@ -57,12 +58,23 @@ class Parity(VortexCheck[ParitySpec]):
     fails_as = "perf"
     needs_two_drivers = True
 
+    @property
+    def _needs_equal_instrs(self) -> bool:
+        if self.spec.equal_instrs is None:
+            return self.platform.tool_version == "3.0"
+        return self.spec.equal_instrs
+
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
         for log in logs_of(finished).values():
             if log.dialect.driver and any(instruction.launch > 1 for instruction in log.instructions()):
                 raise HarnessError("the check 'parity' needs a single launch, since simulators sum several differently")
-        (name, cycles), (other, reference) = _counters_named(finished, ("cycles",)).items()
+        (name, cycles), (other, reference) = counters_named(finished, ("cycles",)).items()
         yield Checked(self.spec.kind, 2)
+        if self._needs_equal_instrs:
+            (first, count), (second, other_count) = counters_named(finished, ("instrs",)).items()
+            if count != other_count:
+                message = f"{first} is {count:.0f}, but {second} is {other_count:.0f}"
+                yield Finding("perf", message, 'The check { kind = "lockstep" } finds the first that differs.')
         if gap := baseline.drift(cycles, reference, self.spec.tolerance):
             limit = f"the tolerance is {self.spec.tolerance:.1%}"
             yield Finding("perf", f"{name} is {cycles:.0f}, {gap} {other} of {reference:.0f}; {limit}")
@@ -71,7 +83,7 @@ class Parity(VortexCheck[ParitySpec]):
         return probes.of_counters(audited)
 
 
-def _counters_named(finished: FinishedCase, names: Words) -> dict[str, float]:
+def counters_named(finished: FinishedCase, names: Words) -> dict[str, float]:
     """The named counters of every step, under keys such as `simx.cycles`. Raises BadTrace if one is missing."""
     chosen = {}
     for step, log in logs_of(finished).items():
