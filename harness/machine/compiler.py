@@ -1,6 +1,7 @@
 """Finds a compiler, and describes builds."""
 
 import contextlib
+import functools
 import hashlib
 import os
 import re
@@ -59,6 +60,11 @@ def language_of(sources: Sequence[str]) -> str:
     return "c" if all(source.endswith((".c", ".S", ".s")) for source in sources) else "c++"
 
 
+@functools.cache
+def _is_read_by_compilers(variable: str) -> bool:
+    return matches(variable, _COMPILER_VARIABLES.split())
+
+
 def describe_build(
     name: str,
     output: str,
@@ -82,7 +88,7 @@ def describe_build(
         named = set(re.findall(r"\$[{(]?(\w+)", str(steps)))
         variables = [variable for variable in os.environ if variable in named or not matches(variable, session)]
     else:
-        variables = [variable for variable in os.environ if matches(variable, _COMPILER_VARIABLES.split())]
+        variables = list(filter(_is_read_by_compilers, os.environ))
     inherited = sorted((variable, os.environ[variable]) for variable in variables)
     recipe = (owner, name, output, steps, bool(inputs), env, inherited)
     digest = hashlib.sha256(ascii(recipe).encode()).hexdigest()[:16]

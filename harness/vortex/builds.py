@@ -4,6 +4,7 @@ Each is made by the tree's own Makefile, in a copy of the tree. The `output` of 
 """
 
 import glob
+import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -72,6 +73,12 @@ def copy_command(copy: tree_copy.TreeCopy, scratch: Path) -> Words:
     return tuple(module_command(tree_copy.__name__, msgspec.json.encode(copy).decode(), str(scratch)))
 
 
+def _for_make() -> dict[str, str]:
+    """Lets one build use all cores, and holds back many at once, each of which has Verilator start a job per core."""
+    cores = len(os.sched_getaffinity(0))
+    return {"MAKEFLAGS": os.environ.get("MAKEFLAGS", f"--jobs={cores} --load-average={cores}")}
+
+
 class TreeBuilds:
     """Describes the builds of one tree. Of `env`, they get the variables that choose compilers and their flags."""
 
@@ -128,10 +135,10 @@ class TreeBuilds:
         build = describe_build(
             name, "out", commands, inputs=all_inputs, env=self._env, timeout=self._timeout, owner=tree.folder
         )
-        # These are added afterwards, since they name the build's own folder.
+        # These are no part of the recipe: they name the build's own folder, or do not change what it makes.
         make_copy = copy_command(tree_copy.TreeCopy(tree.folder, str(tree.sources)), Path(build.folder, "copy"))
         for_ccache = {"CCACHE_BASEDIR": build.folder, "CCACHE_NOHASHDIR": "1"}  # or it would never find a file again
-        return replace(build, commands=(make_copy, *build.commands), env=build.env | for_ccache)
+        return replace(build, commands=(make_copy, *build.commands), env=build.env | for_ccache | _for_make())
 
     def _in_tree(self, folders: Iterable[str]) -> list[str]:
         """Globs for the sources in these folders, and for their Makefiles in the build folder."""

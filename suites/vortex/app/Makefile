@@ -2,10 +2,6 @@
 # It builds and runs in the folder that OUT names, so nothing is written beside its sources.
 include $(VORTEX_BUILD)/config.mk
 
-ifneq ($(XLEN),32)
-$(error these kernels are RV32, and the tree is configured with --xlen=$(XLEN))
-endif
-
 RUNTIME := $(if $(wildcard $(VORTEX_BUILD)/sw/runtime),sw/runtime,runtime)
 IS_VORTEX_3 := $(if $(filter sw/runtime,$(RUNTIME)),1,0)
 KERNEL := $(firstword $(OPTS))
@@ -24,9 +20,9 @@ host:
 	  -I$(VORTEX_BUILD)/hw -I$(VORTEX_BUILD)/sw host.c -L$(VORTEX_BUILD)/$(RUNTIME) -lvortex -lm -o "$$OUT/host"
 
 kernel:
-	@$(RISCV)as -march=rv32imf_zicsr -mabi=ilp32f -mno-relax --defsym IS_VORTEX_3=$(IS_VORTEX_3) \
+	@$(RISCV)as -march=rv$(XLEN)imf_zicsr -mno-relax --defsym XLEN=$(XLEN) --defsym IS_VORTEX_3=$(IS_VORTEX_3) \
 	  --defsym COUNTERS_WANTED=$(COUNTERS_WANTED) start.s kernels/$(KERNEL).s -o "$$OUT/kernel.o"
-	@$(RISCV)ld -m elf32lriscv -Ttext=0x80000000 "$$OUT/kernel.o" -o "$$OUT/kernel.elf"
+	@$(RISCV)ld -m elf$(XLEN)lriscv -Ttext=0x80000000 "$$OUT/kernel.o" -o "$$OUT/kernel.elf"
 	@$(RISCV)objcopy -O binary -j .text "$$OUT/kernel.elf" "$$OUT/kernel.bin"
 
 .PHONY: host kernel

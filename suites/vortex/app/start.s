@@ -28,6 +28,14 @@
 .macro barrier number, warps
   vortex 4, zero, \number, \warps
 .endm
+# An operation on the low 32 bits of its operands.
+.macro word operation, result, first, second
+.if XLEN == 64
+  \operation\()w \result, \first, \second
+.else
+  \operation \result, \first, \second
+.endif
+.endm
 
   .global _start
 _start:

@@ -1,7 +1,7 @@
 # The length of a vector, divided by one of its sides. Each step is rounded exactly, so the host can check the bits.
 update:
-  srli      a0, a0, 20
-  srli      a1, a1, 20
+  word srli a0, a0, 20
+  word srli a1, a1, 20
   addi      a1, a1, 1
   fcvt.s.w  f0, a0
   fcvt.s.w  f1, a1
