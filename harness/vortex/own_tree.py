@@ -23,6 +23,7 @@ class OwnTree:
 
     copy: TreeCopy
     builds: tuple[Build, ...]
+    can_build_app_first: bool  # it uses one of the tree's common.mk, and so has the target `all`
 
     def preparation(self, driver: str, scratch: Path) -> Step:
         """The step that makes the copy in `scratch`."""
@@ -54,7 +55,7 @@ def own_tree(tree: VortexTree, spec: VortexCaseSpec, driver: str) -> OwnTree | N
         build = builds.kernel_library()
         parts[Part(build.output, tree.kernel_library, tree.kernel_library)] = build
     copy = TreeCopy(tree.folder, str(tree.sources), tuple(parts), app=str(folder) if spec.vortex.app else "")
-    return OwnTree(copy, tuple(parts.values()))
+    return OwnTree(copy, tuple(parts.values()), can_build_app_first="VORTEX_KN_PATH ?=" in makefiles)
 
 
 def _folder_to_make_in(tree: VortexTree, spec: VortexCaseSpec, driver: str) -> Path | None:
@@ -75,8 +76,14 @@ def _folder_to_make_in(tree: VortexTree, spec: VortexCaseSpec, driver: str) -> P
 
 def _makefiles_of(folder: Path) -> str:
     """The text of the folder's Makefile, and of the common.mk that it or its subfolders include."""
-    files = [folder / "Makefile", folder / "common.mk", folder.parent / "common.mk"]
-    return "".join(file.read_text("utf-8", "replace") for file in files if file.is_file())
+    text = _text_of(folder / "Makefile") + _text_of(folder / "common.mk")
+    if "../common.mk" in text:
+        text += _text_of(folder.parent / "common.mk")
+    return text
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text("utf-8", "replace") if file.is_file() else ""
 
 
 def _simulator_for(

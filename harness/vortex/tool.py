@@ -101,15 +101,23 @@ class LiveVortex(Vortex):
     def _steps_in_own_tree(self, spec: VortexCaseSpec, driver: str, folder: Path, own: OwnTree) -> list[Step]:
         scratch = scratch_folder(folder / f"prepare-{driver}")
         tree = tree_in(scratch)
-        if spec.vortex.app:
-            app = app_in(scratch, self._tree.folder, Path(own.copy.app))
-            argument = str(app) if Path(spec.vortex.app).is_absolute() else spec.vortex.app
-            run = self._blackbox(spec, driver, folder, tree, argument)
-            # The kernel's file names the source lines of a red case, so it is kept like a waveform.
-            run = replace(run, waveforms=(*run.waveforms, str(app / _WAVEFORM), str(app / "kernel.elf")))
-        else:
-            run = self._make(spec, driver, tree)
-        return [own.preparation(driver, scratch), run]
+        preparation = own.preparation(driver, scratch)
+        if not spec.vortex.app:
+            return [preparation, self._make(spec, driver, tree)]
+        app = app_in(scratch, self._tree.folder, Path(own.copy.app))
+        argument = str(app) if Path(spec.vortex.app).is_absolute() else spec.vortex.app
+        run = self._blackbox(spec, driver, folder, tree, argument)
+        # The kernel's file names the source lines of a red case, so it is kept like a waveform.
+        run = replace(run, waveforms=(*run.waveforms, str(app / _WAVEFORM), str(app / "kernel.elf")))
+        if own.can_build_app_first:
+            return [preparation, self._build_app(spec.vortex, driver, tree, app), run]
+        return [preparation, run]
+
+    def _build_app(self, vortex: VortexSpec, driver: str, tree: Path, app: Path) -> Step:
+        """The step that compiles the app as blackbox.sh would. A failure there is an error, and not a failed test."""
+        command = ("make", "-C", str(app), "--old-file=kernel.dump", "all")
+        env = self._env_for_make(vortex, tree)
+        return Step(command, f"build-{driver}", is_setup=True, env=env, build=BuildPhase(vortex.build_timeout))
 
     def _steps_in_users_tree(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
         vortex, tree = spec.vortex, Path(self._tree.folder)
@@ -160,6 +168,12 @@ class LiveVortex(Vortex):
     def _make(self, spec: VortexCaseSpec, driver: str, tree: Path) -> Step:
         """The step that makes `vortex.target` in the tree."""
         vortex = spec.vortex
+        target_folder = tree / vortex.dir
+        command = _for_driver(("make", "-C", str(target_folder), *spec.tool_args, vortex.target), driver)
+        return Step(command, driver, env=self._env_for_make(vortex, tree), waveforms=(str(target_folder / _WAVEFORM),))
+
+    def _env_for_make(self, vortex: VortexSpec, tree: Path) -> dict[str, str]:
+        """The variables that blackbox.sh would give to make."""
         env = _env(tree, [*vortex.all_configs, *vortex.macros(self._tree.generation)])
         if int(vortex.debug):
             env["DEBUG"] = str(vortex.debug)
@@ -167,9 +181,7 @@ class LiveVortex(Vortex):
             env["SCOPE"] = "1"
         if vortex.perf != "":
             env["VORTEX_PROFILING"] = str(vortex.perf)
-        target_folder = tree / vortex.dir
-        command = ("make", "-C", str(target_folder), *spec.tool_args, vortex.target)
-        return Step(_for_driver(command, driver), driver, env=env, waveforms=(str(target_folder / _WAVEFORM),))
+        return env
 
     def _simulator_build_command(self, driver: str) -> Words:
         make = f"make -s -C {self._tree.folder}"

@@ -4,7 +4,9 @@ The copy has Makefiles, scripts and generated headers, and reads the same source
 as a command, so it imports little.
 """
 
+import contextlib
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -60,7 +62,7 @@ def app_in(scratch: Path, original_tree: str, app: Path) -> Path:
     """Where the copy of an app's folder is."""
     if app.is_relative_to(original_tree):
         return tree_in(scratch) / app.relative_to(original_tree)
-    return scratch / "root" / app.relative_to("/")
+    return _mirror_of(app, scratch)
 
 
 def main(description: str, folder: str) -> None:
@@ -111,14 +113,24 @@ def _copy_app(app: Path, original_tree: str, scratch: Path) -> None:
     copy = app_in(scratch, original_tree, app)
 
     def left_out(folder: str, names: list[str]) -> list[str]:
-        return [name for name in names if name.endswith(".vcd") or scratch.is_relative_to(Path(folder, name))]
+        return [name for name in names if not _is_part_of_app(Path(folder, name), original_tree, scratch)]
 
     shutil.copytree(app, copy, ignore=left_out, copy_function=_copy_as_outdated, dirs_exist_ok=True)
+    # An app that found the original tree would run whichever simulator was last built there.
     makefile = copy / "Makefile"
-    if makefile.is_file():  # one that names the original tree would run whichever simulator was last built there
-        makefile.write_bytes(makefile.read_bytes().replace(os.fsencode(original_tree), os.fsencode(tree_in(scratch))))
+    if makefile.is_file():
+        path_of_tree = re.escape(os.fsencode(original_tree)) + rb"(?![\w.-])"
+        makefile.write_bytes(re.sub(path_of_tree, os.fsencode(tree_in(scratch)), makefile.read_bytes()))
     if not app.is_relative_to(original_tree):
-        _link_surroundings(app, copy)
+        tree = _mirror_of(Path(original_tree), scratch)
+        tree.parent.mkdir(parents=True, exist_ok=True)
+        tree.symlink_to(tree_in(scratch))
+        _link_surroundings([app, Path(original_tree)], scratch)
+
+
+def _is_part_of_app(path: Path, original_tree: str, scratch: Path) -> bool:
+    is_large = path.suffix == ".vcd" or path.name == ".git"
+    return path.exists() and not is_large and path != Path(original_tree) and not scratch.is_relative_to(path)
 
 
 def _copy_as_outdated(source: str, copy: str) -> None:
@@ -129,13 +141,17 @@ def _copy_as_outdated(source: str, copy: str) -> None:
         os.utime(copy, (1, 1))
 
 
-def _link_surroundings(app: Path, copy: Path) -> None:
-    """Links all that is beside and above the app, so that paths such as `../common.mk` lead where they did."""
-    for original, mirror in zip(app.parents, copy.parents, strict=False):
-        if os.access(original, os.R_OK):
-            for entry in original.iterdir():
-                if not (mirror / entry.name).exists():
-                    (mirror / entry.name).symlink_to(entry)
+def _mirror_of(path: Path, scratch: Path) -> Path:
+    return scratch / "root" / path.relative_to("/")
+
+
+def _link_surroundings(folders: list[Path], scratch: Path) -> None:
+    """Links all that is beside and above the folders, so that paths such as `../common.mk` lead where they did."""
+    for parent in {parent for folder in folders for parent in folder.parents}:
+        if os.access(parent, os.R_OK):
+            for entry in parent.iterdir():
+                with contextlib.suppress(FileExistsError):
+                    _mirror_of(entry, scratch).symlink_to(entry)
 
 
 def _link(part: Part, tree: Path) -> None:

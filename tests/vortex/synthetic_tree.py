@@ -37,7 +37,10 @@ STANDALONE = """\
 APPS = """\
     include ../../../config.mk
     RUNTIME_ARGS = CONFIGS="$(CONFIGS)"
+    VORTEX_KN_PATH ?= ../../../sw/kernel
+    all: app
     app: $(VORTEX_HOME)/tests/regression/main.sh
+    \t@test "$(CONFIGS)" != -DTYPE=nosuchtype
     \t@echo "echo app $(CONFIGS)" | cat - $< >app
     run-%: app
     \t@$(RUNTIME_ARGS) $(MAKE) -C ../../../sw/runtime/$*

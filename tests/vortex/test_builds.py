@@ -56,10 +56,12 @@ def test_an_app_is_built_with_the_macros_of_its_case_and_a_simulator_with_those_
             { name = "demo", vortex = { app = "demo", configs = ["-DA"], scope = true }, matrix.row = [
                 { id = "b", vortex.extra_configs = ["-DB={xsize}"] }] },
             { name = "tensor", vortex.app = "tensor" },
+            { name = "broken", vortex = { app = "demo", configs = ["-DTYPE=nosuchtype"] }, xfail = "no excuse" },
         ]"""
     )
-    assert project.regress().code == 0
-    assert tree.new_builds() == ["simx -DA -DB=4 scope", "simx -DTENSOR"]
+    project.regress()
+    assert project.verdicts == {"demo[row=b]": "passed", "tensor": "passed", "broken": "error"}
+    assert tree.new_builds() == ["simx -DA -DB=4 scope", "simx -DTENSOR", "simx -DTYPE=nosuchtype"]
     assert "app -DA -DB=4" in output(project, "demo[row=b]")
     assert "simx -DTENSOR" in output(project, "tensor")
 
@@ -85,13 +87,15 @@ def test_an_app_outside_the_tree_finds_its_neighbours_and_not_the_users_simulato
     app = tmp_path / "my apps/one"
     app.mkdir(parents=True)
     (app.parent / "pass.txt").write_text("PASSED!\n")
+    (app / "broken link").symlink_to("nowhere")
+    relative = "../../vortex-build/sw/runtime/libvortex-simx.so"
     (app / "Makefile").write_text(
-        f"run-simx:\n\t@cat {tree.build}/sw/runtime/libvortex-simx.so ../pass.txt >x; cat x\n"
+        f"run-simx:\n\t@cat {tree.build}/sw/runtime/libvortex-simx.so {relative} ../pass.txt >x; cat x\n"
     )
     (tree.build / "sw/runtime/libvortex-simx.so").write_text("left by an earlier make\n")
     project.suite(DEFAULTS + f'case = [{{ name = "a", vortex.app = "{app}" }}]')
     assert project.regress().code == 0
-    assert "first simx" in output(project, "a")
+    assert output(project, "a").count("first simx") == 2
     assert not (app / "x").exists()
 
 
