@@ -12,7 +12,7 @@ from harness.core.model import Result, Verdict
 from harness.core.text import for_console, printable, shorten
 from harness.execution.stop import StopRequest
 from harness.report.causes import Cause, causes_of, key_of_cause
-from harness.report.words import cause, explanation, last_lines, total_by_verdict, what_ran
+from harness.report.words import cause, explanation, last_lines, total_by_verdict, what_ran, with_history
 from harness.runner.events import Listener
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ class Console(Listener):
     def _result_line(self, result: Result, label: str = "") -> None:
         usual, style = _LABELS[result.verdict]
         is_pass = result.verdict in (Verdict.PASSED, Verdict.FLAKY)
-        line = f" {result.title}"
+        line = f" {with_history(result.title, result)}"
         if result.folder:
             line += f"  {result.wall_seconds:.2f} s  ({what_ran(result)})"
         if not is_pass:
@@ -140,7 +140,7 @@ class Console(Listener):
     def failure(self, result: Result) -> None:
         """Prints a red result's cause, its last output, its folder and the next commands."""
         label, style = _LABELS[result.verdict]
-        self.say(f" {result.title}", f"\n{label}", style)
+        self.say(f" {with_history(result.title, result)}", f"\n{label}", style)
         self._evidence(Cause([result]))
 
     def _shared_failure(self, shared: Cause) -> None:
@@ -148,7 +148,7 @@ class Console(Listener):
         label, style = _LABELS[first.verdict]
         gist = f": {shorten(first.findings[0].gist, 300)}" if first.findings[0].gist else ""
         self.say(f" {len(shared.results)} cases, for one cause{gist}", f"\n{label}", style)
-        titles = ", ".join(result.title for result in shared.results)
+        titles = ", ".join(with_history(result.title, result) for result in shared.results)
         lines = textwrap.wrap(titles, _WIDTH, break_long_words=False, break_on_hyphens=False)
         self.say("  cases: " + "\n         ".join(lines))
         if first.folder:

@@ -143,8 +143,18 @@ SLURM = (
 JUNIT = Flag("junit", "Write a copy of junit.xml to this file.", convert=Path)
 LABEL = Flag("label", "Names this run's platform, such as a GPU model, for merged reports.", convert=_one_line)
 COMMIT = Flag("commit", "The commit under test. Default: what git or the CI service says.", convert=_one_line)
+HISTORY = Flag(
+    "history", "A history file, to add the results to. It says whether a red case is new or flaky.", convert=Path
+)
 SEED = Flag("seed", "Chooses what is damaged. The same seed chooses the same.", "value", _whole_number(0), "0")
 RUNS = Flag("run", "The --out folder of a run. The flag may be left out.", "list", Path, takes_plain_words=True)
+PAGE = Flag("page", "Also write a page with plots to this file.", convert=Path)
+HISTORY_TASK = (
+    Flag("db", "The history file. It is created if there is none.", convert=Path),
+    Flag("match", "Report only cases whose name matches this glob. Repeatable.", "list"),
+    Flag("branch", "Report only the runs of this branch.", convert=_one_line),
+    Flag("add_only", "Add the runs, and report nothing.", "switch"),
+)
 
 COMPARISON = (
     plain_path("golden", "What is expected: a golden file, a raw trace or a run's folder."),

@@ -11,7 +11,7 @@ from harness.suite.locate import named_suites
 def options_from(values: Values) -> Options:
     given = vars(values)
     output = Output(values.out, given.get("junit"), given.get("label") or "", given.get("commit") or "")
-    return Options(selection_from(values), target_from(values), _schedule_from(values), output)
+    return Options(selection_from(values), target_from(values), _schedule_from(values), output, given.get("history"))
 
 
 def program_options_from(values: Values) -> Options:

@@ -66,8 +66,8 @@ def _print_output(result: Result, console: Console) -> None:
             console.say(f"| {line}")
 
 
-def report(folders: Sequence[Path], output: Output) -> int:
-    merged = merge(folders, output)
+def report(folders: Sequence[Path], output: Output, history: Path | None) -> int:
+    merged = merge(folders, output, history)
     with Console() as console:
         console.summary(merged.results, 0, _report_files(output))
         tell_github(merged.results, console)

@@ -1,5 +1,6 @@
 """Every task, with its flags. A task imports its code when it runs, so that none waits for another's libraries."""
 
+import json
 import shlex
 from collections.abc import Callable
 
@@ -36,6 +37,7 @@ def _task(*task_flags: Flag) -> Callable[[Callable[[Values], int]], Task]:
     flags.MAX_TIME,
     flags.LABEL,
     flags.COMMIT,
+    flags.HISTORY,
     flags.SHARD,
     *flags.SLURM,
 )
@@ -142,7 +144,7 @@ def convert(values: Values) -> int:
     return ExitCode.PASSED
 
 
-@_task(flags.RUNS, flags.out("build/report"), flags.JUNIT)
+@_task(flags.RUNS, flags.out("build/report"), flags.JUNIT, flags.HISTORY)
 def report(values: Values) -> int:
     """Merge runs or shards into one JUnit file and one page: report DIR..."""
     from harness.cli import runs
@@ -150,7 +152,29 @@ def report(values: Values) -> int:
 
     if not values.run:
         raise HarnessError("name the --out folder of each run to merge, as in: report shards/*")
-    return runs.report(values.run, Output(values.out, values.junit))
+    return runs.report(values.run, Output(values.out, values.junit), values.history)
+
+
+@_task(flags.RUNS, *flags.HISTORY_TASK, flags.JSON, flags.PAGE)
+def history(values: Values) -> int:
+    """Add runs to a history, and say what is flaky and what has changed: history --db FILE [DIR...]"""
+    from harness.cli.history_text import print_summary
+    from harness.commands.history import add_runs, summarise
+
+    if not values.db:
+        raise HarnessError("--db is required; name the history file")
+    if values.add_only and (not values.run or values.json or values.page or values.match or values.branch):
+        raise HarnessError("--add-only needs results folders, and no flag of the report")
+    if values.run:
+        add_runs(values.db, values.run)
+    if values.add_only:
+        return ExitCode.PASSED
+    summary = summarise(values.db, values.match, values.branch or "", values.page)
+    if values.json:
+        print(json.dumps(summary.as_json(), indent=2))
+    else:
+        print_summary(summary)
+    return ExitCode.PASSED
 
 
 @_task(flags.FOLDER, flags.ADD, flags.CMAKE_BUILD)

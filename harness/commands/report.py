@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from harness.core.errors import HarnessError, explain
 from harness.core.model import Finding, Report, Result, Verdict
 from harness.core.text import counted
+from harness.history.stored import fingerprint
 from harness.report import results_json
+from harness.report.results_json import RESULTS
 from harness.runner.options import Output
 from harness.runner.report_files import ReportFiles
-from harness.runner.results_folder import RESULTS, ResultsFolder, files_of_case
+from harness.runner.results_folder import ResultsFolder, files_of_case
 
 
 class _Split(NamedTuple):
@@ -29,8 +31,11 @@ class _Split(NamedTuple):
         return self.selection.rpartition(" ")[0]
 
 
-def merge(folders: Sequence[Path], output: Output) -> Report:
-    """Merges the runs in these folders, writes the report files to `output` and returns the merged report."""
+def merge(folders: Sequence[Path], output: Output, history: Path | None = None) -> Report:
+    """Merges the runs in these folders, writes the report files to `output` and returns the merged report.
+
+    With a `history`, the runs are added to it, and it describes each red result.
+    """
     if any(folder.resolve() == output.folder.resolve() for folder in folders):
         raise HarnessError(f"--out {output.folder} is one of the runs, whose reports would be lost; choose another")
     with ResultsFolder(output) as out:
@@ -41,13 +46,32 @@ def merge(folders: Sequence[Path], output: Output) -> Report:
                 reports.append(_load(folder))
             except (HarnessError, OSError) as error:
                 results.append(_merge_error(str(folder), f"this run has left no results: {explain(error)}"))
+        if history:
+            reports = _through_history(reports, history)
         results += _shard_errors(reports)
+        results += _split_errors(reports)
         for report in reports:
             results += report.results
         merged = _with_revision_of(reports, out.report(_one_for_each_case(results)))
         merged = replace(merged, builds=tuple(build for report in reports for build in report.builds))
+        merged_from = [one for report in reports for one in (fingerprint(report), *report.merged_from)]
+        merged = replace(merged, merged_from=tuple(merged_from))
         ReportFiles(out).run_finished(merged)
         return merged
+
+
+def _through_history(reports: Sequence[Report], history: Path) -> list[Report]:
+    """Adds the runs to the history, and returns them with their red results described by what came before."""
+    from harness.history.database import open_database
+    from harness.history.verdicts import Past
+
+    described = []
+    with open_database(history) as database:
+        database.add(reports)
+        for report in reports:
+            past = Past(database, database.run_of(report))
+            described.append(replace(report, results=tuple(map(past.described, report.results))))
+    return described
 
 
 def _with_revision_of(reports: Sequence[Report], merged: Report) -> Report:
@@ -110,6 +134,21 @@ def _shard_errors(reports: Sequence[Report]) -> Iterator[Result]:
                 problem = "is missing"
             name = f"shard {index}/{split.shard_count}"
             yield _merge_error(f"{name} of {split.selection}", f"{name} of {split.suites} {problem}", split.label)
+
+
+def _split_errors(reports: Sequence[Report]) -> Iterator[Result]:
+    """Yields an error for each set of shards that were not all split by the same times."""
+    digests: defaultdict[_Split, set[str]] = defaultdict(set)
+    for report in reports:
+        if shard := report.shard:
+            digests[_Split(report.label, shard.selection, shard.count)].add(shard.split)
+    for split, different in digests.items():
+        if len(different) > 1:
+            message = (
+                f"the shards of {split.suites} were split differently, so a case may be in none; "
+                "give each the same --history file"
+            )
+            yield _merge_error(f"split of {split.selection}", message, split.label)
 
 
 def _one_for_each_case(results: Sequence[Result]) -> list[Result]:

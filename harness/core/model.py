@@ -364,6 +364,7 @@ class Shard(Data, frozen=True):
     count: int
     selection: str = ""  # the suites that were split, and a digest of their cases
     size: int = 0  # how many of those cases are in this shard
+    split: str = ""  # if they were split by time, a digest of which case went to which shard
 
     def __str__(self) -> str:
         return f"{self.index}/{self.count}"
@@ -379,6 +380,7 @@ class Report(Data, frozen=True, kw_only=True):
     branch: str = ""
     dirty: bool = False  # tracked files differed from the commit
     shard: Shard | None = None
+    merged_from: Words = ()  # the fingerprints of the runs in a merged report, so that a history counts each once
     builds: tuple[BuildTime, ...] = ()
     results: tuple[Result, ...]
 

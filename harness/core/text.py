@@ -38,6 +38,12 @@ def matches(name: str, globs: Iterable[str]) -> bool:
     return any(fnmatch.fnmatchcase(name, glob.replace("[", "[[]")) for glob in globs)
 
 
+def names_for_matching(suite: str, case: str) -> list[str]:
+    """The names on which a glob is tried: the case's, with or without the suite in front and the matrix cell behind."""
+    without_cell = case.partition("[")[0]
+    return [case, without_cell, f"{suite}/{case}", f"{suite}/{without_cell}"]
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A hint for a word that is not among the choices: the closest one, or else the whole list."""
     known = sorted(choices)
@@ -70,3 +76,8 @@ def as_time(nanoseconds: float) -> str:
         if abs(value) >= 0.9995:
             return f"{value:#.3g} {unit}"
     return f"{nanoseconds:.0f} ns"
+
+
+def as_number(value: float) -> str:
+    """A number with four digits, or with all those before the point if it has more."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"

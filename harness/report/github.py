@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.core.model import Result, Verdict
 from harness.core.text import printable, shorten
 from harness.report.causes import Cause, causes_of
-from harness.report.words import cause, explanation, ran_on, totals
+from harness.report.words import cause, explanation, ran_on, totals, with_history
 
 SUMMARY_BYTES = 1 << 20  # GitHub drops a larger summary altogether
 
@@ -36,7 +36,7 @@ def _annotation(level: str, result: Result, workspace: Path) -> str:
     if result.file and file.is_relative_to(workspace):
         properties["file"] = os.path.relpath(file, workspace)
         properties["line"] = str(result.line)
-    properties["title"] = shorten(result.title, 200)
+    properties["title"] = shorten(with_history(result.title, result), 200)
     listed = ",".join(f"{name}={_escape_property(value)}" for name, value in properties.items())
     message = _escape_message(shorten(explanation(result), 3000))
     return f"::{level} {listed}::{message}"
@@ -55,7 +55,8 @@ def summary(results: Sequence[Result], room: int) -> bytes:
     if not_passed:
         blocks.append("| Case | Verdict | Cause |\n|---|---|---|")
     for result in not_passed:
-        blocks.append(f"| {_escape_markdown(result.title)} | {result.verdict} | {_escape_markdown(cause(result))} |")
+        cells = result.title, with_history(result.verdict, result), cause(result)
+        blocks.append(f"| {' | '.join(map(_escape_markdown, cells))} |")
     return _join_within(blocks, room)
 
 

@@ -9,6 +9,8 @@ from harness.core.errors import HarnessError
 from harness.core.files import as_json
 from harness.core.model import Data, Report, Result
 
+RESULTS = "results.json"
+
 _FORMAT_VERSION = 1
 
 
@@ -20,6 +22,11 @@ def render(report: Report) -> bytes:
     complete = not any(result.is_unfinished for result in report.results)
     header = {"format_version": _FORMAT_VERSION, "harness_version": __version__, "complete": complete}
     return msgspec.json.format(as_json(header | msgspec.structs.asdict(report)), indent=1) + b"\n"
+
+
+def file_in(path: Path) -> Path:
+    """The `results.json` of a results folder. Given a file, that file."""
+    return path / RESULTS if path.is_dir() else path
 
 
 def load(path: Path) -> Report:

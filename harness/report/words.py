@@ -19,6 +19,11 @@ def cause(result: Result) -> str:
     return line or result.verdict.value
 
 
+def with_history(text: str, result: Result) -> str:
+    """The text, followed by what the history says of the result, as in `s/copy (red since 1a2b3c4d5e6f)`."""
+    return f"{text} ({result.history})" if result.history else text
+
+
 def explanation(result: Result) -> str:
     """The message of every finding, each with its detail indented below it."""
     lines = []

@@ -18,6 +18,7 @@ from harness.runner.judge import verdict_of
 from harness.runner.options import Options
 from harness.runner.plan import Plan
 from harness.runner.rerun import Rerun
+from harness.runner.with_history import History
 from harness.suite.relations import supporting_titles
 
 
@@ -48,12 +49,13 @@ class Entry:
 class Entries:
     """Keeps the results, and tells the listener of each. `task` is the task that a red case's rerun command names."""
 
-    def __init__(self, options: Options, listener: Listener, task: str) -> None:
+    def __init__(self, options: Options, listener: Listener, task: str, history: History) -> None:
         self.done = 0
         self.has_failure = False
         self._entries: list[Entry] = []
         self._options = options
         self._listener = listener
+        self._history = history
         self._rerun = Rerun(task, options)
         self._bless = Rerun("bless", options)
         self._short_path = functools.cache(short_path)
@@ -122,7 +124,7 @@ class Entries:
             file=self._short_path(case.file),
             line=case.line,
         )
-        entry.result = without_secrets(result, self._secrets | entry.secrets)
+        entry.result = self._history.described(without_secrets(result, self._secrets | entry.secrets))
 
 
 def unfinished(message: str) -> Finding:

@@ -72,3 +72,4 @@ class Options:
     target: Target = Target()
     schedule: Schedule = field(default_factory=Schedule)
     output: Output = Output()
+    history: Path | None = None  # a database of earlier runs, to which this one is added

@@ -12,6 +12,7 @@ from harness.runner.results_folder import ResultsFolder
 from harness.runner.scheduler import Scheduler
 from harness.runner.selection import failed_before, load_cases, selected_cases
 from harness.runner.slurm import plans_for_nodes
+from harness.runner.with_history import history_of_run
 
 
 def run(options: Options, listener: Listener, stop: StopRequest | None = None) -> Report:
@@ -20,9 +21,13 @@ def run(options: Options, listener: Listener, stop: StopRequest | None = None) -
     It prints nothing, installs no signal handler and does not exit, so any thread may call it, any number of times.
     """
     schedule = options.schedule
-    with ResultsFolder(options.output) as folder, Pool(schedule.jobs, stop or StopRequest(), schedule.max_time) as pool:
+    with (
+        ResultsFolder(options.output) as folder,
+        history_of_run(options, folder) as history,
+        Pool(schedule.jobs, stop or StopRequest(), schedule.max_time) as pool,
+    ):
         all_cases = load_cases(options.selection, Lister(options.target, pool, listener))
-        cases, shard = selected_cases(all_cases, options.selection, listener)
+        cases, shard = selected_cases(all_cases, options.selection, listener, history.seconds)
         if options.selection.only_failed:
             cases = failed_before(cases, folder.previous_results())
             shard = None  # they are no longer the whole shard
@@ -40,4 +45,5 @@ def run(options: Options, listener: Listener, stop: StopRequest | None = None) -
         else:
             plans = plans_for_nodes(cases, options.target)
 
-        return Scheduler(options, folder, pool, Listeners(ReportFiles(folder), listener)).run(plans, shard)
+        listeners = Listeners(ReportFiles(folder), listener)
+        return Scheduler(options, folder, pool, listeners, history=history).run(plans, shard)

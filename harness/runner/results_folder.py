@@ -18,9 +18,8 @@ from harness.core.model import ATTEMPT_FILE, WORK_FOLDER, Report, Result, Shard
 from harness.core.trees import remove_tree, walk
 from harness.execution.git import Revision, current_revision
 from harness.report import results_json
+from harness.report.results_json import RESULTS
 from harness.runner.options import Output
-
-RESULTS = "results.json"
 
 _MANIFEST = ".gpu-harness"  # lists the folders that runs have made, and is the lock
 _JUNIT = "junit.xml"

@@ -1,5 +1,6 @@
 """Carries out plans: first the builds, then the cases with their retries."""
 
+import bisect
 import functools
 import itertools
 from collections import deque
@@ -25,6 +26,8 @@ from harness.runner.order import Order
 from harness.runner.plan import Plan
 from harness.runner.results_folder import ResultsFolder, files_of_case
 from harness.runner.slurm import Request, on_a_node
+from harness.runner.with_history import NO_HISTORY, History
+from harness.suite.split_by_time import with_guesses
 
 _Queue = deque[Task[list[Entry]]]  # a task has one entry, or those of a batch
 
@@ -47,14 +50,16 @@ class Scheduler:
         listener: Listener,
         task: str = "regress",
         work: Work = attempt,
+        history: History = NO_HISTORY,
     ) -> None:
-        self.entries = Entries(options, listener, task)
+        self.entries = Entries(options, listener, task, history)
         self._options = options
         self._schedule = options.schedule
         self._folder = folder
         self._pool = pool
         self._listener = listener
         self._work = work
+        self._history = history
         self._builds = Builds(pool, listener, folder.started.timestamp())
         self._batch_numbers = itertools.count(1)
 
@@ -102,7 +107,7 @@ class Scheduler:
     def _run_cases(self, entries: Sequence[Entry]) -> None:
         if self._is_failing_fast or self._pool.stop_reason:
             return
-        order = Order(entries)
+        order = Order(entries, with_guesses(self._history.seconds, [entry.case for entry in entries]))
         queue: _Queue = deque()
         self._queue_those_ready(order, queue)
         for batch, answer, slot in self._pool.run(queue, self._tick):
@@ -124,13 +129,17 @@ class Scheduler:
                     order.mark_ended(entry)
                 else:
                     waiting.append(entry)
-        # Exclusive cases go last, so that no slot stands idle while one waits for the others.
-        waiting.sort(key=lambda entry: (entry.case.spec.exclusive, entry.plan.configuration))
+        waiting.sort(key=order.rank)
         # A Slurm job is one case, and `bless` and `audit` need a folder for each.
         if self._schedule.slurm is None and self._work is attempt:
-            queue.extend(map(self._task_for_batch, in_batches(waiting, self._schedule.jobs)))
+            tasks = [self._task_for_batch(batch) for batch in in_batches(waiting, self._schedule.jobs)]
         else:
-            queue.extend(self._task(entry, entry.folder) for entry in waiting)
+            tasks = [self._task(entry, entry.folder) for entry in waiting]
+        if self._history.seconds:  # a long case that had to wait goes before the short ones that did not
+            for task in tasks:
+                bisect.insort(queue, task, key=lambda queued: order.rank(queued.key[0]))
+        else:
+            queue.extend(tasks)
 
     def _take_answer(
         self, batch: list[Entry], answer: Result | list[Result] | NoResult, slot: SlotUse, order: Order, queue: _Queue

@@ -1,6 +1,6 @@
 """Loads the suites, and picks the cases that the caller asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from harness.core.errors import HarnessError
 from harness.core.files import short_path
@@ -36,9 +36,12 @@ def load_cases(selection: Selection, lister: Lister) -> list[Case]:
 
 
 def selected_cases(
-    all_cases: Sequence[Case], selection: Selection, listener: Listener
+    all_cases: Sequence[Case], selection: Selection, listener: Listener, seconds: Mapping[str, float] | None = None
 ) -> tuple[list[Case], Shard | None]:
-    """Returns the selected cases with their set-up and clean-up, and their shard if one was asked for."""
+    """Returns the selected cases with their set-up and clean-up, and their shard if one was asked for.
+
+    If `seconds` has the times of some cases, the shards are of equal time.
+    """
     cases = select(all_cases, selection.match, selection.tags, selection.exclude_tags)
     if cases:
         _require_each_selects(selection, all_cases)
@@ -46,7 +49,7 @@ def selected_cases(
         cases = touched_since(selection.changed_since, cases, listener)
     shard = None
     if selection.shard:
-        cases, shard = take_shard(cases, selection.shard)
+        cases, shard = take_shard(cases, selection.shard, with_support(cases, all_cases), seconds or {})
     return with_support(cases, all_cases), shard
 
 

@@ -29,7 +29,7 @@ def with_relations(cases: Sequence[Case]) -> list[Case]:
 
     # A clean-up waits for the case that names it, and for all that need that case.
     for case in cases:
-        owners = {case.name} if case.test and case.test.names_all_its_cleanups else _reachable([case.name], needs)
+        owners = {case.name} if case.test and case.test.names_all_its_cleanups else reachable([case.name], needs)
         for owner in owners:
             for last in set(cleanup[owner]) - {case.name}:
                 after[last].add(case.name)
@@ -47,9 +47,13 @@ def with_relations(cases: Sequence[Case]) -> list[Case]:
 
 def with_support(chosen: Iterable[Case], cases: Sequence[Case]) -> list[Case]:
     """Those of `cases` that are chosen, or that a chosen one needs or has as its clean-up, at any distance."""
-    support = {case.title: list(_titles_of_support(case)) for case in cases}
-    titles = _reachable((case.title for case in chosen), support)
+    titles = reachable((case.title for case in chosen), support_by_title(cases))
     return [case for case in cases if case.title in titles]
+
+
+def support_by_title(cases: Iterable[Case]) -> dict[str, list[str]]:
+    """For each case, the titles of those that it needs or has as its clean-up."""
+    return {case.title: list(_titles_of_support(case)) for case in cases}
 
 
 def supporting_titles(cases: Iterable[Case]) -> set[str]:
@@ -75,7 +79,8 @@ def _named(case: Case, key: str, cells: Mapping[str, Sequence[str]]) -> Words:
     return tuple(name for name in dict.fromkeys(names) if name != case.name)
 
 
-def _reachable(start: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
+def reachable(start: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
+    """The names in `start`, and all that the edges lead to from them."""
     seen = set(start)
     waiting = list(seen)
     while waiting:

@@ -1,10 +1,11 @@
 """Narrows the cases by name and tag."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from harness.core.model import REPLAY_LABEL, Case, Shard
 from harness.core.text import matches
+from harness.suite.split_by_time import split_by_time, with_guesses
 
 
 def select(cases: Sequence[Case], globs: Sequence[str], tags: Sequence[str], exclude_tags: Sequence[str]) -> list[Case]:
@@ -46,19 +47,34 @@ def shard_groups(cases: Sequence[Case]) -> list[list[Case]]:
     return list(groups.values())
 
 
-def take_shard(cases: Sequence[Case], shard: Shard) -> tuple[list[Case], Shard]:
-    """Returns the cases of one shard, and a copy of the shard with its `selection` and `size` filled in.
+def take_shard(
+    cases: Sequence[Case], shard: Shard, with_support: Sequence[Case] = (), seconds: Mapping[str, float] | None = None
+) -> tuple[list[Case], Shard]:
+    """Returns the cases of one shard, and a copy of the shard with its other fields filled in.
 
-    Each group goes to the shard that has the fewest cases so far, the largest group first. Names break ties, so every
-    machine splits them alike.
+    If `seconds` knows any of the cases or their support, the shards get equal times. Otherwise they get equal counts.
     """
-    all_names = sorted((case.suite.name, case.name) for case in cases)
-    shards: list[set[tuple[str, str]]] = [set() for _ in range(min(shard.count, len(cases)))]
-    for group in sorted(shard_groups(cases), key=len, reverse=True):
-        min(shards, key=len).update((case.suite.name, case.name) for case in group)
-    own_names = shards[shard.index - 1] if shard.index <= len(shards) else set()
-    own_cases = [case for case in cases if (case.suite.name, case.name) in own_names]
+    groups = shard_groups(cases)
+    split = ""
+    if times := with_guesses(seconds or {}, with_support):
+        shards = split_by_time(groups, with_support, times, shard.count)
+        split = _digest([sorted(titles) for titles in shards])
+    else:
+        shards = _split_by_count(groups, shard.count)
+    own_cases = [case for case in cases if case.title in shards[shard.index - 1]]
 
     suites = ", ".join(sorted({case.suite.name for case in cases}))
-    digest = hashlib.sha256(ascii(all_names).encode()).hexdigest()[:8]
-    return own_cases, Shard(shard.index, shard.count, f"{suites} ({digest})", len(own_names))
+    digest = _digest(sorted((case.suite.name, case.name) for case in cases))
+    return own_cases, Shard(shard.index, shard.count, f"{suites} ({digest})", len(own_cases), split)
+
+
+def _split_by_count(groups: Sequence[Sequence[Case]], count: int) -> list[set[str]]:
+    """The titles in each shard. Each group goes to the shard that has the fewest so far, the largest group first."""
+    shards: list[set[str]] = [set() for _ in range(count)]
+    for group in sorted(groups, key=len, reverse=True):
+        min(shards, key=len).update(case.title for case in group)
+    return shards
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:8]

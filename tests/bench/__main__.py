@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import baselines, batches, gpu_sim, growth, soak, supervision
+from tests.bench import baselines, batches, gpu_sim, growth, history, soak, supervision
 from tests.support import ROOT, Project
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
         *batches.BENCHMARKS,
         *soak.BENCHMARKS,
         *gpu_sim.BENCHMARKS,
+        *history.BENCHMARKS,
     )
 }
 

@@ -3,16 +3,13 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from urllib.parse import quote
 
-from harness import __version__
 from harness.core.model import Report, Result, Verdict
-from harness.core.text import printable, shorten
 from harness.report import words
 from harness.report.html import pictures
+from harness.report.html.templates import new_environment
 
-_HERE = Path(__file__).parent
 _ORDER = (Verdict.FAILED, Verdict.ERROR, Verdict.FLAKY, Verdict.XFAILED, Verdict.SKIPPED, Verdict.PASSED)
 # To keep the page small, the first cases are shown in full, and the others in brief: by their cause and rerun command.
 _MOST_IN_FULL = 400
@@ -22,17 +19,7 @@ _MOST_PLATFORM_ROWS = 2000
 
 
 def render(report: Report) -> bytes:
-    import jinja2  # slow to import, and needed only when a run ends
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_HERE),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    environment.filters["shorten"] = shorten
+    environment = new_environment()
     environment.globals.update(words=words, pictures=pictures, link=lambda folder: _link(folder, report.folder))
     results = sorted(report.results, key=lambda result: (_ORDER.index(result.verdict), result.is_unfinished))
 
@@ -49,7 +36,6 @@ def render(report: Report) -> bytes:
     counts = Counter(result.verdict for result in results)
     page = environment.get_template("page.html").render(
         report=report,
-        version=__version__,
         results=results,
         cases=cases,
         counts={verdict: counts[verdict] for verdict in _ORDER if counts[verdict]},

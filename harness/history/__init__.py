@@ -1,0 +1,1 @@
+"""Results over time: the database that keeps them, and what they tell."""
