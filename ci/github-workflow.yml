@@ -25,7 +25,7 @@ jobs:
         if: always()
         with: { name: results-hsa-trace, path: build/results }
 
-  # These replay recordings. On a runner with a Vortex tree, set VORTEX_BUILD and add --live.
+  # These replay recordings. On a runner with a Vortex tree, set VORTEX_BUILD and put --live for --exclude-tag.
   vortex:
     needs: history
     runs-on: ubuntu-24.04
@@ -37,7 +37,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with: { name: history }
-      - run: ci/bootstrap invoke regress --suite vortex --shard ${{ matrix.shard }}/2 --history history.db
+      - run: ci/bootstrap invoke regress --suite vortex --exclude-tag stock --shard ${{ matrix.shard }}/2 --history history.db
       - uses: actions/upload-artifact@v4
         if: always()
         with:
