@@ -1,5 +1,6 @@
 """Finds the red cases that have failed for the same reason, so that a report can give the reason once."""
 
+import functools
 import re
 import shlex
 from collections import defaultdict
@@ -7,19 +8,23 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from harness.core.files import short_path
-from harness.core.model import Finding, Result
+from harness.core.model import Result
 from harness.report import words
 
 # These say how a program ended, and only its output or its backtrace says why.
 _SYMPTOMS = ("exit", "signal", "timeout", "output")
-_NOISE = re.compile(
-    r"""
-      \b0x[0-9a-f]{9,}                    # an address; a shorter number may be a value
-    | \b(?:pid|threads?)\ \d+(?:[:,]\ ?\d+)*
-    | (?<=\.log):\d+                      # the line of a log
-    """,
-    re.VERBOSE,
-)
+# Each starts with plain text, which makes a search many times faster than one for all of them at once.
+_NOISE = [
+    re.compile(pattern)
+    for pattern in (
+        r"0x[0-9a-f]{9,}",  # an address; a shorter number may be a value
+        r"pid \d+",
+        r"thread \d+(?::\d+)?",
+        r', \d+ "',  # one of several threads in a backtrace
+        r", \d+% CPU now, [\d.]+ s",
+        r"\.log:\d+",
+    )
+]
 
 
 class Cause(NamedTuple):
@@ -65,15 +70,17 @@ def key_of_cause(result: Result) -> Hashable:
         output = "\n".join(words.last_lines(result))
         if not output and not first.detail:
             return result.title  # nothing says why it failed, so it is not known to share a reason
-    evidence = tuple(_evidence(finding, result) for finding in result.findings if finding.is_red)
-    return result.verdict, evidence, _without_noise(output, result)
-
-
-def _evidence(finding: Finding, result: Result) -> str:
-    return finding.gist or _without_noise(f"{finding.message}\n{finding.detail}", result)
-
-
-def _without_noise(text: str, result: Result) -> str:
+    texts = [output]
+    for finding in result.findings:
+        if finding.is_red:
+            texts += [finding.gist] if finding.gist else [finding.message, finding.detail]
     if result.folder:
-        text = text.replace(result.folder, "").replace(short_path(result.folder), "")
-    return _NOISE.sub("", text)
+        texts = [text.replace(result.folder, "").replace(short_path(result.folder), "") for text in texts]
+    return result.verdict, *map(_without_noise, texts)
+
+
+@functools.lru_cache(maxsize=16)  # thousands of cases may have the same long log of a build
+def _without_noise(text: str) -> str:
+    for pattern in _NOISE:
+        text = pattern.sub("", text)
+    return text

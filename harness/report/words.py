@@ -43,6 +43,18 @@ def what_ran(result: Result) -> str:
     return "; ".join(filter(None, [str(result.platform), what_was_checked(result)]))
 
 
+def where(result: Result) -> str:
+    """The device, tool and shard, each with its label. A case that never started has only a shard."""
+    parts = []
+    if result.folder:
+        parts.append(f"device: {result.platform.device}")
+    if result.folder and result.platform.tool != "none":
+        parts.append(f"tool: {result.platform.tool}")
+    if result.shard:
+        parts.append(f"shard {result.shard}")
+    return " · ".join(parts)
+
+
 def what_was_checked(result: Result) -> str:
     return "; ".join(f"{check.check}: {counted(check.records, 'record')}" for check in result.checks)
 

@@ -203,7 +203,7 @@ def pages(project, _):
         "10,000 cases, half red": f'run = ["test", "{{n}}", "-lt", "5000"]\nmatrix.n = {list(range(10_000))}',
         "a million records": f'run = ["true"]\ncheck = [{{ kind = "golden", file = "{actual}", golden = "{golden}" }}]',
     }
-    with chromium() as browser:
+    with chromium() as tab:
         for what, case in suites.items():
             cost(
                 [*HARNESS, "regress", "--suite", "s"],
@@ -211,11 +211,11 @@ def pages(project, _):
                 code=1,
                 runs=1,
             )
-            page, file, began = browser.new_page(), project.out / "report.html", time.monotonic()
-            page.goto(file.as_uri())
-            page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
+            file, began = project.out / "report.html", time.monotonic()
+            tab.go_to(file.as_uri())
+            tab.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
             took, size = time.monotonic() - began, file.stat().st_size / 1e6
-            yield f"{what}: {size:.2f} MB, drawn in {took:.2f} s", size < 20 and took < 2
+            yield f"{what}: {size:.2f} MB, drawn in {took:.2f} s", size < 5 and took < 1
 
 
 BENCHMARKS = [readers, comparisons, reports, pages]

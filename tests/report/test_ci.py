@@ -69,7 +69,7 @@ def test_text_stays_text_in_csv(project):
 
 
 def test_shards_merge_and_any_gap_is_red(project):
-    project.suite('case = [{ name = "c", run = ["true"], matrix.n = [1, 2, 3, 4, 5] }]')
+    project.suite('case = [{ name = "c", run = ["echo"], matrix.n = [1, 2, 3, 4, 5] }]')
     for index in (1, 2):
         assert project.regress("--shard", f"{index}/2", "--out", f"elsewhere/{index}").code == 0
     (project.folder / "elsewhere").rename(project.folder / "runs")
@@ -80,7 +80,7 @@ def test_shards_merge_and_any_gap_is_red(project):
 
     assert merged(1, 2) == (0, [])
     assert len(project.junit.findall(".//testcase")) == 5
-    assert 'href="./../../runs/2/s/c.n-2/"' in (project.out / "report.html").read_text()
+    assert 'href="../../runs/2/s/c.n-2/stdout.log"' in (project.out / "report.html").read_text()
     assert merged(1) == (1, ["shard 2/2 of s is missing"])
     assert merged(1, 2, 2) == (1, ["shard 2/2 of s is given 2 times"])
     assert "has left no results" in merged(1, 2, 3)[1][0]

@@ -1,87 +1,17 @@
+"""What can be tested of the page without a browser. The results here are synthetic."""
+
+from urllib.parse import unquote
+
 import pytest
+from lxml import html as parser
 
-from harness.core.model import Finding, Report, Result, Verdict
+from harness.core.model import BuildTime, Finding, Report, Result, SlotUse, Verdict
 from harness.report import html
-from tests.report.browser import MARKUP, chromium, red_run
-from tests.support import Project
-
-JENKINS_POLICY = "sandbox allow-same-origin; default-src 'none'; img-src 'self'; style-src 'self';"
+from harness.report.html import details, slots
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    return red_run(Project(tmp_path_factory.mktemp("page")))
-
-
-@pytest.fixture
-def page(browser, report):
-    page, complaints, requests = browser.new_page(), [], []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda complaint: complaints.append(complaint))
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(report.as_uri())
-    yield page
-    assert (complaints, requests) == ([], [report.as_uri()])
-
-
-def shown(page):
-    return [text.split()[1] for text in page.locator("details:visible > summary").all_inner_texts()]
-
-
-def opened(page, name):
-    case = page.locator("details", has=page.locator("summary", has_text=name))
-    if case.get_attribute("open") is None:
-        case.locator("summary").click()
-    return case
-
-
-def test_failures_come_first_and_filters_narrow(page):
-    assert page.inner_text("h1") == "2 passed, 5 failed"
-    assert shown(page)[:5] == ["s/copy", "s/hang", "s/fault", "s/lockstep", "s/bandwidth"]
-    page.uncheck("input[value=failed]")
-    assert len(shown(page)) == 2
-    page.check("input[value=failed]")
-    page.fill("#search", "TIMEOUT still")
-    assert shown(page) == ["s/hang"]
-
-
-def test_it_works_by_keyboard(page):
-    page.keyboard.type("/hang")
-    for key in ("Tab", "Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
-    text = page.inner_text("details[open]:visible")
-    assert all(words in text for words in ("still running after 0.3 s", "waiting for the kernel", "--match hang"))
-
-
-def test_each_failure_shows_its_evidence(page, report):
-    mismatch = opened(page, "s/copy")
-    assert "hsa_amd_memory_pool_free" in mismatch.locator(".diff td:first-child del").inner_text()
-    assert mismatch.locator("rect.marked").is_visible()
-    assert "golden order: 21 records" in mismatch.inner_text()
-    assert (report.parent / mismatch.get_by_role("link", name="stdout.log").get_attribute("href")).is_file()
-
-    fault = opened(page, "s/fault")
-    assert fault.locator("mark").inner_text().strip().startswith("31 > Memory access fault")
-    assert MARKUP in fault.inner_text()
-    ours, theirs = opened(page, "s/lockstep").locator(".lanes mark").all_inner_texts()
-    assert ours == f"{theirs}1"
-    assert opened(page, "s/bandwidth").locator(".metrics td").all_inner_texts()[:2] == ["90", "120"]
-    assert page.locator("img").count() == 0
-
-
-def test_it_reads_under_the_policy_of_jenkins(browser, report):
-    page = browser.new_page()
-    page.route("**/*", lambda route: route.fulfill(path=report, headers={"Content-Security-Policy": JENKINS_POLICY}))
-    page.goto("http://localhost/report.html")
-    assert not page.is_visible("#search")
-    assert len(shown(page)) == 7
-    assert "Memory access fault" in opened(page, "s/fault").locator("mark").inner_text()
+def page(results):
+    return html.render(Report(started="", folder="/out", results=tuple(results)))
 
 
 def test_ten_thousand_wordy_failures_fit():
@@ -90,3 +20,75 @@ def test_ten_thousand_wordy_failures_fit():
         Result("s", f"c{n}", "c", Verdict.FAILED, findings, folder=f"/{n}", rerun="x" * 100) for n in range(10_000)
     )
     assert len(html.render(Report(started="", results=tuple(results)))) < 20_000_000
+
+
+def test_a_red_case_in_brief_still_has_its_files_and_whole_commands():
+    files, bless = ("repro.sh", "trace/a b#.txt"), "bless " + "x" * 1000
+    results = [
+        Result(
+            "s",
+            f"c{n}",
+            "c",
+            Verdict.FAILED,
+            (Finding("golden", f"{n}"),),
+            folder=f"/out/{n}",
+            files=files,
+            bless=bless,
+        )
+        for n in range(401)
+    ]
+    last = parser.fromstring(page(results)).xpath("//details")[-1]
+    assert not last.xpath(".//dl")
+    assert last.xpath(".//a/@href") == ["#s/c400", "400/repro.sh", "400/trace/a%20b%23.txt"]
+    assert last.xpath(".//kbd/text()") == [bless]
+
+
+def test_each_name_has_a_link_of_its_own():
+    names = ["a b", "a%20b", "a#b", "ä", 'a"b', "x" * 500 + "1", "x" * 500 + "2"]
+    ids = parser.fromstring(page(Result("s", name, name, Verdict.PASSED) for name in names)).xpath("//details/p/@id")
+    assert len(set(ids)) == len(names)
+    assert [unquote(one) for one in ids[:5]] == [f"s/{name}" for name in names[:5]]
+
+
+def test_the_row_of_a_case_has_its_history():
+    result = Result("s", "a", "a", Verdict.FAILED, (Finding("exit", "1"),), history="flaky, 4 of 50")
+    assert parser.fromstring(page([result])).xpath("//summary/em/text()") == ["flaky, 4 of 50"]
+
+
+def test_the_chart_leaves_no_busy_slot_empty_and_hides_no_failure():
+    results = [
+        Result("s", f"c{n}", "c", Verdict.FAILED if n == 77 else Verdict.PASSED, slot=SlotUse(2, 1001 + n, 1002 + n))
+        for n in range(9000)
+    ]
+    chart = slots.chart_of(Report(started="", results=tuple(results), builds=(BuildTime("app", SlotUse(1, 1, 1001)),)))
+    (first, [build]), (second, bars) = chart.rows
+    assert (first, second, build.name, build.width) == ("slot 1", "slot 2", "app", 10)
+    assert len(bars) < 400
+    assert sum(bar.seconds for bar in bars) == 9000
+    assert [bar.work.name for bar in bars if bar.work.kind == "failed"] == ["c77"]
+
+
+def test_only_long_runs_of_frames_in_libraries_are_folded():
+    frames = [
+        "raise at ../raise.c:26",
+        *["0x7f in ?? from /lib/libhsa.so.1"] * 4,
+        "main at /app.c:5",
+        "f at ./libc.c:1",
+    ]
+    text = "\n".join(f"    #{number} {frame}" for number, frame in enumerate(frames))
+    assert [lines for is_folded, lines in details.folded(text) if is_folded] == [text.splitlines()[1:5]]
+
+
+@pytest.mark.parametrize(
+    ("made", "expected"),
+    [
+        (
+            details.with_source_lines("f<a> at /b/k.cpp:12, run.log:3"),
+            'f&lt;a&gt; at <b class="source">/b/k.cpp:12</b>, run.log:3',
+        ),
+        (details.with_change("k<a> grid=1x2", "k<a> grid=1x1"), "k&lt;a&gt; grid=<b>1x2</b>"),
+        (details.with_change("<free>", None), "&lt;free&gt;"),
+    ],
+)
+def test_what_stands_out_in_a_text_stays_text(made, expected):
+    assert made == expected

@@ -1,60 +1,102 @@
 """`report.html`: one page that needs no network, and reads as plain HTML where scripts and styles are forbidden."""
 
+import functools
+import hashlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from harness.core.model import Report, Result, Verdict
+from harness import __version__
+from harness.core.model import GPU_SIM, Report, Result, Verdict
+from harness.core.text import as_time, counted, printable, shorten
 from harness.report import words
-from harness.report.html import pictures
+from harness.report.causes import Cause, causes_of
+from harness.report.html import details, slots, timeline
 from harness.report.html.templates import new_environment
 
 _ORDER = (Verdict.FAILED, Verdict.ERROR, Verdict.FLAKY, Verdict.XFAILED, Verdict.SKIPPED, Verdict.PASSED)
-# To keep the page small, the first cases are shown in full, and the others in brief: by their cause and rerun command.
-_MOST_IN_FULL = 400
-_BYTES_IN_FULL = 5 << 20
-_CHARACTERS_IN_BRIEF = 1_200_000  # for all causes together
+# To keep the page small, only some cases are shown in full. The others have their cause, files and commands.
+_FEWEST_IN_FULL, _MOST_IN_FULL = 10, 400
+_BYTES_OF_CASES = 4_000_000
+_CHARACTERS_OF_CAUSES = 1_200_000  # in the rows of all cases together
+_MOST_SHARED_CAUSES = 50
 _MOST_PLATFORM_ROWS = 2000
+_LONGEST_ANCHOR = 200
 
 
 def render(report: Report) -> bytes:
-    environment = new_environment()
-    environment.globals.update(words=words, pictures=pictures, link=lambda folder: _link(folder, report.folder))
-    results = sorted(report.results, key=lambda result: (_ORDER.index(result.verdict), result.is_unfinished))
-
-    cases = []
-    size = 0
-    render_case = environment.get_template("case.html").module.case  # type: ignore[attr-defined]
-    limit = min(300, _CHARACTERS_IN_BRIEF // max(1, len(results)))
-    for number, result in enumerate(results):
-        in_full = number < _MOST_IN_FULL and size < _BYTES_IN_FULL
-        is_open = number == 0 and result.verdict.is_red
-        cases.append(render_case(result, number, in_full, limit, is_open))
-        size += len(cases[-1])
-
+    templates = new_environment()
+    templates.filters.update(
+        seconds=lambda seconds: as_time(seconds * 1e9), with_source_lines=details.with_source_lines
+    )
+    templates.globals.update(words=words, details=details, timeline=timeline, GPU_SIM=GPU_SIM)
+    templates.globals.update(anchor=_anchor, url=functools.partial(_url, report.folder))
+    results = sorted(report.results, key=_place_in_list)
+    shared = [cause for cause in causes_of(results) if cause.is_shared and not cause.results[0].is_unfinished]
+    shared = sorted(shared, key=lambda cause: len(cause.results), reverse=True)[:_MOST_SHARED_CAUSES]
     counts = Counter(result.verdict for result in results)
-    page = environment.get_template("page.html").render(
+    page = templates.get_template("page.html").render(
         report=report,
         results=results,
-        cases=cases,
+        shared=shared,
+        cases=_cases(templates.get_template("case.html").module.case, results, shared),  # type: ignore[attr-defined]
         counts={verdict: counts[verdict] for verdict in _ORDER if counts[verdict]},
-        is_red=any(verdict.is_red for verdict in counts),
-        platforms=words.ran_on(results),
+        chart=slots.chart_of(report),
         labels=sorted({result.label for result in results}),
         by_platform=_by_platform(results),
     )
     return page.encode()
 
 
-def _by_platform(results: Sequence[Result]) -> list[tuple[str, dict[str, tuple[int, Verdict]]]]:
-    """The rows of the table "Cases by platform": a case's name, and its number on the page and verdict by label."""
-    rows: defaultdict[str, dict[str, tuple[int, Verdict]]] = defaultdict(dict)
-    for number, result in enumerate(results):
-        rows[f"{result.suite}/{result.case}"].setdefault(result.label, (number, result.verdict))
+def _place_in_list(result: Result) -> tuple[int, bool, bool]:
+    has_warning = any(finding.level == "warning" for finding in result.findings)
+    return _ORDER.index(result.verdict), result.is_unfinished, result.verdict is Verdict.PASSED and not has_warning
+
+
+def _cases(macro: Callable[..., str], results: Sequence[Result], shared: Sequence[Cause]) -> list[str]:
+    """The HTML of each case. Those with a cause of their own are the first to be shown in full."""
+    numbers = {result.title: number for number, cause in enumerate(shared, 1) for result in cause.results}
+    limit = min(300, _CHARACTERS_OF_CAUSES // max(1, len(results)))
+
+    def html(index: int, in_full: bool) -> str:
+        result = results[index]
+        is_open = index == 0 and result.verdict.is_red and not shared
+        return macro(result, numbers.get(result.title), in_full, limit, is_open)
+
+    def urgency(index: int) -> tuple[bool, bool]:
+        return results[index].verdict is Verdict.PASSED, results[index].title in numbers
+
+    cases = [html(index, in_full=False) for index in range(len(results))]
+    size = sum(map(len, cases))
+    for count, index in enumerate(sorted(range(len(results)), key=urgency)[:_MOST_IN_FULL]):
+        if count >= _FEWEST_IN_FULL and size > _BYTES_OF_CASES:
+            break
+        brief, cases[index] = cases[index], html(index, in_full=True)
+        size += len(cases[index]) - len(brief)
+    return cases
+
+
+def _by_platform(results: Sequence[Result]) -> list[tuple[str, dict[str, Result]]]:
+    """The rows of the table "Cases by platform": a case's name, and its result for each label."""
+    rows: defaultdict[str, dict[str, Result]] = defaultdict(dict)
+    for result in results:
+        rows[f"{result.suite}/{result.case}"].setdefault(result.label, result)
     return list(rows.items())[:_MOST_PLATFORM_ROWS]
 
 
-def _link(folder: str, base: str) -> str:
-    """The URL of a folder, relative to the page in `base`, so that it still works when the results are moved."""
-    return "./" + quote(os.fsencode(os.path.relpath(folder, base or ".")))
+def _anchor(result: Result) -> str:
+    """What follows `#` in the link to a case. It comes from the name alone, so it is the same in the next run."""
+    anchor = quote(result.title, safe="/[]=,@:()", errors="backslashreplace")
+    if len(anchor) <= _LONGEST_ANCHOR:
+        return anchor
+    return f"{anchor[:_LONGEST_ANCHOR]}-{hashlib.sha256(anchor.encode()).hexdigest()[:8]}"
+
+
+def _url(base: str, folder: str, file: str) -> str:
+    """The URL of a file in a folder, relative to the page in `base`, so that it works when the results are moved."""
+    path = f"{folder}/{file}"
+    is_inside = base and path.startswith(f"{base}/")  # this is the usual case, and `relpath` is slow
+    return quote(os.fsencode(path.removeprefix(f"{base}/") if is_inside else os.path.relpath(path, base or ".")))

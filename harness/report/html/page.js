@@ -1,33 +1,123 @@
 const filters = document.getElementById("filters");
 const search = document.getElementById("search");
-const cases = [...document.querySelectorAll("details[data-verdict]")];
+const order = document.getElementById("order");
+const boxes = [...filters.querySelectorAll("[type=checkbox]")];
+const batches = [...document.querySelectorAll(".batch")];
+const cases = batches.flatMap((batch) => [...batch.children]);
+const sharedCauses = [...document.querySelectorAll(".shared > summary strong")].map((one) => one.textContent);
+const prepared = new WeakSet();
+let shownQuery = "";
+let shownOrder = "";
 
-function filter() {
-  const verdicts = new Set([...filters.querySelectorAll(":checked")].map((box) => box.value));
+// The filters live in the address, so that Back, a reload and a copied link all show the same list.
+function saveFilters() {
+  const hide = boxes.filter((box) => !box.checked).map((box) => box.value);
+  const fields = Object.entries({ search: search.value, hide: hide.join(","), order: order.value });
+  const address = new URL(location);
+  address.search = new URLSearchParams(fields.filter(([, value]) => value));
+  address.hash = "";
+  history.replaceState(history.state, "", address);
+  showList();
+}
+
+function loadFilters() {
+  const query = new URLSearchParams(location.search);
+  search.value = query.get("search") ?? "";
+  order.value = query.get("order") ?? "";
+  for (const box of boxes) box.checked = !query.get("hide")?.split(",").includes(box.value);
+  showList();
+}
+
+function showList() {
+  if (location.search === shownQuery) return;
+  shownQuery = location.search;
+  if (order.value !== shownOrder) sort();
+  const verdicts = new Set(boxes.filter((box) => box.checked).map((box) => box.value));
   const words = search.value.toLowerCase().split(/\s+/);
   for (const one of cases) {
-    const text = one.firstElementChild.textContent.toLowerCase();
-    one.hidden = !verdicts.has(one.dataset.verdict) || !words.every((word) => text.includes(word));
+    const row = one.firstElementChild;
+    const text = `${row.textContent} ${sharedCauses[one.dataset.cause - 1] ?? ""}`.toLowerCase();
+    one.hidden = !verdicts.has(row.firstElementChild.className) || !words.every((word) => text.includes(word));
   }
-  for (const batch of document.querySelectorAll(".batch")) batch.hidden = !batch.querySelector("details:not([hidden])");
+  for (const batch of batches) batch.hidden = !batch.querySelector(":scope > :not([hidden])");
   document.getElementById("shown").value = `${cases.filter((one) => !one.hidden).length} of ${cases.length} shown`;
 }
 
+function sort() {
+  shownOrder = order.value;
+  const rows = cases.map((one) => ({
+    one,
+    name: one.querySelector("strong").textContent,
+    seconds: Number(one.querySelector("[data-s]")?.dataset.s ?? 0),
+  }));
+  const names = new Intl.Collator("en", { numeric: true });
+  if (shownOrder === "time") rows.sort((a, b) => b.seconds - a.seconds);
+  if (shownOrder === "name") rows.sort((a, b) => names.compare(a.name, b.name));
+  const size = batches[0]?.childElementCount;
+  rows.forEach(({ one }, index) => batches[Math.floor(index / size)].append(one));
+}
+
+// Shows the case or the cause that the address names. Filters that would hide it are cleared.
 function reveal() {
-  const target = document.getElementById(location.hash.slice(1));
-  if (!cases.includes(target)) return;
-  target.hidden = target.parentElement.hidden = false;
+  const hash = location.hash;
+  const target = document.getElementById(hash.slice(1))?.closest("details");
+  if (!target) return;
+  if (target.hidden) {
+    history.replaceState(history.state, "", location.pathname + hash);
+    loadFilters();
+  }
   target.open = true;
+  target.firstElementChild.focus({ preventScroll: true });
   target.scrollIntoView();
-  target.firstElementChild.focus();
+}
+
+// Buttons are added only when a case is opened, since ten thousand cases must load at once.
+function prepare(details) {
+  if (!details.open || prepared.has(details)) return;
+  prepared.add(details);
+  details.querySelectorAll("kbd").forEach(addCopyButton);
+  details.querySelectorAll(".timeline").forEach(makeZoomable);
+  for (const lanes of details.querySelectorAll(".scrolls:has(mark)")) {
+    lanes.scrollLeft = lanes.querySelector("mark").getBoundingClientRect().right - lanes.getBoundingClientRect().right + 16;
+  }
+}
+
+function addCopyButton(command) {
+  const button = document.createElement("button");
+  button.textContent = "Copy";
+  button.addEventListener("click", () => {
+    getSelection().selectAllChildren(command);
+    // navigator.clipboard does not exist on a plain HTTP server, as many CI servers are.
+    button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+  });
+  button.addEventListener("blur", () => (button.textContent = "Copy"));
+  command.after(button);
+}
+
+// Back from a log returns to the cases that were open.
+function saveOpenCases() {
+  const open = [...document.querySelectorAll("details[open] > p[id]")].map((one) => one.id);
+  history.replaceState({ open }, "");
 }
 
 filters.hidden = false;
-filters.addEventListener("input", filter);
+filters.addEventListener("input", saveFilters);
+filters.addEventListener("submit", (event) => event.preventDefault());
+document.addEventListener("toggle", (event) => prepare(event.target), true);
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  if (!link) return;
+  saveOpenCases();
+  if (link.getAttribute("href") === location.hash) setTimeout(reveal); // the address stays, so no event comes
+});
+addEventListener("popstate", loadFilters);
 addEventListener("hashchange", reveal);
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === search) return;
   event.preventDefault();
   search.focus();
 });
-reveal();
+loadFilters();
+for (const id of history.state?.open ?? []) document.getElementById(id)?.closest("details").setAttribute("open", "");
+addEventListener("load", () => history.state?.open || reveal());
+document.querySelectorAll("details[open]").forEach(prepare);
