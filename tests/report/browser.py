@@ -19,6 +19,7 @@ from websockets.sync.client import connect
 
 from tests.support import wait_until
 
+MARKUP = "<img src=x onerror=alert(1)></details></script>"
 JENKINS_POLICY = "sandbox allow-same-origin; default-src 'none'; img-src 'self'; style-src 'self';"
 
 _CHROMIUM_FLAGS = [

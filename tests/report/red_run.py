@@ -4,9 +4,9 @@ import lzma
 import re
 import shutil
 
+from tests.report.browser import MARKUP
 from tests.support import DATA, ROOT
 
-MARKUP = "<img src=x onerror=alert(1)></details></script>"
 LONG_METRIC = "bandwidth_from_host_to_device_in_gigabytes_per_second"
 
 

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.report.browser import ChromiumTab, chromium, firefox, serving
-from tests.report.red_run import LONG_METRIC, MARKUP, red_run
+from tests.report.browser import MARKUP, ChromiumTab, chromium, firefox, serving
+from tests.report.red_run import LONG_METRIC, red_run
 from tests.support import Project, wait_until
 
 pytestmark = pytest.mark.slow

@@ -5,13 +5,10 @@ import hashlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from harness import __version__
 from harness.core.model import GPU_SIM, Report, Result, Verdict
-from harness.core.text import as_time, counted, printable, shorten
+from harness.core.text import as_time
 from harness.report import words
 from harness.report.causes import Cause, causes_of
 from harness.report.html import details, slots, timeline
