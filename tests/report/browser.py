@@ -15,7 +15,6 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
-from websockets.sync.client import connect
 
 from tests.support import wait_until
 
@@ -187,6 +186,8 @@ def chromium():
 def firefox():
     if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("needs firefox-esr")
+    from websockets.sync.client import connect  # the benchmarks use this file without it
+
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         lines = (
             f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in _FIREFOX_PREFERENCES.items()
