@@ -12,6 +12,7 @@ from harness import native
 from harness.device.gpu_sim import ARCH
 from harness.device.tracer import hip_tracer_build, roctx_flags, tracer_build
 from harness.machine.runtime import find_runtime
+from harness.vortex.logs import scanned
 from tests.support import ROOT
 
 # The other suites are for software that Debian lacks.
@@ -53,6 +54,7 @@ def flags_by_file(runtime, scratch):
     hsa_headers = generated_headers(tracer_build(runtime), scratch / "hsa")
     libraries = [
         ("native.cpp", set(native.FOLDER.glob("*.cpp")), ["-std=c++17"]),
+        ("vortex.cpp", set(scanned.FOLDER.glob("*.cpp")), ["-std=c++17", f"-I{native.FOLDER}"]),
         ("gpu_sim.cpp", set(DEVICE.glob("gpu_sim/**/*.cpp")), ["-std=c++20"]),
         ("hip_tracer.cpp", set(DEVICE.glob("tracer/hip/*.cpp")), ["-std=c++17", *hip_headers]),
         ("hsa_tracer.cpp", {DEVICE / "tracer/tracer.cpp"}, ["-std=c++17", *hsa_headers]),

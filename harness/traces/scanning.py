@@ -38,6 +38,7 @@ class ScannedLines:
         """Yields the lines that the scanner does not take. `lines` may be an iterator that draws on this one."""
         self._may_scan = True
         for line in lines or self._lines:
+            self._may_scan = False
             yield line
             self._may_scan = True
 

@@ -1,5 +1,6 @@
 """Reads the logs of Vortex's two simulators, in the dialects of 2.2, late 2.x and 3.0."""
 
+import contextlib
 import functools
 import itertools
 import re
@@ -12,6 +13,7 @@ from harness.traces.record import BadTrace, Kind, Reader, Record
 from harness.vortex.logs import rtlsim, simx
 from harness.vortex.logs.instruction import Instruction
 from harness.vortex.logs.lines import Lines
+from harness.vortex.logs.scanned import Doubt, LogScanner, Table, library_for
 from harness.vortex.logs.summary import Summary, summarise
 from harness.vortex.logs.table import INSTRUCTION_COLUMNS, by_warp, row_of
 
@@ -79,15 +81,35 @@ class VortexLog(Reader):
                 "trace; use --debug=3 (instructions need level 1, and simx's values level 2)"
             )
 
-    def _read(self) -> Iterable[Instruction]:
-        driver, _, shape = self.dialect
-        if driver == "simx":
-            return simx.read(Lines(self.path, simx.SKIPPABLE))
-        if driver == "rtlsim":
-            if "num_cores" not in shape or "socket_size" not in shape:
-                raise BadTrace(f"{short_path(self.path)} lacks its 'CONFIGS:' line, so its cores cannot be numbered")
-            return rtlsim.read(Lines(self.path, rtlsim.SKIPPABLE), shape)
+    def _read(self) -> Iterator[Instruction]:
+        done = 0
+        if scanner := self.scanner(Table.NONE):
+            with contextlib.suppress(Doubt):
+                for instructions, _ in scanner.batches(self.path):
+                    yield from instructions
+                    done += len(instructions)
+                return
+        yield from itertools.islice(self._read_in_python(), done, None)
+
+    def _read_in_python(self) -> Iterable[Instruction]:
+        if self.dialect.driver == "simx":
+            return simx.read(Lines(self.path))
+        if self.dialect.driver == "rtlsim":
+            return rtlsim.read(Lines(self.path), self._shape())
         return ()
+
+    def scanner(self, table: Table) -> LogScanner | None:
+        """A native scanner for this log, if it is large and one can be had."""
+        if self.dialect.driver and (library := library_for(self.path)):
+            return LogScanner(library, self.dialect.driver, self._shape(), table)
+        return None
+
+    def _shape(self) -> dict[str, int]:
+        """The log's header. Raises BadTrace if it is needed and missing."""
+        driver, _, shape = self.dialect
+        if driver == "rtlsim" and ("num_cores" not in shape or "socket_size" not in shape):
+            raise BadTrace(f"{short_path(self.path)} lacks its 'CONFIGS:' line, so its cores cannot be numbered")
+        return shape
 
     def instructions_with_values(self) -> Iterator[Instruction]:
         """The same as `instructions`, but also raises BadTrace if the log has no register values to compare."""

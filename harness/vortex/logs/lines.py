@@ -1,34 +1,24 @@
 """Reads a log's lines. A line is split if the host's thread printed into the middle of it, and is joined again here."""
 
-import io
 import itertools
-import operator
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.traces.source import damage, text_blocks
+from harness.traces.source import damage, text_lines
 
 _RUNTIME = "[VXDRV] "
-_RUNTIME_INSIDE = re.compile(r"\[VXDRV\] (?<=.\[VXDRV\] )")
-_LONGEST_HELD = 1 << 22
 _MOST_APP_LINES = 4  # inside one line of the trace
 _LONGEST_APP_TEXT = 500
-_NO_LINE = "(?!)"
 
 
 class Lines:
-    """Yields each line with its number. A last line that a kill cut short is left out.
+    """Yields each line with its number. A last line that a kill cut short is left out."""
 
-    Most of a log is about caches and stages that no reader looks at. For speed, lines that start with the regex
-    `skippable` may be left out.
-    """
-
-    def __init__(self, path: Path, skippable: str = _NO_LINE) -> None:
+    def __init__(self, path: Path, numbered: Iterator[tuple[int, str]] | None = None) -> None:
+        """`numbered` gives the file's lines as they are, if a scanner takes some of them."""
         self._path = path
-        # Its first group is any number of skippable lines, and its second the one line after them.
-        splitter = re.compile(rf"((?:{skippable}.*+\n)*+)(.*+\n|\Z)")
-        self._lines = itertools.chain.from_iterable(_by_block(path, splitter))
+        self._lines = _without_runtime_inside(numbered or enumerate(text_lines(path), 1))
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
         return self._lines
@@ -56,43 +46,15 @@ class Lines:
         return damage(self._path, number, flaw, line)
 
 
-def _by_block(path: Path, splitter: re.Pattern[str]) -> Iterator[Iterator[tuple[int, str]]]:
-    """Yields the numbered lines of each block of the file.
-
-    No line is left out of the first block and the last, since they show how the log begins and how it ends.
-    """
-    number = 1
-    held = ""
-    for block, following in itertools.pairwise(itertools.chain(text_blocks(path), [""])):
-        block = held + block
-        last_line = block[block.rfind("\n", 0, -1) + 1 :]
-        if following and _RUNTIME in last_line and len(block) < _LONGEST_HELD:
-            held = block  # a line that the runtime has split may go on in the next block
-            continue
-        held = ""
-        if number == 1 or not following or _RUNTIME_INSIDE.search(block):
-            yield _without_runtime_inside(enumerate(io.StringIO(block, newline="\n"), number))
-            number += block.count("\n")
-        else:
-            # `map` and `filter` keep this loop over every line out of Python. Each match gives three parts.
-            parts = splitter.split(block)
-            skipped_texts = parts[1::3]
-            lines = list(filter(None, parts[2::3]))
-            skipped_so_far = list(itertools.accumulate(map(str.count, skipped_texts, itertools.repeat("\n"))))
-            numbers = map(operator.add, skipped_so_far, itertools.count(number))
-            yield zip(numbers, lines, strict=False)
-            number += skipped_so_far[-1] + len(lines)
-
-
 def _without_runtime_inside(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """Yields the lines. Where a message of the runtime splits one, yields the message and then the joined line."""
     for number, line in lines:
         if _RUNTIME in line and not line.startswith(_RUNTIME):
             line, _, message = line.partition(_RUNTIME)
-            yield number, _RUNTIME + message
             for _, rest in lines:
                 line += rest.partition(_RUNTIME)[0]
                 if _RUNTIME not in rest:
                     break
+            yield number, _RUNTIME + message
         if line[-1] == "\n":
             yield number, line

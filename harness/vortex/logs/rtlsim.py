@@ -1,4 +1,7 @@
-"""Reads the instructions in a log of rtlsim, where each has a line for decoding, for operands and for its commit."""
+"""Reads the instructions in a log of rtlsim, where each has a line for decoding, for operands and for its commit.
+
+native/rtlsim.cpp does the same for a large log.
+"""
 
 import functools
 import math
@@ -8,7 +11,6 @@ from collections.abc import Iterator, Mapping
 from harness.vortex.logs.instruction import IDLE, Instruction, Window, as_value, is_micro_op, lanes
 from harness.vortex.logs.lines import Lines
 
-SKIPPABLE = r" *+\d++: cluster\d++-socket\d++-(?!core\d++-(?:decode|commit|issue))"
 STAGE = re.compile(
     r" cluster(\d{1,9})-socket(\d{1,9})-core(\d{1,9})-"
     r"(?:(?P<decode>decode:|issue\d+-ibuffer:|decode decode:)|(?P<commit>commit:|commit commit:)"
@@ -56,13 +58,29 @@ def read(lines: Lines, shape: Mapping[str, int]) -> Iterator[Instruction]:
     yield from reader.window.end_launch()
 
 
+def socket_shape(shape: Mapping[str, int]) -> tuple[int, int]:
+    """The cores in a socket, and the sockets in a cluster."""
+    return shape["socket_size"], math.ceil(shape["num_cores"] / shape["socket_size"])
+
+
+def pattern_of(line: str) -> re.Pattern[str] | None:
+    """The pattern that a line of this stage must match, if there is one."""
+    stage = STAGE.search(line)
+    return _pattern_of_stage(stage) if stage else None
+
+
+def _pattern_of_stage(stage: re.Match[str]) -> re.Pattern[str]:
+    if stage["decode"]:
+        return _DECODE
+    return _COMMIT if stage["commit"] else _OPERANDS
+
+
 class _Reader:
     def __init__(self, lines: Lines, shape: Mapping[str, int]) -> None:
         self.lines = lines
         self.window = Window()
         self.is_running = False
-        self.cores_per_socket = shape["socket_size"]
-        self.sockets_per_cluster = math.ceil(shape["num_cores"] / self.cores_per_socket)
+        self.cores_per_socket, self.sockets_per_cluster = socket_shape(shape)
         self.core_number = functools.cache(self._core_number)
         # For each uuid that has not committed: the index (0 to 2) and the register of each source that it uses.
         self.used_sources: dict[int, list[tuple[int, str]]] = {}
@@ -74,12 +92,7 @@ class _Reader:
 
     def take(self, stage: re.Match[str], number: int, line: str) -> list[Instruction]:
         """Reads a line that matched STAGE. Returns the instructions that the window then releases."""
-        if stage["decode"]:
-            pattern = _DECODE
-        elif stage["commit"]:
-            pattern = _COMMIT
-        else:
-            pattern = _OPERANDS
+        pattern = _pattern_of_stage(stage)
         found = pattern.match(line, stage.end() - len(" wid="))
         if not found and self.is_running:
             found = self.lines.rejoin(pattern, number, line)

@@ -1,4 +1,4 @@
-"""Reads the instructions in a log of simx."""
+"""Reads the instructions in a log of simx. native/simx.cpp does the same for a large one."""
 
 import itertools
 import re
@@ -6,8 +6,6 @@ from collections.abc import Iterator
 
 from harness.vortex.logs.instruction import IDLE, Instruction, Window, as_value, is_micro_op, lanes, register
 from harness.vortex.logs.lines import Lines
-
-SKIPPABLE = r"(?:TRACE +\d++: (?!pipeline-commit|cluster[\w-]*+ commit)|DEBUG Mem )"
 
 _UUID = r" \(#(\d{1,20})\)"
 _POSITION = r"cid=(\d{1,9}), wid=(\d{1,9}), tmask=([01]+), PC=(0x[0-9a-f]+)"
@@ -21,7 +19,7 @@ _LANE = r"(?:0x[0-9a-f]++|-)"
 _VALUE = re.compile(rf"DEBUG (?:Src(\d)|Dest) Reg: ([xf]\d+=\{{{_LANE}(?:, {_LANE})*+\}})(?:{_UUID})?{_END}")
 _VECTOR_VALUE = re.compile(r"DEBUG (?:Src\d|Dest) Reg: v")
 _COMMIT = re.compile(rf"pipeline.commit: .*{_UUID}{_END}")
-_STARTS = frozenset({"DEBUG Src", "DEBUG Des", "DEBUG Fet", "DEBUG Ins", "TRACE    "})
+_PATTERNS = {"DEBUG Src": _VALUE, "DEBUG Des": _VALUE, "DEBUG Fet": _FETCH, "DEBUG Ins": _INSTRUCTION}
 _KEYWORD = re.compile(r"(?:Fetch: |Instr[: ]|Src\d Reg: |Dest Reg: )")
 
 
@@ -33,6 +31,17 @@ def read(lines: Lines) -> Iterator[Instruction]:
         if not reader.has_pipeline:
             instruction.is_committed = True
         yield instruction
+
+
+def pattern_of(line: str) -> re.Pattern[str] | None:
+    """The pattern that a line with this start must match, if there is one."""
+    if line.startswith("TRACE "):
+        return _COMMIT if _is_commit(line) else None
+    return None if _VECTOR_VALUE.match(line) else _PATTERNS.get(line[:9])
+
+
+def _is_commit(line: str) -> bool:
+    return "commit: " in line and "pipeline" in line
 
 
 class _Reader:
@@ -49,7 +58,12 @@ class _Reader:
         """Reads all lines, and yields each batch of instructions that the window releases."""
         for number, line in self.lines:
             start = line[:9]
-            if start not in _STARTS and _KEYWORD.match(line):
+            if start[:6] == "TRACE ":
+                self.has_pipeline = True
+                if _is_commit(line):
+                    self._commit(number, line)
+                continue
+            if start not in _PATTERNS and _KEYWORD.match(line):
                 line = f"DEBUG {line}"  # the app's text came between the two
                 start = line[:9]
             if start == "DEBUG Src" or start == "DEBUG Des":
@@ -58,16 +72,13 @@ class _Reader:
                 yield self._fetch(number, line)
             elif start == "DEBUG Ins":
                 yield self._instruction(number, line)
-            elif start[:6] == "TRACE ":
-                self.has_pipeline = True
-                if "commit: " in line and "pipeline" in line:
-                    self._commit(number, line)
             elif line.startswith("[VXDRV] START"):
                 yield self._end_launch()
         yield self._end_launch()
 
     def _end_launch(self) -> list[Instruction]:
         self.first_uuids.clear()
+        self.current = None
         return self.window.end_launch()
 
     def _fetch(self, number: int, line: str) -> list[Instruction]:

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.native.scanner import Scanner
+from harness.traces.scanning import ScannedLines
 from harness.traces.source import numbered_lines
+from harness.vortex.logs.scanned import library_for
 
 _PERF = re.compile(r"PERF: (?:core(\d+): )?(?:([a-z_][\w ]*): )?(.*)")
 _COUNTER = re.compile(r"(?:^|, )([A-Za-z][\w -]*)=\s*(-?(?:\d{1,20}(?:\.\d+)?(?:[eE][-+]?\d{1,3})?|nan|inf))")
@@ -33,7 +36,7 @@ def summarise(path: Path) -> Summary:
     reports: list[Report] = []
     counters: dict[str, float] = {}
     output: deque[str] = deque(maxlen=_LAST_LINES)
-    for number, line in numbered_lines(path):
+    for number, line in _likely_lines(path):
         if _TRACE.match(line):
             continue
         output.append(line[:2000].rstrip())
@@ -43,6 +46,13 @@ def summarise(path: Path) -> Summary:
                 reports.append(Report(number, output[-1], counters))
                 counters = {}
     return Summary(reports, "\n".join(output))
+
+
+def _likely_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The numbered lines. Of a large log, most of those of the trace are left out."""
+    if library := library_for(path):
+        return ScannedLines(path, Scanner(library, "trace_skipping")).untaken()
+    return numbered_lines(path)
 
 
 def _counters(core: str | None, group: str | None, text: str) -> Iterator[tuple[str, float]]:
