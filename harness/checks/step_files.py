@@ -10,7 +10,7 @@ from harness.core.keys import Globs, as_words
 from harness.core.model import Case, Outcome, Step
 from harness.core.trees import distinct, find, find_files
 from harness.traces import TRACE_FOLDER, trace_files
-from harness.traces.record import DESCRIPTIONS, BadTrace
+from harness.traces.record import DESCRIPTIONS, BadTrace, Group, for_totals
 from harness.traces.trace import Edit, Placed, Trace, with_depths
 
 CONSOLES = ("stdout", "stderr")
@@ -41,11 +41,15 @@ class StepFiles:
 
     def records(self, file: Globs = "") -> list[Placed]:
         """All the records, with their depths. There is at least one."""
-        return self.cached(("records", file), lambda: self._read_records(file))
+        return self.cached(("records", file), lambda: self._read_records(file, with_depths))
 
-    def _read_records(self, file: Globs) -> list[Placed]:
+    def counted_records(self, file: Globs = "") -> list[Placed]:
+        """The same for a check that only counts. They have no depths, and many may come as groups with no rows."""
+        return self.cached(("counted records", file), lambda: self._read_records(file, _counted))
+
+    def _read_records(self, file: Globs, read: Callable[[Trace], list[Placed]]) -> list[Placed]:
         trace = self.trace(file)
-        records = with_depths(trace)
+        records = read(trace)
         if not records or (not file and all(record.kind in DESCRIPTIONS for _, record in records)):
             raise BadTrace(f"{trace.source} holds no records, so nothing can be checked")
         return records
@@ -114,6 +118,15 @@ class StepFiles:
         if _is_within(path, self._case.working_folder(self._case_folder)):
             return True
         return not any(_is_within(path, folder) for folder in (Path(self._case.suite.folder), cache_dir()))
+
+
+def _counted(trace: Trace) -> list[Placed]:
+    records = []
+    for reader, record in trace.grouped(for_totals):
+        if isinstance(record, Group):
+            del record.rows[:]
+        records.append((reader, record))
+    return records
 
 
 def _is_within(path: Path, folder: Path) -> bool:

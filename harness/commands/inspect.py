@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.traces.record import DESCRIPTIONS, BadTrace, Group, Kind, Record, for_totals
+from harness.traces.record import DESCRIPTIONS, BadTrace, Kind, Record, for_totals
 from harness.traces.trace import Trace
 
 
@@ -28,7 +28,7 @@ def inspect_trace(path: Path) -> Contents:
     nanoseconds: Counter[tuple[Kind, str]] = Counter()
     threads = set()
     for record in _records_to_show(trace):
-        kinds[record.kind] += record.count if isinstance(record, Group) else 1
+        kinds[record.kind] += record.members
         calls[record.kind, record.name] += record.count
         if record.duration:
             nanoseconds[record.kind, record.name] += record.duration

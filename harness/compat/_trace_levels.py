@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.checks.golden.operation import Event, Operation, Track
+from harness.checks.golden.operation import Event, Operation, Place, Track
 from harness.checks.golden.order import first_difference
 from harness.core.errors import HarnessError
 from harness.core.files import read_text, short_path
@@ -137,21 +137,20 @@ def _counts(path: Path, rule: Rule) -> Counter[_Compared]:
 
 def _threads(path: Path, rule: Rule) -> list[Track]:
     """The events of each thread, in the file's order. Repeats in a row of an uncounted event become one."""
-    threads: defaultdict[str, Track] = defaultdict(lambda: Track("", [], []))
+    operations: defaultdict[str, list[Operation]] = defaultdict(list)  # by thread
+    places: defaultdict[str, list[Place]] = defaultdict(list)
     file = short_path(path)
     for record in RoctracerReader(path):
         compared = rule.apply(record)
         if not compared:
             continue
-        name = _thread_name(record)
-        thread = threads[name]
-        thread.label = f"thread {name}"
+        thread = _thread_name(record)
         operation = Operation(compared.event)
-        is_repeat = thread.operations[-1:] == [operation]
+        is_repeat = operations[thread][-1:] == [operation]
         if compared.is_counted or not is_repeat:
-            thread.operations.append(operation)
-            thread.places.append((file, record.line))
-    return list(threads.values())
+            operations[thread].append(operation)
+            places[thread].append((file, record.line))
+    return [Track(f"thread {thread}", operations[thread], places[thread]) for thread in operations]
 
 
 def _thread_name(record: Record) -> str:

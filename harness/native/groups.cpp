@@ -68,7 +68,7 @@ FOR_PYTHON int64_t has_too_many_keys(GroupScanner* scanner) { return scanner->ha
 FOR_PYTHON void forget_keys(GroupScanner* scanner) { scanner->forget_keys(); }
 
 // Fills `order` with the indexes of the records, sorted by start, then the longest first, and then by place.
-FOR_PYTHON void sort_by_time(const int64_t* starts, const int64_t* ends, const int64_t* places, int64_t count,
+FOR_PYTHON void sort_by_time(int64_t count, const int64_t* starts, const int64_t* ends, const int64_t* places,
                              uint32_t* order) {
   std::iota(order, order + count, 0);
   std::stable_sort(order, order + count, [=](uint32_t a, uint32_t b) {

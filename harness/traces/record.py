@@ -84,6 +84,11 @@ class Record(msgspec.Struct, gc=False):
         return max(0, self.end - self.start)
 
     @property
+    def members(self) -> int:
+        """How many records of the file it stands for. Only for a Group is that more than one."""
+        return 1
+
+    @property
     def pid(self) -> str:
         return self.process or self.thread.partition(":")[0]
 
@@ -110,6 +115,10 @@ class Group(Record, gc=False):
         return msgspec.structs.replace(self, rows=rows, count=len(rows) // ROW_SIZE, is_open=False)
 
     @property
+    def members(self) -> int:
+        return self.count
+
+    @property
     def lines(self) -> "array[int]":
         return self.rows[0::ROW_SIZE]
 
@@ -129,6 +138,11 @@ class Group(Record, gc=False):
     def duration(self) -> int:
         """That of all its records together."""
         return sum(self.ends) - sum(self.starts)
+
+    def index_of(self, line: int) -> int | None:
+        """The index of its record on this line, if it has one."""
+        lines = self.lines
+        return lines.index(line) if line in lines else None
 
     def member(self, index: int) -> Record:
         """One of its records, without arguments and fields."""

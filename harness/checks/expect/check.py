@@ -31,7 +31,12 @@ class Expect(TraceCheck[ExpectSpec]):
                 self._require_real_times(f"a bound on `{field}`")
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
-        unmet, seen = evaluate(self.spec, finished.last_step.records(self.spec.file))
+        step = finished.last_step
+        if self.spec.only_counts:
+            unmet, seen = evaluate(self.spec, step.counted_records(self.spec.file))
+            if not (unmet and self.spec.wants_none):  # that message names the first record, which a group may hide
+                return self._verdict(seen, unmet)
+        unmet, seen = evaluate(self.spec, step.records(self.spec.file))
         return self._verdict(seen, unmet)
 
     def probes(self, audited: AuditedCase) -> Iterator[Probe]:

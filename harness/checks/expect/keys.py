@@ -23,5 +23,11 @@ class ExpectSpec(FileSpec, frozen=True, tag="expect"):
     sum: float | Bounds | None = None
 
     @property
+    def only_counts(self) -> bool:
+        """Whether it needs only the kind, category and name of each record."""
+        needs_more = self.where or self.order or self.inside or self.each or self.some
+        return not needs_more and self.depth is None and self.sum is None
+
+    @property
     def wants_none(self) -> bool:
         return self.absent or self.count == 0

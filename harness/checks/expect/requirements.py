@@ -17,7 +17,10 @@ _NOT_EVENTS = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.PROFILE, Kind.EXPE
 
 
 def evaluate(check: ExpectSpec, records: Sequence[Placed]) -> tuple[list[str], int]:
-    """Returns a message for each unmet requirement, and how many records were checked. Records must have depths."""
+    """Returns a message for each unmet requirement, and how many records were checked.
+
+    Records must have depths, and may not be groups, unless the check only counts.
+    """
     in_domain = [(reader, record) for reader, record in records if _is_in_domain(record, check)]
     selected = [(reader, record) for reader, record in in_domain if _is_selected(record, check)]
     if unknown := _unknown_field(check, in_domain):
@@ -28,7 +31,7 @@ def evaluate(check: ExpectSpec, records: Sequence[Placed]) -> tuple[list[str], i
         if check.domain and not in_domain and has_another_selector:
             return [f"there are no {check.domain} records at all, so an absence among them shows nothing"], 0
         problems = [f"{_describe(selected[0])} should not occur; found {len(selected)}"] if selected else []
-        return problems, len(in_domain or records)
+        return problems, _number_of(in_domain or records)
 
     problems = [*_wrong_counts(check, in_domain, selected), *_wrong_values(check, selected)]
     if check.order:
@@ -37,7 +40,11 @@ def evaluate(check: ExpectSpec, records: Sequence[Placed]) -> tuple[list[str], i
         problems += itertools.islice(_outside(check.inside, selected, records), 1)
     if not problems and not selected:
         problems.append("it selects no record, so nothing was checked; if none is right, set `absent`")
-    return problems, len(selected)
+    return problems, _number_of(selected)
+
+
+def _number_of(records: Sequence[Placed]) -> int:
+    return sum(record.members for _, record in records)
 
 
 def _unknown_field(check: ExpectSpec, in_domain: Sequence[Placed]) -> str:

@@ -85,7 +85,7 @@ class Behaviour:
 
     @functools.cached_property
     def _operations(self) -> set[Operation]:
-        return set(self.sized).union(*(track.operations for track in self.tracks))
+        return set(self.sized).union(*(track.distinct for track in self.tracks))
 
     @functools.cached_property
     def details(self) -> frozenset[Detail]:
@@ -105,7 +105,7 @@ class Behaviour:
             details.add(_SIGNATURES)
         for track in self.tracks:
             if track.kind != "thread":
-                details |= {(operation.event.kind, self._device_order) for operation in set(track.operations)}
+                details |= {(operation.event.kind, self._device_order) for operation in track.distinct}
         return frozenset(details)
 
     @functools.cached_property
@@ -148,9 +148,7 @@ class Behaviour:
             if track.kind == "thread":
                 tracks.append(track)
             else:
-                entries = zip(track.operations, track.places, strict=True)
-                kept = [entry for entry in entries if (entry[0].event.kind, self._device_order) in details]
-                tracks.append(track.with_entries(kept))
+                tracks.append(track.with_only(lambda one: (one.event.kind, self._device_order) in details))
         return replace(self, counts=counts, tracks=[track for track in tracks if track.operations])._changed(reduced)
 
     def with_values_of(self, other: "Behaviour") -> "Behaviour":
@@ -162,7 +160,7 @@ class Behaviour:
     def _changed(self, change: Callable[[Operation], Operation]) -> "Behaviour":
         """The behaviour with this change made to every operation."""
         change = functools.cache(change)
-        tracks = [replace(track, operations=list(map(change, track.operations))) for track in self.tracks]
+        tracks = [track.changed(change) for track in self.tracks]
         sized: Counter[Operation] = Counter()
         for operation, count in self.sized.items():
             if change(operation).values:
@@ -184,10 +182,9 @@ class Behaviour:
         tracks = []
         if rules.is_ordered:
             for track in self.tracks:
-                kept = [index for index, operation in enumerate(track.operations) if operation.event in counted]
-                if kept:
-                    operations = [in_mode(track.operations[index]) for index in kept]
-                    tracks.append(replace(track, operations=operations, places=[track.places[index] for index in kept]))
+                kept = track.with_only(lambda operation: operation.event in counted)
+                if kept.operations:
+                    tracks.append(kept.changed(in_mode))
         total_bytes = {}
         if rules.mode in ("at_most", "exact"):
             total_bytes = {event: size for event, size in self.total_bytes.items() if event in counted and size}

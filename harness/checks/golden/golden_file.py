@@ -10,7 +10,7 @@ from harness.checks.calls import result_without_timing
 from harness.checks.golden.behaviour import MODES, VERSION, Allowances, Behaviour, Counts, Rules
 from harness.checks.golden.comparison import require_mode
 from harness.checks.golden.observation import observe
-from harness.checks.golden.operation import Event, Operation, Track, TrackKind
+from harness.checks.golden.operation import Event, Operation, Place, Track, TrackKind
 from harness.checks.golden.values import values_in_arguments, without_measurements
 from harness.checks.stored import holds
 from harness.core.errors import HarnessError
@@ -175,9 +175,11 @@ class _Parser:
         elif line == "bytes {":
             self._total_bytes.update((one.event, size or 0) for one, size in map(_count, self._rest_of_block()))
         elif title := _TRACK_TITLE.fullmatch(line):
-            track = Track(f"{self.file}:{self.line_number}", [], [], _TRACK_KINDS[title[2]])
-            self._read_operations(track, repeats=1)
-            self._tracks += [track] * int(title[1] or 1)
+            label, kind = f"{self.file}:{self.line_number}", _TRACK_KINDS[title[2]]
+            operations: list[Operation] = []
+            places: list[Place] = []
+            self._read_operations(kind, operations, places, repeats=1)
+            self._tracks += [Track(label, operations, places, kind)] * int(title[1] or 1)
         else:
             raise _unreadable(line)
 
@@ -195,19 +197,19 @@ class _Parser:
             else:
                 self._counts[operation.event] = count
 
-    def _read_operations(self, track: Track, repeats: int) -> None:
-        """Adds the rest of the current block to the track, so many times."""
-        start = len(track.operations)
+    def _read_operations(self, kind: TrackKind, operations: list[Operation], places: list[Place], repeats: int) -> None:
+        """Adds the rest of the current block to the lists, so many times."""
+        start = len(operations)
         for line in self._rest_of_block():
             if loop := re.fullmatch(r"repeat ([1-9]\d*) \{", line):
-                self._read_operations(track, int(loop[1]))
+                self._read_operations(kind, operations, places, int(loop[1]))
             else:
-                track.operations.append(_operation(line))
-                track.places.append((self.file, self.line_number))
-        if start + max(1, len(track.operations) - start) * repeats > _MOST_OPERATIONS:
-            raise ValueError(f"a {track.kind} may have at most {_MOST_OPERATIONS:,} operations")
-        track.operations[start:] *= repeats
-        track.places[start:] *= repeats
+                operations.append(_operation(line))
+                places.append((self.file, self.line_number))
+        if start + max(1, len(operations) - start) * repeats > _MOST_OPERATIONS:
+            raise ValueError(f"a {kind} may have at most {_MOST_OPERATIONS:,} operations")
+        operations[start:] *= repeats
+        places[start:] *= repeats
 
     def _behaviour(self, version: int) -> Behaviour:
         counts = dict(self._counts)

@@ -4,17 +4,16 @@ import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from operator import itemgetter
-from typing import NamedTuple
 
 from harness.checks.calls import result_without_timing
 from harness.checks.golden.behaviour import Behaviour, Rules
-from harness.checks.golden.operation import LAUNCHED_KERNEL, Event, Operation, Place, Track
-from harness.checks.golden.streams import CallId, Streams
+from harness.checks.golden.operation import LAUNCHED_KERNEL, Event, Operation, Track
+from harness.checks.golden.streams import CallId, Streams, takes_a_stream
+from harness.checks.golden.threads import Calls
 from harness.checks.golden.values import stable_arguments, values_in_arguments, values_of
 from harness.core.files import short_path
 from harness.core.keys import Mode
-from harness.traces.record import CALLS, DEVICE_WORK, NEVER_COMPARED, BadTrace, Kind, Reader, Record
+from harness.traces.record import CALLS, DEVICE_WORK, NEVER_COMPARED, BadTrace, Group, Kind, Reader, Record
 from harness.traces.trace import Placed, Trace, plain_name
 
 LAUNCH = re.compile(r"hip\w*Launch(?:Kernel|CooperativeKernel|ByPtr)")
@@ -23,14 +22,7 @@ _KINDS_WITH_BYTES = (Kind.COPY, Kind.ALLOCATION)
 _MODES_THAT_ONLY_COUNT = ("events", "count")
 
 
-class _Entry(NamedTuple):
-    """One record on a thread. Entries sort into the order in which they began."""
-
-    start: int
-    negative_end: int  # a caller can share its start time with the first call of its callback, and must sort first
-    place: Place
-    operation: Operation
-    launch: tuple[CallId, str | None] | None  # for a launch: its id, and the kernel that its record names
+_Launch = tuple[CallId, str | None]  # its id, and the kernel that its record names
 
 
 def observe(trace: Trace, mode: Mode) -> Behaviour:
@@ -38,7 +30,7 @@ def observe(trace: Trace, mode: Mode) -> Behaviour:
     counts: Counter[Event] = Counter()
     total_bytes: Counter[Event] = Counter()
     aliases = {}
-    order = _Order(with_values=mode == "exact")
+    order = _Order(trace, with_values=mode == "exact")
     is_ordered = Rules(mode).is_ordered
 
     @functools.cache
@@ -74,7 +66,12 @@ def _records_for(mode: Mode, trace: Trace) -> Iterable[Placed]:
         return trace.tallied()
     if mode == "at_most":
         return trace.grouped(lambda record: record.kind not in _KINDS_WITH_BYTES)
-    return trace
+    return trace.grouped(_is_a_plain_call) if mode == "order" else trace
+
+
+def _is_a_plain_call(record: Record) -> bool:
+    """Whether the mode `order` needs none of the record's arguments and fields."""
+    return bool(record.thread) and record.kind not in _KINDS_WITH_BYTES and not takes_a_stream(record.name)
 
 
 @functools.lru_cache(maxsize=1 << 14)  # most calls of a trace are alike
@@ -86,33 +83,35 @@ def _operation_of_text(event: Event, arguments: str | None, result: str | None) 
 class _Order:
     """Collects the single operations, which only the modes `order` and `exact` need."""
 
-    def __init__(self, with_values: bool) -> None:
+    def __init__(self, trace: Trace, with_values: bool) -> None:
         self.sized: Counter[Operation] = Counter()
         self._with_values = with_values
-        self._threads: defaultdict[str, list[_Entry]] = defaultdict(list)
+        self._threads: defaultdict[str, Calls] = defaultdict(Calls)
+        self._launches: list[tuple[Calls, int, _Launch]] = []  # each with its thread, and its index there
         self._streams = Streams()
         self._known: dict[Operation, Operation] = {}  # equal operations share one object, which saves memory
-        self._files: dict[Reader, str] = {}
+        readers = sorted(trace.readers, key=lambda reader: short_path(reader.path))
+        self._files = [short_path(reader.path) for reader in readers]
+        self._file_indexes = {reader: index for index, reader in enumerate(readers)}
 
     def add(self, reader: Reader, record: Record, event: Event) -> None:
         operation = self._operation(record, event)
-        if reader not in self._files:
-            self._files[reader] = short_path(reader.path)
-        place = self._files[reader], record.line
-
-        launch = None
+        file = self._file_indexes[reader]
         if record.kind is Kind.HIP:
-            scope = reader.scope_of(record)
-            self._streams.add_call(record, scope)
-            if self._with_values and LAUNCH.match(record.name):
-                launch = (scope, record.id), (record.fields or {}).get("kernel")
-        if record.thread:
-            self._threads[record.thread].append(_Entry(record.start, -record.end, place, operation, launch))
-            return
-        if record.kind in DEVICE_WORK:
-            self._streams.add_work(record, reader.scope_of(record), operation, place)
-        if operation.values:
-            self.sized[operation] += record.count
+            self._streams.add_call(record, reader.scope_of(record), file)
+        if isinstance(record, Group):
+            self._threads[record.thread].add_alike(operation, file, record)
+        elif record.thread:
+            calls = self._threads[record.thread]
+            if self._with_values and record.kind is Kind.HIP and LAUNCH.match(record.name):
+                launch = (reader.scope_of(record), record.id), (record.fields or {}).get("kernel")
+                self._launches.append((calls, len(calls.operations), launch))
+            calls.add(operation, file, record.line, record.start, record.end)
+        else:
+            if record.kind in DEVICE_WORK:
+                self._streams.add_work(record, reader.scope_of(record), operation, (self._files[file], record.line))
+            if operation.values:
+                self.sized[operation] += record.count
 
     def _operation(self, record: Record, event: Event) -> Operation:
         if not self._with_values:
@@ -127,17 +126,15 @@ class _Order:
         return self._known.setdefault(operation, operation)
 
     def tracks(self) -> list[Track]:
-        tracks = []
-        for thread, entries in self._threads.items():
-            entries.sort(key=itemgetter(0, 1, 2))
-            operations = [self._with_kernel(entry) if entry.launch else entry.operation for entry in entries]
-            tracks.append(Track(f"thread {thread}", operations, [entry.place for entry in entries]))
+        for calls, index, launch in self._launches:
+            calls.operations[index] = self._with_kernel(calls.operations[index], launch)
+        tracks = [Track(f"thread {thread}", *calls.in_order(self._files)) for thread, calls in self._threads.items()]
         return [*tracks, *self._streams.tracks()]
 
-    def _with_kernel(self, entry: _Entry) -> Operation:
+    def _with_kernel(self, operation: Operation, launch: _Launch) -> Operation:
         """The operation of a launch, with the name of its kernel among the values if that is known."""
-        kernel = entry.launch and self._streams.launched_kernel(*entry.launch)
+        kernel = self._streams.launched_kernel(*launch)
         if not kernel:
-            return entry.operation
-        values = (*entry.operation.values, (LAUNCHED_KERNEL, plain_name(Kind.KERNEL, kernel)))
-        return self._shared(entry.operation._replace(values=values))
+            return operation
+        values = (*operation.values, (LAUNCHED_KERNEL, plain_name(Kind.KERNEL, kernel)))
+        return self._shared(operation._replace(values=values))

@@ -1,7 +1,7 @@
 """Matches tracks by what they did, and shows the first operation at which one of them differs."""
 
 import difflib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from harness.core.text import counted, first_of, shorten
 _CONTEXT = 3
 _WINDOW = 40
 _MOST_CANDIDATES = 32
+_STRIDE = 64  # so many operations are compared at once
 
 
 class Difference(NamedTuple):
@@ -47,21 +48,26 @@ def first_difference(expected: Sequence[Track], seen: Sequence[Track]) -> Differ
 
 def _unmatched(tracks: Sequence[Track], others: Sequence[Track]) -> list[Track]:
     """The tracks that are left when each is paired with an equal one of the others."""
-    available = Counter(tuple(other.operations) for other in others)
+    available = defaultdict(list)
+    for other in others:
+        available[other.fingerprint].append(other.operations)
     left = []
     for track in tracks:
-        operations = tuple(track.operations)
-        available[operations] -= 1
-        if available[operations] < 0:
+        try:
+            available[track.fingerprint].remove(track.operations)
+        except ValueError:
             left.append(track)
     return left
 
 
 def _common_prefix_length(ours: Sequence[Operation], theirs: Sequence[Operation]) -> int:
-    for index, (one, other) in enumerate(zip(ours, theirs, strict=False)):
-        if one != other:
-            return index
-    return min(len(ours), len(theirs))
+    at = 0
+    shortest = min(len(ours), len(theirs))
+    while at + _STRIDE < shortest and ours[at : at + _STRIDE] == theirs[at : at + _STRIDE]:
+        at += _STRIDE
+    while at < shortest and ours[at] == theirs[at]:
+        at += 1
+    return at
 
 
 def _similarity(ours: Sequence[Operation], theirs: Sequence[Operation]) -> float:
@@ -82,12 +88,14 @@ def _diff(golden: Track, actual: Track) -> Difference:
         message = f"{where}: {expected[0].event} is missing: the {actual.kind} ends here"
         return Difference(message, lines, place, _names(golden.operations[at:]), is_at_end=True)
 
-    if skipped := _skipped(expected, found, lost=_events(golden.operations) - _events(actual.operations)):
+    alike_at_end = _common_prefix_length(golden.operations[at:][::-1], actual.operations[at:][::-1])
+    only_golden, only_actual = (one.operations[at : len(one.operations) - alike_at_end] for one in (golden, actual))
+    if skipped := _skipped(expected, found, lost=_events(only_golden) - _events(only_actual)):
         subject = (
             f"{skipped[0].event} is" if len(skipped) == 1 else f"{skipped[0].event} and {len(skipped) - 1} more are"
         )
         return Difference(f"{where}: {subject} missing before {found[0].event}", lines, place, _names(skipped))
-    is_reordered = Counter(golden.operations) == Counter(actual.operations)
+    is_reordered = Counter(only_golden) == Counter(only_actual)
     what = _what_happened(expected, found, actual.kind, is_reordered)
     return Difference(f"{where}: {what}", lines, place)
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from harness.checks.calls import arguments_of, whole_number
 from harness.checks.golden.operation import Operation, Place, Track, TrackKind
-from harness.traces.record import RUNTIME_KERNEL, Kind, Record
+from harness.traces.record import RUNTIME_KERNEL, Group, Kind, Record
 
 _TAKES_A_STREAM = re.compile(r"hip\w*(?:Launch|Memcpy|Memset|Prefetch|StreamCreate)")
 _STREAM_ARGUMENT = re.compile(r"\b(?:stream|hStream)=([^,]*)")
@@ -30,6 +30,7 @@ class _Call(NamedTuple):
     thread: str
     start: int
     stream: int | None
+    position: tuple[int, int]  # its file's index, and its line. Of two calls with one id, the later counts
 
 
 @dataclass(slots=True)
@@ -62,14 +63,28 @@ class Streams:
     def __init__(self) -> None:
         self._calls: dict[CallId, _Call] = {}
         self._creations: defaultdict[tuple[str, int | None], list[int]] = defaultdict(list)  # by scope and handle
+        self._groups: list[tuple[Group, str, int]] = []  # of calls, each with its scope and file
         self._work: list[_Work] = []
 
-    def add_call(self, call: Record, scope: str) -> None:
-        stream = _stream_of(call) if _TAKES_A_STREAM.match(call.name) else None
+    def add_call(self, call: Record, scope: str, file: int) -> None:
+        """`file` is the index of the call's file. Only calls that take no stream may come as a group."""
+        if isinstance(call, Group):
+            self._groups.append((call, scope, file))
+            return
+        stream = _stream_of(call) if takes_a_stream(call.name) else None
         if "StreamCreate" in call.name:
             bisect.insort(self._creations[scope, stream], call.start)
-        if call.id:
-            self._calls[scope, call.id] = _Call(call.name, call.thread, call.start, stream)
+        earlier = self._calls.get((scope, call.id))
+        if call.id and not (earlier and earlier.position > (file, call.line)):
+            self._calls[scope, call.id] = _Call(call.name, call.thread, call.start, stream, (file, call.line))
+
+    def _add_grouped_calls(self) -> None:
+        """Adds those calls in the groups that started some work. They are few."""
+        work_ids = {work.call_id[1] for work in self._work}
+        while self._groups:
+            group, scope, file = self._groups.pop()
+            for index in itertools.compress(itertools.count(), map(work_ids.__contains__, group.ids)):
+                self.add_call(group.member(index), scope, file)
 
     def add_work(self, record: Record, scope: str, operation: Operation, place: Place) -> None:
         fields = record.fields or {}
@@ -101,6 +116,7 @@ class Streams:
 
     def tracks(self) -> Iterator[Track]:
         """Yields a track for what each thread put on each stream or queue. Some work is on none."""
+        self._add_grouped_calls()
         has_several_agents = len({work.agent for work in self._work if work.queue is not None}) > 1
         by_key: defaultdict[_Key, list[_Work]] = defaultdict(list)
         for work in sorted(self._work, key=lambda work: (work.start, work.place)):
@@ -156,6 +172,10 @@ class Streams:
             by_thread[call.thread.partition(":")[2] if call else work.thread].append(work)
         by_thread.pop(None, None)
         return list(by_thread.values()) if len(by_thread) > 1 else [all_work]
+
+
+def takes_a_stream(call: str) -> bool:
+    return bool(_TAKES_A_STREAM.match(call))
 
 
 def _stream_of(call: Record) -> int | None:

@@ -1,16 +1,16 @@
 """Cuts the part around a difference out of a trace of any size, for the report's picture."""
 
 import functools
-import heapq
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from harness.checks.golden.operation import Event, Place
 from harness.checks.golden.order import Difference
 from harness.core.figures import Gap, Span, Timeline
 from harness.core.files import short_path
 from harness.core.text import shorten
-from harness.traces.record import CALLS, DEVICE_WORK, NEVER_COMPARED, Record
+from harness.traces.record import CALLS, DEVICE_WORK, NEVER_COMPARED, Group, Record
 from harness.traces.trace import Placed, Trace
 
 _MOST_SPANS = 120
@@ -51,29 +51,66 @@ def around(trace: Trace, difference: Difference) -> Timeline | None:
     return Timeline(lanes, total, gap)
 
 
+def _timed(trace: Trace) -> Iterator[Placed]:
+    """The records that the picture can show. Those on a thread may come as groups: it needs no field of theirs."""
+    placed = trace.grouped(lambda record: bool(record.thread))
+    return ((reader, record) for reader, record in placed if record.is_timed and record.kind not in NEVER_COMPARED)
+
+
 def _record_at(trace: Trace, place: Place) -> Record | None:
     file, line = place
     file_of = functools.cache(short_path)
-    for reader, record in trace:
-        if record.line == line and file_of(reader.path) == file:
-            return record
+    for reader, record in _timed(trace):
+        if file_of(reader.path) != file:
+            continue
+        if not isinstance(record, Group):
+            if record.line == line:
+                return record
+        elif (index := record.index_of(line)) is not None:
+            return record.member(index)
     return None
 
 
 def _nearest(trace: Trace, centre: Record | None) -> tuple[list[Placed], int]:
     """The records that are nearest to this one, which comes first, and how many the trace has to choose from."""
     time = centre.start if centre else 0
-    total = 0
 
-    def distance(placed: Placed) -> int:
-        nonlocal total
-        total += 1
+    def rank(placed: Placed) -> tuple[int, int]:
         record = placed[1]
-        return -1 if record == centre else max(record.start - time, time - record.end, 0)
+        return -1 if record == centre else _distance(time, record.start, record.end), record.line
 
-    timed = (placed for placed in trace if placed[1].is_timed and placed[1].kind not in NEVER_COMPARED)
-    nearest = heapq.nsmallest(_MOST_SPANS, timed, key=distance)
-    return nearest, total
+    nearest: list[Placed] = []
+    farthest = math.inf  # no record that is farther can be among the nearest
+    total = 0
+    for reader, record in _timed(trace):
+        if isinstance(record, Group):
+            total += record.count
+            nearest += ((reader, member) for member in _near_members(record, time, farthest))
+        else:
+            total += 1
+            if _distance(time, record.start, record.end) <= farthest:
+                nearest.append((reader, record))
+        if len(nearest) > 4 * _MOST_SPANS:
+            nearest = sorted(nearest, key=rank)[:_MOST_SPANS]
+            farthest = max(0, rank(nearest[-1])[0])
+    return sorted(nearest, key=rank)[:_MOST_SPANS], total
+
+
+def _distance(time: int, start: int, end: int) -> int:
+    return max(start - time, time - end, 0)
+
+
+def _near_members(group: Group, time: int, farthest: float) -> list[Record]:
+    """The group's records that may be among the nearest to this time."""
+    starts, ends = group.starts, group.ends
+    if _distance(time, min(starts), max(ends)) > farthest:
+        return []
+    if max(starts) <= time and group.count >= _MOST_SPANS:  # they all come before it, so the last to end are nearest
+        farthest = min(farthest, max(0, time - sorted(ends)[-_MOST_SPANS]))
+    elif group.count >= _MOST_SPANS:
+        farthest = min(farthest, sorted(map(functools.partial(_distance, time), starts, ends))[_MOST_SPANS - 1])
+    earliest, latest = time - farthest, time + farthest
+    return [group.member(index) for index, end in enumerate(ends) if end >= earliest and starts[index] <= latest]
 
 
 def _lane_of(record: Record, with_process: bool) -> str:

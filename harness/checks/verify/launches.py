@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from harness.checks.verify.captures import Captures, concerns_capture
 from harness.checks.verify.problems import Problems
 from harness.core.text import counted
-from harness.traces.record import Kind, Reader, Record
+from harness.traces.record import Group, Kind, Reader, Record
 from harness.traces.trace import Placed
 
 CallIds = Mapping[str, Mapping[str, set[int]]]  # the correlation ids of all calls, by scope and process
@@ -56,6 +56,11 @@ class Launches:
             self._error_queries.add((call.thread, call.start))
         elif concerns_capture(call.name) and _success_of(call) is not False:
             self._capture_calls.append((scope, call))
+
+    def add_other_calls(self, calls: Group) -> None:
+        """Adds calls for which `concerns_launches` is false."""
+        if calls.kind is Kind.HIP:
+            self._hip_calls[calls.thread] += zip(calls.starts, calls.ends, strict=True)
 
     def verify(self, kernels: Sequence[Placed], call_ids: CallIds, kernels_were_traced: bool) -> None:
         """Adds a problem for each kernel or launch that lacks the other. Call it after all formats have been read."""
@@ -130,6 +135,11 @@ class Launches:
         calls = self._hip_calls[thread]
         at = bisect.bisect_right(calls, time, key=lambda call: call[0])
         return any(end >= time for _, end in calls[max(0, at - _DEEPEST_NESTING) : at])
+
+
+def concerns_launches(call: str) -> bool:
+    """Whether more than the times of a call with this name is needed."""
+    return call == _DOORBELL or bool(_LAUNCH.fullmatch(call) or _ERROR_QUERY.fullmatch(call)) or concerns_capture(call)
 
 
 def _any_during(sorted_times: Sequence[int], call: Record) -> bool:

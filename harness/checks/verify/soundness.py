@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from harness.checks.verify.counters import Counters
-from harness.checks.verify.launches import Launches, Successes
+from harness.checks.verify.launches import Launches, Successes, concerns_launches
 from harness.checks.verify.problems import Problems
 from harness.checks.verify.statistics import Statistics
 from harness.core.model import Deliverables, Finding
-from harness.traces.record import CALLS, DESCRIPTIONS, Kind, Reader, Record
+from harness.traces.record import CALLS, DESCRIPTIONS, Group, Kind, Reader, Record, Wanted
 from harness.traces.trace import Placed, Trace
 
 _FORMATS_WITH_UNIQUE_IDS = ("rocprofv3-json", "rocprofv3-csv")
@@ -24,13 +24,30 @@ class Soundness(NamedTuple):
 
 def verify(trace: Trace, asked: Deliverables) -> Soundness:
     """Returns the findings, and how many records were verified. Raises BadTrace if a file cannot be read to its end."""
+    try:
+        return _verify(trace, asked, _is_routine)
+    except _RepeatedId:
+        return _verify(trace, asked, None)
+
+
+class _RepeatedId(Exception):
+    """A group repeats a correlation id. Only the order of the file can tell which of the two records is at fault."""
+
+
+def _is_routine(record: Record) -> bool:
+    """Whether the records that are like this one are sound, and only their times and ids are needed."""
+    is_on_no_thread = record.thread.startswith("0:") or record.thread.endswith(":0")
+    return not (record.kind is Kind.KERNEL or record.id == 0 or is_on_no_thread or concerns_launches(record.name))
+
+
+def _verify(trace: Trace, asked: Deliverables, wanted: Wanted | None) -> Soundness:
     problems = Problems()
     statistics = Statistics()
     counters = Counters()
     successes: Successes = {}
     formats = {name: _Format(name, problems, statistics, counters, successes) for name in trace.formats}
     for name, format_ in formats.items():
-        format_.read(trace.in_format(name))
+        format_.read(trace.in_format(name, wanted))
     for format_ in formats.values():
         format_.verify_kernels(asked)
     for mismatch in statistics.mismatches(trace.files):
@@ -105,7 +122,7 @@ class _Format:
 
     def _verify_record(self, reader: Reader, record: Record) -> None:
         kind, scope = record.kind, reader.scope_of(record)
-        self.counts[kind] += 1
+        self.counts[kind] += record.members
         self._statistics.add(reader, record)
         if scope:
             self.scopes.add(scope)
@@ -132,6 +149,13 @@ class _Format:
         if call.id is None:
             return
         ids = self._ids[scope][call.pid]
+        if isinstance(call, Group):
+            expected = len(ids) + call.count
+            ids.update(call.ids)
+            if len(ids) < expected and self._has_unique_ids:
+                raise _RepeatedId
+            self._launches.add_other_calls(call)
+            return
         if call.id == 0:
             self._problems.add_record("zero ids", reader, call, "has the correlation id 0", is_warning=is_marker)
         elif call.id in ids and self._has_unique_ids:

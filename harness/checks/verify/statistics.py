@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.core.files import short_path
-from harness.traces.record import Kind, Reader, Record
+from harness.traces.record import Group, Kind, Reader, Record
 from harness.traces.trace import Placed, plain_name
 
 _FILE_NAME = re.compile(
@@ -45,8 +45,8 @@ class Statistics:
     def _sum_up(self, prefix: str, record: Record) -> None:
         kind = Kind.KERNEL if record.kind is Kind.BARRIER else record.domain  # rocprof lists them together
         key = _Subject(prefix, kind), plain_name(kind, record.name)
-        self._calls[key] += 1
-        self._nanoseconds[key] += record.end - record.start
+        self._calls[key] += record.members
+        self._nanoseconds[key] += record.duration if isinstance(record, Group) else record.end - record.start
 
     def mismatches(self, files: Sequence[Path]) -> Iterator[str]:
         """Yields a message for each row that contradicts itself or the trace, and for each name that has no row."""
