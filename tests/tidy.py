@@ -29,6 +29,8 @@ def sources():
 def language_flags(file, runtime):
     if file.suffix == ".c":
         return [f"-I{ROOT}/suites/hsa_trace"]  # tests borrow its sample.h
+    if file.name == "fuzz.cpp":
+        return ["-std=c++17", f"-I{native.FOLDER}", f"-I{scanned.FOLDER}"]
     if file.suffix == ".cpp" and "<<<" not in file.read_text():  # with a launch, it is HIP whatever its name
         return ["-std=c++17"]
     hip = ["-xhip", "--cuda-host-only", f"--offload-arch={ARCH}", "-nogpulib", f"--rocm-path={runtime.prefix}"]

@@ -6,12 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import baselines, batches, gpu_sim, growth, history, soak, supervision
+from tests.bench import baselines, batches, gpu_sim, growth, history, large_files, soak, supervision
 from tests.support import ROOT, Project
 
 BENCHMARKS = {
     function.__name__: function
     for function in (
+        *large_files.BENCHMARKS,
         *baselines.BENCHMARKS,
         *growth.BENCHMARKS,
         *supervision.BENCHMARKS,

@@ -9,41 +9,6 @@ from tests.bench.measure import MB, against, cost, grow, shared
 from tests.support import DATA, HARNESS
 
 
-def compat(name):
-    return [sys.executable, "-P", "-m", f"harness.compat.{name}"]
-
-
-def count(project, _):
-    """Upstream's script has /tmp/test/out written into it, so a copy of it is pointed at our own folder."""
-    script = project.write("upstream.py", shared("reference/check_trace.py").read_text().replace("/tmp/test/out/", ""))
-    project.write("../test/golden_traces/tests_trace_cmp_levels.txt", "t --check-count .*\n")
-    sources = {
-        "HSA and roctx": DATA / "roctracer/roctx_two_threads.txt",
-        "HIP, HSA and kernels": shared("corpus/roctracer-goldens/MatrixTranspose_sys_trace.txt"),
-    }
-    for what, source in sources.items():
-        body = b"".join(line for line in source.read_bytes().splitlines(True) if re.match(rb"\d+[: ]\d", line))
-        traces = [grow(project.folder / name, body, 200 * MB) for name in ("test/golden_traces/t.txt", "t.out")]
-        baseline = cost([sys.executable, script, "-in", "t", "-ck", 1], project.folder)
-        drop_in = cost([*compat("check_trace"), "-in", "t", "--out-dir", "."], project.folder)
-        yield against(f"{what}, check_trace", drop_in, baseline, 4)
-        yield against(
-            f"{what}, compare", cost([*HARNESS, "compare", *traces, "--mode", "count"], project.folder), baseline, 4
-        )
-
-
-def to_csv(project, _):
-    for driver, size, factor in (("rtlsim", 180, 4), ("simx", 110, 1.3)):
-        head, start, body = lzma.decompress((DATA / f"vortex/v2.x-2025-10/mix.{driver}.log.xz").read_bytes()).partition(
-            b"[VXDRV] START"
-        )
-        words = ["-t", driver, grow(project.folder / "run.log", start + body, size * MB, head), "-o"]
-        baseline = cost([sys.executable, shared("reference/trace_csv.py"), *words, "theirs.csv"], project.folder)
-        ours = cost([*compat("trace_csv"), *words, "ours.csv"], project.folder)
-        assert (project.folder / "ours.csv").read_bytes() == (project.folder / "theirs.csv").read_bytes()
-        yield against(f"{size} MB of {driver}", ours, baseline, factor)
-
-
 def scan(project, _):
     log = lzma.decompress((DATA / "vortex/v2.x-2025-10/mix.simx.log.xz").read_bytes())
     path = grow(project.folder / "console.log", log + (DATA / "roctracer/good_1.txt").read_bytes() * 50, 200 * MB)
@@ -80,4 +45,4 @@ def cases(project, _):
     yield against("500 trivial cases, ctest", ours, ctest, 0.5)
 
 
-BENCHMARKS = [count, to_csv, scan, cases]
+BENCHMARKS = [scan, cases]

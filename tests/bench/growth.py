@@ -98,13 +98,13 @@ def comparisons(project, _):
     yield tenfold("agree", in_two_formats, 100_000)
 
     def logs(launches):
-        return [VortexLog(_repeated_log(project.folder / driver, driver, launches)) for driver in ("simx", "rtlsim")]
+        return [VortexLog(repeated_log(project.folder / driver, driver, launches)) for driver in ("simx", "rtlsim")]
 
     yield tenfold("lockstep", lambda size: functools.partial(lockstep.compare, *logs(size)), 100)
     yield tenfold("instructions", lambda size: functools.partial(instruction_golden.observe, logs(size)[0]), 100)
 
 
-def _repeated_log(path, driver, times):
+def repeated_log(path, driver, times):
     head, start, body = lzma.decompress((DATA / f"vortex/v2.x-2025-10/mix.{driver}.log.xz").read_bytes()).partition(
         b"[VXDRV] START"
     )

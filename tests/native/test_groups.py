@@ -1,8 +1,6 @@
 """With a scanner and without, a trace gives the same records and the same messages."""
 
-import json
 import random
-import re
 from collections import Counter
 
 import pytest
@@ -11,6 +9,7 @@ from harness.traces import open_trace, trace_files
 from harness.traces.record import BadTrace, Group, for_totals
 from harness.traces.source import read_whole
 from tests.native.damage import EFFORT, damaged
+from tests.native.excerpts import first_packets, some_events, some_lines
 from tests.support import DATA, shared
 
 SCANNED = ("roctracer", "rocprofv3-csv", "rocprofv3-json", "perfetto")
@@ -41,35 +40,6 @@ def assert_both_ways_agree(path, reader_type):
 def share_in_groups(reader):
     records = list(reader.grouped(for_totals))
     return sum(one.count for one in records if isinstance(one, Group)) / sum(one.count for one in records)
-
-
-def some_lines(data, chance):
-    lines = data.splitlines(keepends=True)
-    chosen = chance.sample(lines[1:], min(5, len(lines) - 1))
-    return lines[0] + b"".join(chosen) * 4
-
-
-def some_events(data, chance):
-    """A file with little but events, so that the damage falls on them."""
-    process = json.loads(data)["rocprofiler-sdk-tool"][0]
-    events = [event for events in process["buffer_records"].values() for event in events]
-    events = chance.sample(events, 3)
-    events[0]["args"] = [{"name": "ptr", "value": "0x7f00"}, {"name": "text", "value": 'a "b" {'}]
-    used = {event["kind"] for event in events}
-    domains = process["strings"]["buffer_records"][: max(used) + 1]
-    for kind, domain in enumerate(domains):
-        domain["operations"] = [str(number) for number in range(len(domain["operations"]) if kind in used else 0)]
-    strings = {"buffer_records": domains, "marker_api": process["strings"]["marker_api"]}
-    small = {"metadata": {"pid": 7}, "strings": strings, "kernel_symbols": [], "buffer_records": {"all": events * 6}}
-    return json.dumps({"rocprofiler-sdk-tool": [small]}, separators=chance.choice([(",", ":"), None])).encode()
-
-
-def first_packets(data, chance):
-    at = 0
-    for _ in range(120):
-        size = re.match(rb"\n([\x80-\xff]*.)", data[at : at + 9], re.S)
-        at += size.end() + sum((byte & 0x7F) << 7 * index for index, byte in enumerate(size[1]))
-    return data[:at]
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ from harness.traces.record import BadTrace
 from harness.traces.source import read_whole
 from harness.vortex.logs import VortexLog, scanned
 from tests.native.damage import EFFORT, damaged
-from tests.support import DATA, ROOT, shared
+from tests.native.excerpts import LOGS, start_of_log
+from tests.support import ROOT, shared
 
 INTRUDERS = [b"[VXDRV] READY_WAIT: timeout=1\n", b"[VXDRV] START: \n", b"wait for completion\n", b"[sim] run()\n"]
-SIGNS = (b"DEBUG", b"commit", b"decode", b"ibuffer", b"rs1_data", b"CONFIGS", b"[sim]", b"START", b"PERF")
 
 
 @pytest.fixture
@@ -38,11 +38,9 @@ def assert_both_ways_agree(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("driver", ["simx", "rtlsim"])
-@pytest.mark.parametrize("name", ["v2.2/diverge", "v2.x-2025-10/2core-simd2", "v3.0/twice"])
+@pytest.mark.parametrize("name", LOGS)
 def test_both_ways_agree_on_damaged_logs(tmp_path, assert_both_ways_agree, name, driver):
-    lines = read_whole(DATA / f"vortex/{name}.{driver}.log.xz").splitlines(keepends=True)
-    start = b"".join([line for line in lines if any(sign in line for sign in SIGNS)][:150])
-    chance = random.Random(name)
+    start, chance = start_of_log(name, driver, 150), random.Random(name)
     for _ in range(30 * EFFORT):
         (tmp_path / "run.log").write_bytes(damaged(start, chance, INTRUDERS * 4))
         assert_both_ways_agree(tmp_path / "run.log")

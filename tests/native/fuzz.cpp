@@ -1,0 +1,80 @@
+// Gives any bytes to a scanner, and plays Python's part. fuzz.py compiles it with all scanners, under sanitizers.
+#include <cstdio>
+#include <memory>
+#include <vector>
+
+#include "groups.h"
+#include "log.h"
+
+FOR_PYTHON Scanner* new_roctracer_scanner(int64_t keeps_results);
+FOR_PYTHON Scanner* new_rocprofv3_csv_scanner(const char* roles);
+FOR_PYTHON Scanner* new_rocprofv3_json_scanner();
+FOR_PYTHON Scanner* new_perfetto_scanner();
+FOR_PYTHON Scanner* new_simx_scanner(Table table);
+FOR_PYTHON Scanner* new_rtlsim_scanner(Table table, int64_t cores_per_socket, int64_t sockets_per_cluster);
+FOR_PYTHON Scanner* new_trace_skipping_scanner();
+
+namespace {
+
+// The scanner that an input's first letter names. Its second byte chooses the options.
+Scanner* scanner_for(char letter, uint8_t options) {
+  auto table = static_cast<Table>(options % 4);
+  switch (letter) {
+    case 'r':
+      return new_roctracer_scanner(options % 2);
+    case 'c':
+      return new_rocprofv3_csv_scanner(options % 2 ? "kkkkise" : "kkknise");
+    case 'j':
+      return new_rocprofv3_json_scanner();
+    case 'p':
+      return new_perfetto_scanner();
+    case 's':
+      return new_simx_scanner(table);
+    case 'v':
+      return new_rtlsim_scanner(table, 999'999'999, 2);
+    default:
+      return new_trace_skipping_scanner();
+  }
+}
+
+// Returns whether the scanner should try the same item again.
+bool answer(GroupScanner& scanner, const Position& position) {
+  bool is_new_key = scanner.stop.first_of_key.number == position.passed + 1;
+  if (is_new_key) scanner.admit(position.passed % 5);
+  if (position.passed % 64 == 63) {
+    scanner.clear_rows();
+    scanner.forget_keys();
+  }
+  return is_new_key;
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  if (size < 2) return 0;
+  std::unique_ptr<Scanner> scanner(scanner_for(static_cast<char>(data[0]), data[1]));
+  std::string_view block(reinterpret_cast<const char*>(data) + 2, size - 2);
+  auto* groups = dynamic_cast<GroupScanner*>(scanner.get());
+  bool has_lines = data[0] != 'j' && data[0] != 'p';
+  for (Position position{}; static_cast<size_t>(position.at) < block.size(); ++position.passed) {
+    scan(scanner.get(), block.data(), block.size(), &position);
+    if (groups && answer(*groups, position)) continue;
+    size_t next = block.find(data[0] == 'j' ? '{' : '\n', position.at + !has_lines);
+    position.at = next == nowhere ? block.size() : next + has_lines;
+  }
+  if (auto* log = dynamic_cast<LogScanner*>(scanner.get())) log->finish();
+  return 0;
+}
+
+#ifndef WITH_LIBFUZZER
+// Reads inputs from stdin, each after its size in four bytes. Prints how many there were.
+int main() {
+  int count = 0;
+  for (uint32_t size = 0; std::fread(&size, sizeof size, 1, stdin) == 1; ++count) {
+    std::vector<uint8_t> input(size);
+    if (std::fread(input.data(), 1, size, stdin) != size) return 1;
+    LLVMFuzzerTestOneInput(input.data(), size);
+  }
+  std::printf("%d\n", count);
+}
+#endif
