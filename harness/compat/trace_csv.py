@@ -1,21 +1,23 @@
 """In place of Vortex's ci/trace_csv.py: `python -P -m harness.compat.trace_csv -t rtlsim run.log -o trace.csv`."""
 
 import argparse
-import shutil
+import contextlib
+import csv
+import gc
+import itertools
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TextIO
 
 from harness.cli.errors import guarded
 from harness.core.files import replacing, require_other_file
 from harness.core.model import ExitCode
 from harness.core.text import counted
-from harness.report.table import write_csv
 from harness.traces.record import BadTrace
 from harness.vortex.logs import VortexLog
 from harness.vortex.logs.instruction import Instruction
-from harness.vortex.logs.scanned import Doubt, LogScanner, Table
+from harness.vortex.logs.scanned import Doubt, Table
 from harness.vortex.logs.table import INSTRUCTION_COLUMNS, by_warp, row_of
 
 
@@ -24,11 +26,10 @@ def _convert(path: Path, driver: str, output: Path) -> int:
     require_other_file(output, [path])
     if log.dialect.driver not in ("", driver):
         raise BadTrace(f"{path} is a log of {log.dialect.driver}, not of {driver}; pass -t {log.dialect.driver}")
-    table = _table_for(log)
-    scanner = log.scanner(table)
-    unfinished = _write_scanned(scanner, log, output) if scanner else None
-    if unfinished is None:
-        unfinished = _write(table, log, output)
+    unfinished: list[Instruction] = []
+    with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerow(INSTRUCTION_COLUMNS)
+        _write_rows(log, file, unfinished)
     if unfinished:
         first = unfinished[0]
         print(
@@ -46,42 +47,31 @@ def _table_for(log: VortexLog) -> Table:
     return Table.ALL_BY_LAUNCH if log.dialect.driver == "simx" else Table.COMMITTED_BY_LAUNCH
 
 
-def _write(table: Table, log: VortexLog, output: Path) -> list[Instruction]:
-    """Writes the table, and returns the instructions that never committed."""
-    unfinished = []
-
-    def listed() -> Iterator[Instruction]:
-        for instruction in log.instructions():
-            if not instruction.is_committed:
-                unfinished.append(instruction)
-            if instruction.is_committed or table is Table.ALL_BY_LAUNCH:
-                yield instruction
-
-    if table is Table.COMMITTED_AS_ONE:
-        write_csv(output, INSTRUCTION_COLUMNS, map(row_of, sorted(listed(), key=lambda one: one.uuid)))
-    else:
-        write_csv(output, INSTRUCTION_COLUMNS, map(row_of, by_warp(listed())))
-    return unfinished
-
-
-def _write_scanned(scanner: LogScanner, log: VortexLog, output: Path) -> list[Instruction] | None:
-    """The same as `_write`, but much faster. Returns None, and has written nothing, if the scanner has a doubt."""
-    unfinished = []
-    # The rows wait in a file, since the output may be a pipe, from which they could not be taken back.
-    with tempfile.TemporaryFile() as rows:
-        try:
-            for instructions, csv in scanner.batches(log.path):
+def _write_rows(log: VortexLog, file: TextIO, unfinished: list[Instruction]) -> None:
+    """Writes the rows, and adds the instructions that never committed to `unfinished`."""
+    table = _table_for(log)
+    written = 0
+    if scanner := log.scanner(table):
+        file.flush()
+        with contextlib.suppress(Doubt):
+            for instructions, rows in scanner.batches(log.path):
                 unfinished += instructions
-                rows.write(csv)
-        except Doubt:
-            return None
-        if not rows.tell():
-            return None  # `_write` says what is wrong with a log that has no instructions
-        rows.seek(0)
-        with replacing(output) as draft, draft.open("wb") as file:
-            file.write(f"{','.join(INSTRUCTION_COLUMNS)}\r\n".encode())
-            shutil.copyfileobj(rows, file)
-    return unfinished
+                file.buffer.write(rows)
+                written += rows.count(b"\n")
+            if written:  # else the Python reader says what is wrong
+                return
+        unfinished.clear()
+    listed = _listed(log, table, unfinished)
+    in_order = sorted(listed, key=lambda one: one.uuid) if table is Table.COMMITTED_AS_ONE else by_warp(listed)
+    csv.writer(file).writerows(map(row_of, itertools.islice(in_order, written, None)))
+
+
+def _listed(log: VortexLog, table: Table, unfinished: list[Instruction]) -> Iterator[Instruction]:
+    for instruction in log.instructions():
+        if not instruction.is_committed:
+            unfinished.append(instruction)
+        if instruction.is_committed or table is Table.ALL_BY_LAUNCH:
+            yield instruction
 
 
 def _main() -> int:
@@ -94,4 +84,5 @@ def _main() -> int:
 
 
 if __name__ == "__main__":
+    gc.freeze()  # Python would search all that was imported for garbage, and again as it exits
     sys.exit(_main())

@@ -20,6 +20,7 @@ _COUNTER_CSR = re.compile(r"0xb[0189][0-9a-f]")
 _LOAD_OR_STORE = re.compile(r"F?(?P<direction>[LS])(?P<size>[BHWD])U?")
 _BYTES_BY_SIZE = {"B": 1, "H": 2, "W": 4, "D": 8}
 _ACROSS_LANES = ("VOTE", "SHFL")
+_MAY_BE_AN_ORIGIN = ("CSRR", "SPLIT")
 
 # For each lane, why its value is masked, or "" if it is not. So `max` of several gives a reason if any has one.
 Origins = list[str]
@@ -43,6 +44,8 @@ class Masks:
         if instruction.launch != self._launch:
             self._begin_launch(instruction)
         registers = self._registers[instruction.core, instruction.warp]
+        if self._is_unaffected(instruction, registers):
+            return instruction
         width = len(instruction.mask)
         sources = [registers.get(name) or _unwritten(name, width) for name in map(register, instruction.sources)]
         result = self._result_origins(instruction, sources)
@@ -58,6 +61,20 @@ class Masks:
         if instruction.destination:
             masked.destination = self._masked(instruction.destination, result)
         return masked
+
+    def _is_unaffected(self, instruction: Instruction, registers: dict[str, Origins]) -> bool:
+        """Whether it neither makes nor touches a masked value, and so changes nothing here. Most do not."""
+        opcode = instruction.opcode
+        if opcode.startswith(_MAY_BE_AN_ORIGIN) or (self._bytes and _LOAD_OR_STORE.fullmatch(opcode)):
+            return False
+        for value in (*instruction.sources, instruction.destination):
+            name = value.partition("=")[0]
+            if name in registers:
+                if any(registers[name]):
+                    return False
+            elif name not in ("", "x0"):
+                return False
+        return True
 
     def _begin_launch(self, first: Instruction) -> None:
         """Forgets the previous launch. In 3.0, the registers that it wrote become masked."""

@@ -19,8 +19,10 @@ from harness.vortex.logs.table import INSTRUCTION_COLUMNS, by_warp, row_of
 
 LOG_NAME = "run.log"
 
-_SIGNATURES = re.compile(
-    rb"^(?:CONFIGS: num_threads=|\[VXDRV\] |PERF: instrs=|DEBUG Fetch: )|\d: cluster\d+-socket\d+-", re.M
+# Each starts with plain text, which is found much faster.
+_SIGNATURES = (
+    re.compile(rb"\n(?:CONFIGS: num_threads=|\[VXDRV\] |PERF: instrs=|DEBUG Fetch: )"),
+    re.compile(rb": cluster(?<=\d: cluster)\d+-socket\d+-"),
 )
 _HEADER = re.compile(r"CONFIGS: (num_threads=.*)")
 _SIMX_INSTRUCTION = re.compile(r"DEBUG Instr(?:(?P<code> 0x\w+:)|: .*(?P<core>, cid=).* \(#\d+\)|: .* \(#\d+\))")
@@ -47,7 +49,7 @@ class VortexLog(Reader):
 
     @staticmethod
     def recognises(head: bytes) -> bool:
-        return bool(_SIGNATURES.search(head))
+        return any(signature.search(b"\n" + head) for signature in _SIGNATURES)
 
     @property
     def format(self) -> str:  # type: ignore[override]
