@@ -7,12 +7,32 @@ from collections.abc import Iterable, Iterator
 from re import _parser  # type: ignore[attr-defined]  # `re` has no public way to take a pattern apart
 from typing import Any
 
+import hyperscan
+
 _REPLACEMENT = 0xFFFD  # stands for any byte that is not UTF-8
+_LARGE_BLOCK = 1 << 17  # such as those of a finished log, which repay hyperscan's compile time
+_LONGEST_TEXT = 100  # the start of a longer one will do
 
 
 def may_match(regex: str, data: bytes) -> bool:
     """False only if the regex matches in no line of the UTF-8 text `data`."""
-    return all(any(text in data for text in choices) for choices in _requirements_of(regex))
+    return all(_holds_any(data, choices) for choices in _requirements_of(regex))
+
+
+def _holds_any(data: bytes, texts: list[bytes]) -> bool:
+    if len(data) < _LARGE_BLOCK:
+        return any(text in data for text in texts)
+    hits: list[int] = []
+    _database_of(*texts).scan(data, match_event_handler=lambda id_, *_: hits.append(id_))
+    return bool(hits)
+
+
+@functools.cache
+def _database_of(*texts: bytes) -> hyperscan.Database:
+    database = hyperscan.Database()
+    expressions = [b"".join(rb"\x%02x" % byte for byte in text[:_LONGEST_TEXT]) for text in texts]
+    database.compile(expressions, ids=list(range(len(texts))), flags=hyperscan.HS_FLAG_SINGLEMATCH)
+    return database
 
 
 @functools.cache

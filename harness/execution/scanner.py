@@ -171,7 +171,7 @@ def scan_files(spec: Supervision, logs: Iterable[Path]) -> Outcome:
     scanner = Scanner(spec)
     for log in logs:
         with open_bytes(log) as file:
-            for data in iter(functools.partial(file.read, 1 << 20), b""):
+            for data in iter(functools.partial(file.read, 1 << 18), b""):
                 scanner.feed(short_path(log), data)
     scanner.close()
     return Outcome(fault=scanner.fault, remarks=scanner.remarks, unmatched=tuple(scanner.unmatched))

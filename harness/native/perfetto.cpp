@@ -90,7 +90,8 @@ bool add_event(std::string_view message, std::string& key) {
   return add_message(message, key, [&](const Field& field) {
     if (field.tag == tags::annotation) return add_annotation(field.content, key);
     bool is_value = field.tag == tags::counter_value || field.tag == tags::double_counter_value;
-    bool is_flow = field.tag == tags::flow_id || field.tag == tags::terminating_flow_id || field.tag == tags::old_flow_id;
+    bool is_flow =
+        field.tag == tags::flow_id || field.tag == tags::terminating_flow_id || field.tag == tags::old_flow_id;
     if (!is_value && !is_flow) key.append(field.whole);
     return true;
   });

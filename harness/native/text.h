@@ -36,6 +36,20 @@ inline std::string_view without_line_end(std::string_view line) {
   return line;
 }
 
+// Whether the text starts with eight digits, and their value. Reading them together makes times much cheaper.
+inline bool read_eight_digits(std::string_view text, uint64_t& value) {
+  static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+  constexpr uint64_t each_byte = 0x0101010101010101;
+  if (text.size() < sizeof value) return false;
+  std::memcpy(&value, text.data(), sizeof value);
+  value ^= '0' * each_byte;  // a digit becomes its value, and any other character becomes 10 or more
+  if (((value | (value + 6 * each_byte)) & 0xF0 * each_byte) != 0) return false;
+  value = (value * 10 + (value >> 8)) & 0x00FF00FF00FF00FF;  // pairs of digits
+  value = (value * 100 + (value >> 16)) & 0x0000FFFF0000FFFF;  // fours
+  value = (value * 10'000 + (value >> 32)) & 0xFFFFFFFF;
+  return true;
+}
+
 // The part of a text that is still to be read. A method that returns false or nothing has consumed nothing.
 class Text {
  public:
@@ -88,6 +102,9 @@ class Text {
   bool read(int64_t& number, size_t most_digits = 19) {
     uint64_t value = 0;
     size_t count = 0;
+    for (uint64_t eight = 0; read_eight_digits(rest_.substr(count), eight); count += 8) {
+      value = value * 100'000'000 + eight;
+    }
     for (; count < rest_.size() && is_digit(rest_[count]); ++count) value = value * 10 + (rest_[count] - '0');
     if (count == 0 || count > most_digits || value > INT64_MAX) return false;
     number = static_cast<int64_t>(value);

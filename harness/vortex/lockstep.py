@@ -83,7 +83,8 @@ class _Lockstep:
         agreed = 0
         shortfall = None
         for ours in self.logs[0].instructions_with_values():
-            theirs = second_log.take(ours.warp_key)
+            warp = ours.warp_key
+            theirs = second_log.take(warp)
             if not theirs:
                 shortfall = shortfall or self._only_in(0, ours)
                 continue
@@ -95,7 +96,7 @@ class _Lockstep:
             elif ours.is_committed or theirs.is_committed:
                 shortfall = shortfall or self._uncommitted(pair)
 
-            history = self.histories[ours.warp_key]
+            history = self.histories[warp]
             history.recent.append(pair)
             if ours.destination:
                 history.last_writers[register(ours.destination)] = pair
@@ -198,12 +199,12 @@ def _figure_row(role: str, ours: str, theirs: str) -> tuple[str, tuple[str, ...]
 def _difference(ours: Instruction, theirs: Instruction) -> _Difference | None:
     """The first thing that differs, in this order: PC and opcode, thread mask, operands, result."""
     lines = ours.line, theirs.line
-    if (ours.pc, ours.opcode) != (theirs.pc, theirs.opcode):
+    if ours.pc != theirs.pc or ours.opcode != theirs.opcode:
         return _Difference("the instruction", (f"{ours.pc} {ours.opcode}", f"{theirs.pc} {theirs.opcode}"), lines)
     if ours.mask != theirs.mask:
         lane = _first_differing_lane(ours.mask, theirs.mask)
         return _Difference(f"lane {lane} of the thread mask", (ours.mask, theirs.mask), lines)
-    if (ours.sources, ours.destination) == (theirs.sources, theirs.destination):
+    if ours.sources == theirs.sources and ours.destination == theirs.destination:
         return None
 
     both_committed = ours.is_committed and theirs.is_committed

@@ -44,9 +44,12 @@ class Masks:
         if instruction.launch != self._launch:
             self._begin_launch(instruction)
         registers = self._registers[instruction.core, instruction.warp]
-        if self._is_unaffected(instruction, registers):
-            return instruction
         width = len(instruction.mask)
+        if self._is_unaffected(instruction, registers):
+            name = instruction.destination.partition("=")[0]
+            if name not in registers and name not in ("", "x0"):
+                registers[name] = [""] * width
+            return instruction
         sources = [registers.get(name) or _unwritten(name, width) for name in map(register, instruction.sources)]
         result = self._result_origins(instruction, sources)
 
@@ -63,7 +66,7 @@ class Masks:
         return masked
 
     def _is_unaffected(self, instruction: Instruction, registers: dict[str, Origins]) -> bool:
-        """Whether it neither makes nor touches a masked value, and so changes nothing here. Most do not."""
+        """Whether it neither makes nor touches a masked value. Most do not."""
         opcode = instruction.opcode
         if opcode.startswith(_MAY_BE_AN_ORIGIN) or (self._bytes and _LOAD_OR_STORE.fullmatch(opcode)):
             return False
@@ -72,7 +75,7 @@ class Masks:
             if name in registers:
                 if any(registers[name]):
                     return False
-            elif name not in ("", "x0"):
+            elif name.startswith("f"):  # it was never written
                 return False
         return True
 

@@ -30,3 +30,10 @@ def test_text_that_a_match_need_not_hold_is_not_required(regex, line):
 @pytest.mark.parametrize("regex", [r"lane \d+ differs", "^(FAILED|ERROR)", r"(lane) (\d) is (?:bad|wrong)"])
 def test_output_without_the_plain_text_is_ruled_out(regex):
     assert not may_match(regex, b"lane 1 is fine\n")
+
+
+@pytest.mark.parametrize("text", ["x", "Found ", "é.\0", "long" * 200])
+def test_a_large_block_is_searched_like_a_small_one(text):
+    filler = b"nothing here\n" * 20_000
+    assert may_match(f"{re.escape(text)}|other", filler + text.encode())
+    assert not may_match(f"{re.escape(text)}|other", filler)

@@ -13,10 +13,11 @@ _HELD_IF_COMMITTED = 64  # not 0, because simx 3.0 prints a result just after it
 _HELD_IF_UNCOMMITTED = 20_000
 
 
-class Instruction(msgspec.Struct, gc=False):
+class Instruction(msgspec.Struct, gc=False, array_like=True):
     """One execution of an instruction.
 
     A source or destination is a value: text in simx's form, such as `x5={0x4, -}`, with lane 0 first.
+    native/output.cpp writes the fields in this order.
     """
 
     core: int

@@ -43,7 +43,7 @@ class Output {
   void sort_rows();
   bool is_full() const { return json.size() + csv.size() > 1 << 18; }
 
-  std::string json;  // an object on each line
+  std::string json;  // an instruction on each line
   std::string csv;
 
  private:

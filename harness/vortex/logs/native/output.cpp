@@ -19,16 +19,17 @@ void append(std::string& text, const Parts&... parts) {
   (append_one(text, parts), ...);
 }
 
+// Appends the fields as an array, in the order of ../instruction.py.
 void append_json(std::string& json, const Instruction& one) {
-  append(json, R"({"core":)", one.core, R"(,"warp":)", one.warp, R"(,"uuid":)", one.uuid, R"(,"line":)", one.line);
-  append(json, R"(,"pc":")", one.pc, R"(","mask":")", one.mask, R"(","opcode":")", one.opcode);
-  append(json, R"(","immediate":")", one.immediate, R"(","sources":[)");
+  append(json, '[', one.core, ',', one.warp, ',', one.uuid, ',', one.line, ',');
+  for (const std::string* text : {&one.pc, &one.mask, &one.opcode, &one.immediate}) append(json, '"', *text, '"', ',');
+  json.push_back('[');
   for (size_t index = 0; index < one.sources.size(); ++index) {
-    append(json, index > 0 ? ",\"" : "\"", one.sources[index], '"');
+    if (index > 0) json.push_back(',');
+    append(json, '"', one.sources[index], '"');
   }
-  append(json, R"(],"destination":")", one.destination, R"(","sources_line":)", one.sources_line);
-  append(json, R"(,"destination_line":)", one.destination_line, R"(,"is_committed":)");
-  append(json, one.is_committed ? "true" : "false", R"(,"launch":)", one.launch, "}\n");
+  append(json, ']', ',', '"', one.destination, '"', ',', one.sources_line, ',', one.destination_line, ',');
+  append(json, one.is_committed ? "true" : "false", ',', one.launch, ']', '\n');
 }
 
 // Appends a list of values as one cell, which needs quotes if it has a comma.
