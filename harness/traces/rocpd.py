@@ -14,6 +14,7 @@ from harness.traces.rocprofv3_json import ROCPROFV3_KINDS
 
 _SIZES = [f"{size}_{axis}" for size in ("grid", "workgroup") for axis in "xyz"]
 _FIELDS = {name: name for name in ("address", "lds_size", "scratch_size", "dispatch_id", "kernel_id", *_SIZES)}
+_FIELDS |= {name: name for name in ("vgpr_count", "accum_vgpr_count", "sgpr_count")}
 _FIELDS |= {"size": "bytes", "agent_abs_index": "agent", "queue_id": "queue", "stream_id": "stream", "tid": "thread_id"}
 _RPD_ARGUMENTS = {name: name for name in ("stream", "width", "height", "kind", "dst", "src")}
 _RPD_ARGUMENTS |= {"size": "sizeBytes", "groupSegmentSize": "sharedMemBytes"}

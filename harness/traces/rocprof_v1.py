@@ -35,6 +35,10 @@ _FIELDS = {
     "wgr": "workgroup",
     "lds": "lds_size",
     "scr": "scratch_size",
+    "vgpr": "vgpr_count",
+    "arch_vgpr": "vgpr_count",
+    "accum_vgpr": "accum_vgpr_count",
+    "sgpr": "sgpr_count",
     "stream-id": "stream",
     "tid": "thread_id",
 }

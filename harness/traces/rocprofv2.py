@@ -26,6 +26,9 @@ _FIELDS = {
     "Workgroup_Size": "workgroup",
     "LDS_Per_Workgroup": "lds_size",
     "Scratch_Per_Workitem": "scratch_size",
+    "Arch_VGPR": "vgpr_count",
+    "Accum_VGPR": "accum_vgpr_count",
+    "SGPR": "sgpr_count",
     "TID": "thread_id",
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from harness.native.scanner import Position
 from harness.traces.json_stream import JsonStream, open_json
@@ -101,6 +101,14 @@ class _Named(Struct):
 class _Symbol(Struct):
     kernel_id: int
     formatted_kernel_name: str
+    vgpr_count: int | None = field(default=None, name="arch_vgpr_count")
+    accum_vgpr_count: int | None = None
+    sgpr_count: int | None = None
+
+    @property
+    def registers(self) -> dict[str, int]:
+        counts = {name: getattr(self, name) for name in ("vgpr_count", "accum_vgpr_count", "sgpr_count")}
+        return {name: count for name, count in counts.items() if count is not None}
 
 
 class _Domain(Struct):
@@ -125,6 +133,7 @@ class _Tables:
         self.domains: list[_Domain] = []
         self.marker_texts: dict[int, str] = {}
         self.counter_names: dict[int, str] = {}
+        self.registers: dict[int, dict[str, int]] = {}  # by kernel id
         self._kernel_names: dict[int, str] = {}
         self._range_names: dict[int, str] = {}
 
@@ -133,7 +142,9 @@ class _Tables:
         if member == "metadata":
             self.pid = str(stream.value(_Metadata).pid)
         elif member == "kernel_symbols":
-            self._kernel_names = {one.kernel_id: one.formatted_kernel_name for one in stream.values(_Symbol)}
+            for symbol in stream.values(_Symbol):
+                self._kernel_names[symbol.kernel_id] = symbol.formatted_kernel_name
+                self.registers[symbol.kernel_id] = symbol.registers
         elif member == "counters":
             self.counter_names = {counter.id.handle: counter.name for counter in stream.values(_Named)}
         elif member == "strings":
@@ -280,7 +291,7 @@ def _event(event: _Event, tables: _Tables) -> Record:
         id=id_,
         process=tables.pid,
         category=domain.kind,
-        fields=_fields(event),
+        fields=_fields(event, tables),
     )
 
 
@@ -310,7 +321,7 @@ def _counters(collections: Iterable[_Collection], tables: _Tables) -> Iterator[R
             yield Record(Kind.COUNTER, name, 0, id=id_, process=tables.pid, fields=fields, value=total, is_timed=False)
 
 
-def _fields(event: _Event) -> dict[str, Any]:
+def _fields(event: _Event, tables: _Tables) -> dict[str, Any]:
     fields = {
         "record_size": event.size,
         "bytes": event.allocation_size if event.bytes is None else event.bytes,
@@ -322,6 +333,7 @@ def _fields(event: _Event) -> dict[str, Any]:
         fields["thread_id"] = event.thread_id  # of the call that started this work
     if dispatch := event.dispatch_info:
         grid, workgroup = dispatch.grid_size, dispatch.workgroup_size
+        fields |= tables.registers.get(dispatch.kernel_id, {})
         fields |= {
             "agent": dispatch.agent_id.handle,
             "queue": dispatch.queue_id.handle,
