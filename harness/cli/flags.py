@@ -33,6 +33,12 @@ def _seconds(text: str) -> float:
     return value
 
 
+def _fraction(text: str) -> float:
+    if not re.fullmatch(r"\d{0,3}\.?\d+", text, re.ASCII):
+        raise ValueError("a fraction, such as 0.05 for 5%")
+    return float(text)
+
+
 def _shard(text: str) -> Shard:
     parts = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text, re.ASCII)
     if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
@@ -82,6 +88,7 @@ def plain_path(name: str, help_: str) -> Flag:
 # For each framework whose case files need no suite, the help of its flag --FRAMEWORK-cases.
 CASE_FILE_FLAGS: Registry[str] = Registry("case file flags", {})
 
+VAR = Flag("var", "NAME=VALUE for one of the suite's [vars]. Repeatable.", "list", _variable)
 SELECTION = (
     Flag("suite", "A suite's name or folder. Repeat it for more.", "list"),
     Flag("ctest", "The folder of a CMake build, whose CTest tests then need no suite.", convert=Path),
@@ -91,7 +98,7 @@ SELECTION = (
     Flag("tag", "Only cases with this tag. Repeat it for any of several.", "list"),
     Flag("exclude_tag", "Leave out cases with this tag. Repeatable.", "list"),
     Flag("changed_since", "Leave out cases whose `touches` match no file that has changed since this git revision."),
-    Flag("var", "NAME=VALUE for one of the suite's [vars]. Repeatable.", "list", _variable),
+    VAR,
 )
 SHARD = Flag("shard", "I/N: run only the Ith of N parts of the selection, counted from 1.", convert=_shard)
 FAILED = Flag("failed", "Only the cases that failed or did not finish in the last run with this --out.", "switch")
@@ -149,6 +156,22 @@ HISTORY = Flag(
 SEED = Flag("seed", "Chooses what is damaged. The same seed chooses the same.", "value", _whole_number(0), "0")
 RUNS = Flag("run", "The --out folder of a run. The flag may be left out.", "list", Path, takes_plain_words=True)
 PAGE = Flag("page", "Also write a page with plots to this file.", convert=Path)
+BISECT = (
+    Flag("good", "A commit at which the case passes."),
+    Flag("bad", "A later commit at which it is red. Default: HEAD.", default="HEAD"),
+    Flag("suite", "The name or folder of the suite, which must be in the repository.", "list"),
+    Flag("match", "The name of the case.", "list"),
+    VAR,
+    Flag("build", "A shell command to run at the top of each commit first. If it fails, the commit is skipped."),
+    Flag("out", "The folder for the results of each try. Default: a new temporary one.", convert=Path),
+)
+DIFF = (
+    plain_path("before", "A trace, a case's folder or a results folder."),
+    plain_path("after", "The same of a later run."),
+    Flag(
+        "fail_slower", "Exit with 1 if anything is slower by more than this fraction, such as 0.05.", convert=_fraction
+    ),
+)
 HISTORY_TASK = (
     Flag("db", "The history file. It is created if there is none.", convert=Path),
     Flag("match", "Report only cases whose name matches this glob. Repeatable.", "list"),

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from collections.abc import Callable
 
 from harness.cli import flags
@@ -155,6 +156,21 @@ def report(values: Values) -> int:
     return runs.report(values.run, Output(values.out, values.junit), values.history)
 
 
+@_task(*flags.DIFF, flags.JSON, flags.PAGE)
+def diff(values: Values) -> int:
+    """Say where the time went between two traces or two results folders: diff BEFORE AFTER."""
+    from harness.commands.diff import diff, gate
+    from harness.diff.words import as_json, as_table
+
+    difference = diff(values.before, values.after, values.fail_slower, values.page)
+    print(json.dumps(as_json(difference), indent=2) if values.json else for_console(as_table(difference)))
+    if values.fail_slower is None:
+        return ExitCode.PASSED
+    exit_code, lines = gate(difference, values.fail_slower)
+    print(for_console("\n".join(lines)), file=sys.stderr if values.json else sys.stdout)
+    return exit_code
+
+
 @_task(flags.RUNS, *flags.HISTORY_TASK, flags.JSON, flags.PAGE)
 def history(values: Values) -> int:
     """Add runs to a history, and say what is flaky and what has changed: history --db FILE [DIR...]"""
@@ -175,6 +191,14 @@ def history(values: Values) -> int:
     else:
         print_summary(summary)
     return ExitCode.PASSED
+
+
+@_task(*flags.BISECT, *flags.TARGET)
+def bisect(values: Values) -> int:
+    """Find the first commit at which a case is red: bisect --good REV --bad REV --suite S --match CASE."""
+    from harness.cli.bisecting import run_bisect
+
+    return run_bisect(values)
 
 
 @_task(flags.FOLDER, flags.ADD, flags.CMAKE_BUILD)

@@ -1,12 +1,14 @@
-"""How well a history finds changes, and what it costs when it is large."""
+"""How well `history` and `diff` find changes, and what a large history costs."""
 
 from random import Random
 
 import msgspec
 
 from harness.core.model import Report
+from harness.diff.profile import load_profile
 from harness.history.database import open_database
-from tests.bench.measure import cost
+from tests.bench.measure import cost, shared
+from tests.diff.resampling import REAL_TRACE, rates_of_diff, steady_kernels
 from tests.history.support import rates_of_shifts, result, synthetic_run, synthetic_series, write_runs
 from tests.support import HARNESS
 
@@ -42,4 +44,14 @@ def history(project, _):
     yield f"the report, with a page of {page_size / 1e6:.1f} MB: {reporting} (target 10 s)", reporting.seconds < 10
 
 
-BENCHMARKS = (shifts, history)
+def diff(*_):
+    profile = load_profile(shared(REAL_TRACE))
+    every_kernel, steady = sorted({key.name for key in profile.measurements}), steady_kernels(profile)
+    quiet, found = rates_of_diff(profile, seed=2000, trials=100, to_slow=every_kernel)
+    yield f"{quiet:.0%} of diffs against a resampled copy report nothing (target 95%)", quiet >= 0.95
+    yield f"{found:.0%} of diffs report just the kernel of 40 that was made 10% slower", found >= 0.8
+    _, found = rates_of_diff(profile, seed=2001, trials=100, to_slow=steady)
+    yield f"{found:.0%} do if it is one of the {len(steady)} of {len(every_kernel)} that are steady", found >= 0.95
+
+
+BENCHMARKS = (shifts, history, diff)

@@ -1,0 +1,1 @@
+"""Where the time went between two traces, or between two runs."""
