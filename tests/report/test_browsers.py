@@ -6,7 +6,10 @@ import shutil
 from urllib.parse import quote
 
 import pytest
+from msgspec.structs import replace
 
+from harness.core.model import Finding, Report, Result, Verdict
+from harness.report import html
 from tests.report.browser import MARKUP, ChromiumTab, chromium, firefox, serving
 from tests.report.red_run import LONG_METRIC, red_run
 from tests.support import Project, wait_until
@@ -180,7 +183,7 @@ def test_the_timeline_joins_launches_to_kernels_and_zooms(tab):
 def test_the_list_sorts_by_time_and_the_chart_shows_the_slots(tab, project):
     tab.of("#order", "one.focus()")
     tab.press("s")
-    seconds = {f"s/{name}": float(f"{result['wall_seconds']:.4g}") for name, result in project.results.items()}
+    seconds = {f"s/{name}": float(f"{result['wall_seconds']:.3g}") for name, result in project.results.items()}
     wait_until(lambda: [seconds[name] for name in shown(tab)] == sorted(seconds.values(), reverse=True))
     assert tab.texts(f"{case('hang')} > summary i")[0].endswith(" s")
 
@@ -283,6 +286,17 @@ def test_devices_and_tools_are_labelled_and_searched(tab):
     search(tab, "host")
     assert "s/hang" in shown(tab)
     assert "s/lockstep [replay]" not in shown(tab)
+
+
+def test_a_case_in_brief_opens_by_its_name(tab, server, project):
+    failure = Result("s", "c", "c", Verdict.FAILED, (Finding("exit", "exit code 1"),), rerun="again")
+    results = tuple(replace(failure, name=f"c{number}") for number in range(402))
+    (project.folder / "many.html").write_bytes(html.render(Report(started="", results=results)))
+    tab.go_to(f"{server}/many.html")
+    search(tab, "c401")
+    assert tab.texts("kbd") == []
+    tab.click("[href='#s/c401']")
+    wait_until(lambda: tab.texts("kbd, kbd + button") == ["again", "Copy"])
 
 
 def test_it_reads_under_the_policy_of_jenkins(tab, server):

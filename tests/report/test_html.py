@@ -37,7 +37,7 @@ def test_a_red_case_in_brief_still_has_its_files_and_whole_commands():
         )
         for n in range(401)
     ]
-    last = parser.fromstring(page(results)).xpath("//details")[-1]
+    last = parser.fromstring(page(results)).xpath("//div[@class='batch']/*")[-1]
     assert not last.xpath(".//dl")
     assert last.xpath(".//a/@href") == ["#s/c400", "400/repro.sh", "400/trace/a%20b%23.txt"]
     assert last.xpath(".//kbd/text()") == [bless]

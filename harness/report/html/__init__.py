@@ -4,7 +4,8 @@ import functools
 import hashlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 from urllib.parse import quote
 
 from harness.core.model import GPU_SIM, Report, Result, Verdict
@@ -39,7 +40,7 @@ def render(report: Report) -> bytes:
         report=report,
         results=results,
         shared=shared,
-        cases=_cases(templates.get_template("case.html").module.case, results, shared),  # type: ignore[attr-defined]
+        cases=_cases(templates.get_template("case.html").module, results, shared),
         counts={verdict: counts[verdict] for verdict in _ORDER if counts[verdict]},
         chart=slots.chart_of(report),
         labels=sorted({result.label for result in results}),
@@ -53,26 +54,24 @@ def _place_in_list(result: Result) -> tuple[int, bool, bool]:
     return _ORDER.index(result.verdict), result.is_unfinished, result.verdict is Verdict.PASSED and not has_warning
 
 
-def _cases(macro: Callable[..., str], results: Sequence[Result], shared: Sequence[Cause]) -> list[str]:
+def _cases(macros: Any, results: Sequence[Result], shared: Sequence[Cause]) -> list[str]:
     """The HTML of each case. Those with a cause of their own are the first to be shown in full."""
     numbers = {result.title: number for number, cause in enumerate(shared, 1) for result in cause.results}
     limit = min(300, _CHARACTERS_OF_CAUSES // max(1, len(results)))
 
-    def html(index: int, in_full: bool) -> str:
-        result = results[index]
-        is_open = index == 0 and result.verdict.is_red and not shared
-        return macro(result, numbers.get(result.title), in_full, limit, is_open)
-
     def urgency(index: int) -> tuple[bool, bool]:
         return results[index].verdict is Verdict.PASSED, results[index].title in numbers
 
-    cases = [html(index, in_full=False) for index in range(len(results))]
+    cases = [macros.in_brief(result, numbers.get(result.title), limit) for result in results]
     size = sum(map(len, cases))
     for count, index in enumerate(sorted(range(len(results)), key=urgency)[:_MOST_IN_FULL]):
         if count >= _FEWEST_IN_FULL and size > _BYTES_OF_CASES:
             break
-        brief, cases[index] = cases[index], html(index, in_full=True)
-        size += len(cases[index]) - len(brief)
+        result = results[index]
+        is_open = index == 0 and result.verdict.is_red and not shared
+        in_full = macros.in_full(result, numbers.get(result.title), is_open)
+        size += len(in_full) - len(cases[index])
+        cases[index] = in_full
     return cases
 
 

@@ -1,3 +1,4 @@
+const OPENABLE = ".batch > *, .shared"; // a case or a shared cause
 const filters = document.getElementById("filters");
 const search = document.getElementById("search");
 const order = document.getElementById("order");
@@ -45,13 +46,12 @@ function showList() {
 
 function sort() {
   shownOrder = order.value;
-  const rows = cases.map((one) => ({
-    one,
-    name: one.querySelector("strong").textContent,
-    seconds: Number(one.querySelector("[data-s]")?.dataset.s ?? 0),
-  }));
+  const rows = cases.map((one) => {
+    const [number, unit] = (one.querySelector("i")?.textContent ?? "0 s").split(" ");
+    return { one, name: one.querySelector("b + *").textContent, time: number * NANOSECONDS_IN[unit] };
+  });
   const names = new Intl.Collator("en", { numeric: true });
-  if (shownOrder === "time") rows.sort((a, b) => b.seconds - a.seconds);
+  if (shownOrder === "time") rows.sort((a, b) => b.time - a.time);
   if (shownOrder === "name") rows.sort((a, b) => names.compare(a.name, b.name));
   const size = batches[0]?.childElementCount;
   rows.forEach(({ one }, index) => batches[Math.floor(index / size)].append(one));
@@ -60,24 +60,25 @@ function sort() {
 // Shows the case or the cause that the address names. Filters that would hide it are cleared.
 function reveal() {
   const hash = location.hash;
-  const target = document.getElementById(hash.slice(1))?.closest("details");
+  const target = document.getElementById(hash.slice(1))?.closest(OPENABLE);
   if (!target) return;
   if (target.hidden) {
     history.replaceState(history.state, "", location.pathname + hash);
     loadFilters();
   }
-  target.open = true;
-  target.firstElementChild.focus({ preventScroll: true });
+  target.setAttribute("open", "");
+  prepare(target);
+  target.querySelector("summary, a").focus({ preventScroll: true });
   target.scrollIntoView();
 }
 
 // Buttons are added only when a case is opened, since ten thousand cases must load at once.
-function prepare(details) {
-  if (!details.open || prepared.has(details)) return;
-  prepared.add(details);
-  details.querySelectorAll("kbd").forEach(addCopyButton);
-  details.querySelectorAll(".timeline").forEach(makeZoomable);
-  for (const lanes of details.querySelectorAll(".scrolls:has(mark)")) {
+function prepare(opened) {
+  if (!opened.hasAttribute("open") || prepared.has(opened)) return;
+  prepared.add(opened);
+  opened.querySelectorAll("kbd").forEach(addCopyButton);
+  opened.querySelectorAll(".timeline").forEach(makeZoomable);
+  for (const lanes of opened.querySelectorAll(".scrolls:has(mark)")) {
     lanes.scrollLeft = lanes.querySelector("mark").getBoundingClientRect().right - lanes.getBoundingClientRect().right + 16;
   }
 }
@@ -96,7 +97,7 @@ function addCopyButton(command) {
 
 // Back from a log returns to the cases that were open.
 function saveOpenCases() {
-  const open = [...document.querySelectorAll("details[open] > p[id]")].map((one) => one.id);
+  const open = [...document.querySelectorAll("details[open] > p[id], div[open]")].map((one) => one.id);
   history.replaceState({ open }, "");
 }
 
@@ -118,6 +119,6 @@ addEventListener("keydown", (event) => {
   search.focus();
 });
 loadFilters();
-for (const id of history.state?.open ?? []) document.getElementById(id)?.closest("details").setAttribute("open", "");
+for (const id of history.state?.open ?? []) document.getElementById(id)?.closest(OPENABLE).setAttribute("open", "");
 addEventListener("load", () => history.state?.open || reveal());
-document.querySelectorAll("details[open]").forEach(prepare);
+document.querySelectorAll("[open]").forEach(prepare);

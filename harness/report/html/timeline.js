@@ -1,8 +1,9 @@
 // A timeline's positions are percentages, so it zooms by growing wider than its view, and pans by scrolling.
 const MOST_ZOOM = 4096; // browsers lose precision in wider pictures
+const NANOSECONDS_IN = { s: 1e9, ms: 1e6, µs: 1e3, ns: 1 };
 
 function asTime(nanoseconds) {
-  const [unit, size] = [["s", 1e9], ["ms", 1e6], ["µs", 1e3]].find(([, size]) => nanoseconds >= size) ?? ["ns", 1];
+  const [unit, size] = Object.entries(NANOSECONDS_IN).find(([, size]) => nanoseconds >= size) ?? ["ns", 1];
   return `${Number((nanoseconds / size).toPrecision(3))} ${unit}`;
 }
 
