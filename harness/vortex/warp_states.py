@@ -1,5 +1,6 @@
 """Says what each warp was doing when a log ended."""
 
+import itertools
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from harness.vortex.logs.instruction import IDLE, Instruction, WarpKey, lanes
 _REMEMBERED = 256  # instructions of each warp
 _LOOP_VISITS = 8  # a PC that is among them this often is in a loop
 _MOST_LISTED = 32
+_MOST_NAMED = 3  # in a summary
 _ENDED = "ended"
 
 
@@ -45,8 +47,6 @@ def warp_states(log: VortexLog) -> WarpStates:
     # Before 3.0, simx executes an instruction as it prints it, and its pipeline only keeps time.
     is_pipelined = log.dialect.driver == "rtlsim" or log.dialect.generation == "3.0"
     states = [_state(warps[key], is_pipelined) for key in sorted(warps)]
-    unfinished = Counter(state for state, _ in states if state != _ENDED)
-    summary = "; ".join(f"{counted(count, 'warp')} {state}" for state, count in unfinished.most_common(2))
 
     unfinished_first = sorted(states, key=lambda entry: entry[0] == _ENDED)
     lines = ["Where each warp stood:"]
@@ -54,12 +54,35 @@ def warp_states(log: VortexLog) -> WarpStates:
         lines.append(f"  {instruction.place}: {state}; line {instruction.line}: {instruction}")
     if len(states) > _MOST_LISTED:
         lines.append(f"  and {len(states) - _MOST_LISTED} more")
-    return WarpStates(summary, "\n".join(lines))
+    return WarpStates(_summary(states), "\n".join(lines))
+
+
+def _summary(states: Sequence[tuple[str, Instruction]]) -> str:
+    """The two commonest states of unfinished warps. Waiting comes last, since another warp is to blame for it."""
+    by_state = defaultdict(list)
+    for state, instruction in states:
+        if state != _ENDED:
+            by_state[state].append(instruction)
+    parts = []
+    for state in sorted(by_state, key=lambda state: (state.startswith("waiting"), -len(by_state[state])))[:2]:
+        warps = by_state[state]
+        names = f" ({_names_of(warps)})" if len(warps) <= _MOST_NAMED else ""
+        parts.append(f"{counted(len(warps), 'warp')} {state}{names}")
+    return "; ".join(parts)
+
+
+def _names_of(warps: Sequence[Instruction]) -> str:
+    """Such as `core 0, warp 1 and warp 3`."""
+    by_core = itertools.groupby(warps, key=lambda instruction: instruction.core)
+    return "; ".join(f"core {core}, " + " and ".join(f"warp {one.warp}" for one in own) for core, own in by_core)
 
 
 def _state(recent: Sequence[Instruction], is_pipelined: bool) -> tuple[str, Instruction]:
     """Describes a warp from its last instructions. Returns the description, and the instruction that it refers to."""
     last = recent[-1]
+    repeats = itertools.takewhile(lambda instruction: instruction.pc == last.pc, reversed(recent))
+    if len(list(repeats)) >= _LOOP_VISITS:  # even an instruction that should have ended the warp
+        return f"looping on {last.opcode} at PC {last.pc}", last
     stops_all_threads = last.opcode == "TMC" and all(set(lanes(value)) <= {"0x0", IDLE} for value in last.sources)
     if stops_all_threads or last.opcode in ("ECALL", "EBREAK"):
         return _ENDED, last

@@ -78,6 +78,17 @@ def test_a_pass_line_does_not_outrank_a_fault(project):
     assert story(results["watchdog"]).count("waiting at the barrier at PC 0x80000058") == 4
 
 
+def test_a_warp_that_repeats_its_last_instruction_is_named_and_not_taken_for_ended(project):
+    lines = lines_of(PAIR, "simx")
+    end = next(number for number, line in enumerate(lines) if "Instr: TMC x0, cid=0, wid=3" in line)
+    tmc = "".join(lines[end - 1 : end + 2])
+    uuid = int(re.search(r"#(\d+)", tmc)[1])
+    repeats = [tmc.replace(str(uuid), str(uuid + number)) for number in range(20)]
+    hung = project.write("simx.log", "".join(lines[: end - 1] + repeats))
+    project.suite(case("a", [hung], ending="timed_out = true")).regress()
+    assert "1 warp looping on TMC at PC 0x80000158 (core 0, warp 3)" in cause(project.results["a [replay]"])
+
+
 def changed(project, old, new, drivers=("simx", "rtlsim")):
     """Copies of a real pair with one text replaced."""
     texts = {driver: "".join(lines_of(PAIR, driver)) for driver in ("simx", "rtlsim")}
