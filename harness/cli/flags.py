@@ -186,6 +186,7 @@ COMPARISON = (
     Flag("only", "Compare only events whose name matches this glob. Repeatable.", "list"),
     Flag("ignore", "Leave out events whose name matches this glob. Repeatable.", "list"),
     Flag("any_count", "Events that match this glob must occur, however often. Repeatable.", "list"),
+    Flag("elf", "The kernel's ELF file, to name the function and source line of each PC.", convert=Path),
 )
 VERIFICATION = (
     plain_path("path", "A trace file, a tool's output folder or a case's folder."),

@@ -106,7 +106,7 @@ def compare(values: Values) -> int:
     from harness.commands.compare import compare_traces
 
     rules = Rules(values.mode, values.only, values.ignore, values.any_count)
-    return print_verdict(*compare_traces(values.golden, values.actual, rules))
+    return print_verdict(*compare_traces(values.golden, values.actual, rules, values.elf))
 
 
 @_task(*flags.VERIFICATION)

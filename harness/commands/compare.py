@@ -7,6 +7,7 @@ from harness.checks.golden.behaviour import Rules
 from harness.checks.golden.comparison import compare
 from harness.checks.golden.golden_file import read_side
 from harness.checks.stored import holds
+from harness.core.errors import HarnessError
 from harness.core.files import short_path
 from harness.core.model import Finding
 from harness.core.registry import Registry
@@ -18,16 +19,18 @@ from harness.traces.trace import Trace
 Judgement = tuple[list[Finding], str]  # the findings, and what to say if none of them is red
 
 # A plugin's comparison returns None for files that are not its own.
-_OF_PLUGINS: Registry[Callable[[Path, Path, Rules], Judgement | None]] = Registry("comparisons", {})
+_OF_PLUGINS: Registry[Callable[[Path, Path, Rules, Path | None], Judgement | None]] = Registry("comparisons", {})
 
 
-def compare_traces(golden: Path, actual: Path, rules: Rules) -> Judgement:
-    """Compares two files or folders, each a trace or a golden. Raises BadTrace or OSError."""
+def compare_traces(golden: Path, actual: Path, rules: Rules, elf: Path | None = None) -> Judgement:
+    """Compares two files or folders, each a trace or a golden. `elf` has the code. Raises BadTrace or OSError."""
     for path in (golden, actual):
         path.stat()  # report that a file is missing before reporting that the other is damaged
     for comparison in _OF_PLUGINS.values():
-        if judgement := comparison(golden, actual, rules):
+        if judgement := comparison(golden, actual, rules, elf):
             return judgement
+    if elf:
+        raise HarnessError("--elf has an effect only where a simulator's instructions are compared; remove it")
     return _compare_behaviour(golden, actual, rules)
 
 

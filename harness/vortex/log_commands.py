@@ -20,14 +20,24 @@ from harness.vortex import instruction_golden, lockstep
 from harness.vortex.counters import implausible_counters
 from harness.vortex.logs import VortexLog
 from harness.vortex.patterns import FAIL_REGEX, PASS_REGEX
+from harness.vortex.source_lines import SourceLines
 from harness.vortex.warp_states import warp_states
 
 _MONITORS = Supervision(fail_regex=FAIL_REGEX)
 _LAST_LINES = 8
 
 
-def compare_logs(first: Path, second: Path, rules: Rules) -> tuple[list[Finding], str] | None:
+def compare_logs(first: Path, second: Path, rules: Rules, elf: Path | None) -> tuple[list[Finding], str] | None:
     """Returns the findings, and the line to print if none is a failure. Returns None if the files are not Vortex's."""
+    source_lines = SourceLines(elf) if elf else None
+    judgement = _compare(first, second, rules)
+    if not (judgement and source_lines):
+        return judgement
+    findings, success = judgement
+    return [source_lines.added_to(finding) for finding in findings], success
+
+
+def _compare(first: Path, second: Path, rules: Rules) -> tuple[list[Finding], str] | None:
     paths = first, second
     logs = [log for log in map(_as_log, paths) if log]
     goldens = [path for path in paths if holds(path, instruction_golden.KIND)]

@@ -6,11 +6,14 @@ from typing import ClassVar, TypeVar
 from harness.checks.check import Check
 from harness.checks.finished_case import FinishedCase
 from harness.checks.step_files import StepFiles
-from harness.core.errors import HarnessError
+from harness.core.errors import EXPLAINED, HarnessError, explain
+from harness.core.model import WORK_FOLDER, Finding
 from harness.core.spec import CheckSpec
 from harness.traces.record import BadTrace
 from harness.vortex.case_spec import as_vortex_case
 from harness.vortex.logs import LOG_NAME, VortexLog
+from harness.vortex.source_lines import ELF_NAME, SourceLines
+from harness.vortex.tree import find_tree
 
 Spec = TypeVar("Spec", bound=CheckSpec)
 
@@ -52,3 +55,22 @@ def whole_logs_of(finished: FinishedCase) -> dict[str, VortexLog]:
         if (name := log_of(files).path.name) in files.outcome.cut_logs:
             raise BadTrace(f"{files.step.name}: {name} was cut, so its trace is not whole; raise `output_limit`")
     return logs_of(finished)
+
+
+def with_source_lines(finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
+    """The findings, with the source of each PC that they name. That needs a kernel.elf, which the app has built."""
+    folders = [*(files.folder for files in finished.steps), finished.folder / WORK_FOLDER]
+    app = Path(as_vortex_case(finished.case.spec).vortex.app)
+    if app.is_absolute():
+        folders.append(app)
+    elif app.name and (tree := find_tree()) and (in_tree := tree.app_folder(str(app))):
+        folders.append(in_tree)
+    elves = [folder / ELF_NAME for folder in folders if (folder / ELF_NAME).is_file()]
+    if not elves or not any(finding.is_red for finding in findings):
+        return findings
+    try:
+        source_lines = finished.last_step.cached("source lines", lambda: SourceLines(elves[0]))
+    except EXPLAINED as error:
+        note = Finding("trace", f"no source lines: {explain(error)}", level="note")
+        return findings if note in findings else [*findings, note]
+    return [source_lines.added_to(finding) for finding in findings]

@@ -10,7 +10,7 @@ from harness.core.model import Checked, Finding
 from harness.core.spec import CheckSpec
 from harness.vortex import instruction_golden
 from harness.vortex.checks import probes
-from harness.vortex.checks.base import VortexCheck, whole_logs_of
+from harness.vortex.checks.base import VortexCheck, whole_logs_of, with_source_lines
 
 
 class InstructionsSpec(CheckSpec, frozen=True, tag="instructions"):
@@ -35,7 +35,7 @@ class Instructions(VortexCheck[InstructionsSpec]):
             actual = instruction_golden.observe(log)
             compared += actual.instructions
             if difference := instruction_golden.compare(golden, actual):
-                yield difference.of_step(name)
+                yield from with_source_lines(finished, [difference.of_step(name)])
         yield Checked(self.spec.kind, compared)
 
     def probes(self, audited: AuditedCase) -> Iterator[Probe]:

@@ -9,7 +9,7 @@ from harness.core.model import Checked, Finding
 from harness.core.spec import CheckSpec
 from harness.vortex import lockstep
 from harness.vortex.checks import probes
-from harness.vortex.checks.base import VortexCheck, log_of, whole_logs_of
+from harness.vortex.checks.base import VortexCheck, log_of, whole_logs_of, with_source_lines
 
 
 class LockstepSpec(CheckSpec, frozen=True, tag="lockstep"):
@@ -24,7 +24,7 @@ class Lockstep(VortexCheck[LockstepSpec]):
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
         comparison = lockstep.compare(*whole_logs_of(finished).values())
         yield Checked(self.spec.kind, comparison.agreed)
-        yield comparison.divergence or comparison.shortfall or comparison.agreement
+        yield from with_source_lines(finished, [comparison.divergence or comparison.shortfall or comparison.agreement])
 
     def probes(self, audited: AuditedCase) -> Iterator[Probe]:
         return probes.of_instructions(audited)
@@ -34,7 +34,8 @@ class Lockstep(VortexCheck[LockstepSpec]):
         if len(logs) != 2:
             return findings
         comparison = lockstep.compare(*logs.values())
-        return comparison.added_to(findings, [_line_of_fault(files) for files in finished.steps])
+        fault_lines = [_line_of_fault(files) for files in finished.steps]
+        return with_source_lines(finished, comparison.added_to(findings, fault_lines))
 
 
 def _line_of_fault(files: StepFiles) -> int | None:

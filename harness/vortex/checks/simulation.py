@@ -11,7 +11,7 @@ from harness.core.files import short_path
 from harness.core.model import Checked, Finding
 from harness.vortex.case_spec import as_vortex_case
 from harness.vortex.checks import probes
-from harness.vortex.checks.base import log_of, logs_of
+from harness.vortex.checks.base import log_of, logs_of, with_source_lines
 from harness.vortex.counters import implausible_counters, metrics_of
 from harness.vortex.logs import VortexLog
 from harness.vortex.warp_states import warp_states
@@ -43,7 +43,7 @@ class Simulation(Check[None]):
             if finding.level == "failure" and finding.step in unexplained:
                 finding = warp_states(log_of(unexplained.pop(finding.step))).added_to(finding)
             explained.append(finding)
-        return explained
+        return with_source_lines(finished, explained)
 
     def _wrong_device(self, name: str, log: VortexLog) -> Iterator[Finding]:
         """Yields a finding if the log of the step `name` has another shape, driver or trace than the case asked for."""

@@ -20,7 +20,7 @@ host:
 	  -I$(VORTEX_BUILD)/hw -I$(VORTEX_BUILD)/sw host.c -L$(VORTEX_BUILD)/$(RUNTIME) -lvortex -lm -o "$$OUT/host"
 
 kernel:
-	@$(RISCV)as -march=rv$(XLEN)imf_zicsr -mno-relax --defsym XLEN=$(XLEN) --defsym IS_VORTEX_3=$(IS_VORTEX_3) \
+	@$(RISCV)as -g -march=rv$(XLEN)imf_zicsr -mno-relax --defsym XLEN=$(XLEN) --defsym IS_VORTEX_3=$(IS_VORTEX_3) \
 	  --defsym COUNTERS_WANTED=$(COUNTERS_WANTED) start.s kernels/$(KERNEL).s -o "$$OUT/kernel.o"
 	@$(RISCV)ld -m elf$(XLEN)lriscv -Ttext=0x80000000 "$$OUT/kernel.o" -o "$$OUT/kernel.elf"
 	@$(RISCV)objcopy -O binary -j .text "$$OUT/kernel.elf" "$$OUT/kernel.bin"
