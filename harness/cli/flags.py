@@ -188,6 +188,7 @@ COMPARISON = (
     Flag("any_count", "Events that match this glob must occur, however often. Repeatable.", "list"),
     Flag("elf", "The kernel's ELF file, to name the function and source line of each PC.", convert=Path),
 )
+LOGS = Flag("log", "A log or a results folder. The flag may be left out.", "list", Path, takes_plain_words=True)
 VERIFICATION = (
     plain_path("path", "A trace file, a tool's output folder or a case's folder."),
     Flag("expect", "A kind of record that the tool was asked for, such as kernel. Repeatable.", "list", _domains),

@@ -2,11 +2,14 @@
 
 import json
 import sys
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from harness.core.model import ExitCode, Finding
+import msgspec
+
+from harness.core.model import Coverage, ExitCode, Finding
 from harness.core.text import as_time, counted, for_console
 from harness.runner.events import Listener
 from harness.traces.record import Kind
@@ -85,3 +88,18 @@ def print_contents_as_json(contents: "Contents") -> None:
         "counters": counters,
     }
     print(json.dumps(facts, indent=2))
+
+
+def print_coverage(coverage: Coverage, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(msgspec.to_builtins(coverage), indent=2))
+        return
+    print(f"{'executed':>9}  {'partial mask':>12}  instruction")
+    for name, count in coverage.executed.items():
+        print(for_console(f"{count:>9}  {coverage.executed_under_partial_mask.get(name, 0):>12}  {name}"))
+    print(
+        f"{counted(len(coverage.executed), 'instruction')} executed in {counted(coverage.logs, 'log')} ({coverage.isa})"
+    )
+    only_whole = [name for name in coverage.missing_under_partial_mask if name not in coverage.missing]
+    for title, names in (("Never executed", coverage.missing), ("Never under a partial mask", only_whole)):
+        print(textwrap.fill(f"{title}: {' '.join(names) or 'none'}", width=116, subsequent_indent="  "))

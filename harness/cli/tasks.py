@@ -134,6 +134,16 @@ def inspect(values: Values) -> int:
     return ExitCode.PASSED
 
 
+@_task(flags.LOGS, flags.JSON)
+def coverage(values: Values) -> int:
+    """Say which instructions a simulator has executed, and which it never did: coverage LOG_OR_RESULTS..."""
+    from harness.cli.printing import print_coverage
+    from harness.commands.coverage import coverage
+
+    print_coverage(coverage(values.log), values.json)
+    return ExitCode.PASSED
+
+
 @_task(flags.FILE, flags.TO, flags.OUTPUT)
 def convert(values: Values) -> int:
     """Write a trace for a spreadsheet or the Perfetto UI: convert FILE --to csv|perfetto --output FILE."""

@@ -10,6 +10,7 @@ ENTRIES = {
     "abort patterns": {"vortex": "harness.vortex.patterns:ABORTS"},
     "formats": {"vortex": "harness.vortex.logs:VortexLog"},
     "comparisons": {"vortex": "harness.vortex.log_commands:compare_logs"},
+    "coverages": {"vortex": "harness.vortex.coverage:coverage"},
     "implicit checks": {"vortex": "harness.vortex.checks.simulation:Simulation"},
     "checks": {
         "lockstep": "harness.vortex.checks.lockstep:Lockstep",
