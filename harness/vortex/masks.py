@@ -15,12 +15,13 @@ _COUNTER = "performance counters"
 _UNWRITTEN = "never-written float registers"
 _TOKEN = "split tokens"
 _STALE = "registers of an earlier launch"
+_FIRST_STEP = "first steps of packed loads"
 
 _COUNTER_CSR = re.compile(r"0xb[0189][0-9a-f]")
 _LOAD_OR_STORE = re.compile(r"F?(?P<direction>[LS])(?P<size>[BHWD])U?")
 _BYTES_BY_SIZE = {"B": 1, "H": 2, "W": 4, "D": 8}
 _ACROSS_LANES = ("VOTE", "SHFL")
-_MAY_BE_AN_ORIGIN = ("CSRR", "SPLIT")
+_MAY_BE_AN_ORIGIN = ("CSRR", "SPLIT", "PACKL")
 
 # For each lane, why its value is masked, or "" if it is not. So `max` of several gives a reason if any has one.
 Origins = list[str]
@@ -57,6 +58,9 @@ class Masks:
             before = registers.get(name) or _unwritten(name, width)
             by_lane = zip(instruction.mask, result, before, strict=False)
             registers[name] = [new if bit == "1" else old for bit, new, old in by_lane]
+        if instruction.opcode.startswith("PACKL"):
+            # Each log shows an unfinished result, in its own way. The finished one is compared where it is read.
+            result = [_FIRST_STEP] * width
         if not any(result):
             return instruction
 
