@@ -189,6 +189,14 @@ COMPARISON = (
     Flag("elf", "The kernel's ELF file, to name the function and source line of each PC.", convert=Path),
 )
 LOGS = Flag("log", "A log or a results folder. The flag may be left out.", "list", Path, takes_plain_words=True)
+FUZZING = (
+    Flag("seconds", "Start no further seed after this long. Default: 60.", convert=_seconds, default="60"),
+    Flag("seed", "The first seed. The next ones count up. Default: 1.", "value", _whole_number(0), "1"),
+    Flag("out", "The suite that gets the failing kernels. Default: build/fuzz.", convert=Path, default="build/fuzz"),
+    Flag("macro", "A macro for building the simulators, as in --macro=-DNUM_THREADS=8. Repeatable.", "list"),
+    Flag("with_known", "Also generate what the simulators are known to execute differently.", "switch"),
+    Flag("fail_fast", "Start no further seed after the first failure.", "switch"),
+)
 VERIFICATION = (
     plain_path("path", "A trace file, a tool's output folder or a case's folder."),
     Flag("expect", "A kind of record that the tool was asked for, such as kernel. Repeatable.", "list", _domains),

@@ -144,6 +144,14 @@ def coverage(values: Values) -> int:
     return ExitCode.PASSED
 
 
+@_task(*flags.FUZZING, flags.JOBS)
+def fuzz(values: Values) -> int:
+    """Run random kernels on two simulators in lockstep, and shrink each one on which they differ."""
+    from harness.cli import fuzzing
+
+    return fuzzing.fuzz(values)
+
+
 @_task(flags.FILE, flags.TO, flags.OUTPUT)
 def convert(values: Values) -> int:
     """Write a trace for a spreadsheet or the Perfetto UI: convert FILE --to csv|perfetto --output FILE."""

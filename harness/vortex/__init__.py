@@ -11,6 +11,7 @@ ENTRIES = {
     "formats": {"vortex": "harness.vortex.logs:VortexLog"},
     "comparisons": {"vortex": "harness.vortex.log_commands:compare_logs"},
     "coverages": {"vortex": "harness.vortex.coverage:coverage"},
+    "fuzzers": {"vortex": "harness.vortex.kernels.fuzzer:VortexFuzzer"},
     "implicit checks": {"vortex": "harness.vortex.checks.simulation:Simulation"},
     "checks": {
         "lockstep": "harness.vortex.checks.lockstep:Lockstep",

@@ -53,10 +53,14 @@ class VortexCaseSpec(CaseSpec, frozen=True):
         if table.get("tool") != "vortex":
             return table
         own = table.get("vortex", {})
-        vortex = _defaults_for_checks(table) | own | _keys_from_axes(own, axes)
+        own = own | _keys_from_axes(own, axes)
+        is_assembly = "random" in own or "assembly" in own
+        if is_assembly:  # it checks nothing itself
+            table = {"check": [{"kind": "lockstep"}]} | table
+        vortex = _defaults_for_checks(table) | own
         if _needs_late_paths(vortex, table.get("env", {})):
             vortex["in_place"] = True
-        prints_no_pass_line = "target" in vortex or "run" in table
+        prints_no_pass_line = is_assembly or "target" in vortex or "run" in table
         return table | {
             "vortex": vortex,
             "pass_regex": table.get("pass_regex", [] if prints_no_pass_line else [PASS_REGEX]),
@@ -109,6 +113,8 @@ class VortexCaseSpec(CaseSpec, frozen=True):
         vortex = self.vortex
         if vortex.app.startswith("."):
             vortex = replace(vortex, app=os.path.normpath(suite / vortex.app))
+        if vortex.assembly:
+            vortex = replace(vortex, assembly=os.path.normpath(suite / vortex.assembly))
         recordings = tuple(replace(recording, log=str(suite / recording.log)) for recording in self.recordings)
         return replace(super().with_absolute_paths(suite), vortex=vortex, replay=recordings)
 

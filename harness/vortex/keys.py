@@ -17,6 +17,8 @@ class VortexSpec(Table, frozen=True):
 
     app: str = ""
     args: Words = ()
+    random: int | str = ""
+    assembly: str = ""
     target: str = ""
     dir: str = ""
     driver: str | Words = "simx"
@@ -37,6 +39,11 @@ class VortexSpec(Table, frozen=True):
     @property
     def drivers(self) -> Words:
         return (self.driver,) if isinstance(self.driver, str) else self.driver
+
+    @property
+    def is_assembly(self) -> bool:
+        """Whether it runs a kernel in assembly, a random one or the user's, with no host program."""
+        return self.random != "" or bool(self.assembly)
 
     @property
     def shape(self) -> dict[str, int]:

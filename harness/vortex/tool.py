@@ -13,6 +13,7 @@ from harness.core.spec import CaseSpec
 from harness.machine import Machine
 from harness.tools.tool import Tool
 from harness.vortex.case_spec import VortexCaseSpec, as_vortex_case
+from harness.vortex.kernels.standalone import Standalone
 from harness.vortex.keys import SHAPE_KEYS, VortexSpec
 from harness.vortex.logs import LOG_NAME
 from harness.vortex.own_tree import OwnTree, own_tree, scratch_folder
@@ -58,7 +59,7 @@ class LiveVortex(Vortex):
 
     def validate(self, spec: CaseSpec) -> None:
         vortex = as_vortex_case(spec).vortex
-        if not (vortex.app or vortex.target or spec.run):
+        if not (vortex.app or vortex.target or vortex.is_assembly or spec.run):
             raise HarnessError("it can only be replayed; give it `vortex.app`, or unset VORTEX_BUILD")
         if vortex.app:
             self._app_argument(vortex.app)  # raises if blackbox.sh cannot take it
@@ -69,16 +70,22 @@ class LiveVortex(Vortex):
         return SIMULATOR
 
     def builds(self, spec: CaseSpec) -> tuple[Build, ...]:
+        if as_vortex_case(spec).vortex.is_assembly:
+            return tuple(self._standalone(spec).builds.values())
         return tuple(build for own in self._own_trees_of(spec) if own for build in own.builds)
 
     def shared_folder(self, spec: CaseSpec) -> str:
-        return "" if all(self._own_trees_of(spec)) else self._tree.folder
+        if as_vortex_case(spec).vortex.is_assembly or all(self._own_trees_of(spec)):
+            return ""
+        return self._tree.folder
 
     def configuration(self, spec: CaseSpec) -> str:
         return as_vortex_case(spec).vortex.configuration
 
     def steps(self, spec: CaseSpec, folder: Path) -> list[Step]:
         spec = as_vortex_case(spec)
+        if spec.vortex.is_assembly:
+            return self._standalone(spec).steps_of_case(spec.vortex, folder)
         steps = []
         for driver, own in zip(spec.vortex.drivers, self._own_trees_of(spec), strict=True):
             if own:
@@ -86,6 +93,9 @@ class LiveVortex(Vortex):
             else:
                 steps += self._steps_in_users_tree(spec, driver, folder)
         return steps
+
+    def _standalone(self, spec: CaseSpec) -> Standalone:
+        return Standalone(self._tree, as_vortex_case(spec).vortex, spec.env)
 
     def _own_trees_of(self, spec: CaseSpec) -> list[OwnTree | None]:
         """For each driver, the case's own tree, or None if it runs in the user's."""

@@ -15,9 +15,10 @@ _NOT_PLAIN_IN_QUOTES = re.compile(r'[$`"\\\n]')
 
 def validate(spec: CaseSpec, vortex: VortexSpec, recordings: Sequence[Recording]) -> None:
     """Raises HarnessError for the first mistake. The placeholders must have been filled in."""
-    ways_to_run = [way for way in (vortex.app, vortex.target, spec.run) if way]
+    ways_to_run = [way for way in (vortex.app, vortex.target, vortex.random != "", vortex.assembly, spec.run) if way]
     if len(ways_to_run) > 1 or not (ways_to_run or recordings):
-        raise HarnessError('give it one of `vortex.app`, `vortex.target` and `run`, such as vortex.app = "demo"')
+        ways = "`vortex.app`, `vortex.target`, `vortex.random`, `vortex.assembly` and `run`"
+        raise HarnessError(f'give it one of {ways}, such as vortex.app = "demo"')
     if not vortex.app and vortex.args:
         raise HarnessError("`vortex.args` has no effect without `vortex.app`; use `tool_args`")
     if not vortex.target and vortex.dir:
@@ -30,6 +31,18 @@ def validate(spec: CaseSpec, vortex: VortexSpec, recordings: Sequence[Recording]
         raise HarnessError(f"`replay` needs a recording for each of {runs}; list them, or put {{driver}} in `log`")
     if vortex.app:
         _check_safe_for_eval(spec, vortex)
+    if vortex.is_assembly:
+        _check_assembly(spec, vortex)
+
+
+def _check_assembly(spec: CaseSpec, vortex: VortexSpec) -> None:
+    """Raises HarnessError for a key that the standalone simulators cannot follow."""
+    if not set(vortex.drivers) <= {"simx", "rtlsim"}:
+        raise HarnessError("a kernel in assembly runs only on simx and rtlsim; correct `vortex.driver`")
+    if spec.tool_args:
+        raise HarnessError("`tool_args` has no effect on a kernel in assembly; remove it")
+    if vortex.random != "":
+        _require_number("random", vortex.random, r"\d{1,20}", "a whole number")
 
 
 def _check_values(vortex: VortexSpec) -> None:

@@ -29,7 +29,7 @@ class VortexCheck(Check[Spec]):
         vortex = as_vortex_case(self.case.spec).vortex
         if self.needs_two_drivers and len(vortex.drivers) != 2:
             raise HarnessError(f'the check \'{kind}\' compares two runs; set vortex.driver = ["simx", "rtlsim"]')
-        if self.needs_values and vortex.app and int(vortex.debug) < 2:
+        if self.needs_values and (vortex.app or vortex.is_assembly) and int(vortex.debug) < 2:
             raise HarnessError(f"the check '{kind}' needs a trace with values; set vortex.debug = 3")
 
     def _golden_for_generation(self, chosen_name: str, suffix: str) -> Path:

@@ -56,5 +56,5 @@ class Simulation(Check[None]):
                 yield Finding("setup", f"{file} is of a device with {key} = {found}, not {wanted}", level="error")
         if driver and name in ("simx", "rtlsim") and driver != name:
             yield Finding("setup", f"{file} is a log of {driver}", level="error")
-        if not driver and vortex.app and int(vortex.debug):
+        if not driver and (vortex.app or vortex.is_assembly) and int(vortex.debug):
             yield Finding("trace", f"{file} holds no instructions, although `vortex.debug` asks for them")

@@ -1,0 +1,148 @@
+"""The task `fuzz`: runs random kernels in lockstep, shrinks those that fail, and keeps each as a case."""
+
+import functools
+import hashlib
+import itertools
+import json
+import tempfile
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from harness.core.errors import HarnessError
+from harness.core.files import read_text, short_path, write_atomically
+from harness.core.model import Finding
+from harness.core.text import counted
+from harness.execution.link import Link, NoResult
+from harness.execution.pool import Pool, Task
+from harness.tools.fuzzer import Fuzzer, FuzzOptions
+from harness.vortex.kernels.assembly import Assembly
+from harness.vortex.kernels.generator import generate
+from harness.vortex.kernels.kernel import Kernel, pieces_in
+from harness.vortex.kernels.known import Known, known_in
+from harness.vortex.kernels.shrink import shrink
+from harness.vortex.kernels.standalone import Standalone
+from harness.vortex.kernels.trial import Bench, Failure
+from harness.vortex.keys import VortexSpec
+from harness.vortex.tree import HOW_TO_GO_LIVE, find_tree
+
+# Limits for one simulator. A kernel is said to hang only once it has had the longest.
+_SECONDS_WHILE_SHRINKING = 1
+_SECONDS_AT_FIRST = 10
+_SECONDS_AT_MOST, _IDLE_SECONDS_AT_MOST = 120, 10
+_MOST_LINES_SHOWN = 24
+
+
+class _Answer(NamedTuple):
+    """What came of one seed."""
+
+    agreed: int  # instructions
+    failure: Failure | None = None
+
+
+class VortexFuzzer(Fuzzer):
+    def __init__(self, options: FuzzOptions) -> None:
+        tree = find_tree()
+        if not tree:
+            raise HarnessError(f"fuzz runs the simulators themselves; {HOW_TO_GO_LIVE}")
+        self._options = options
+        self._simulators = Standalone(tree, VortexSpec(driver=("simx", "rtlsim"), debug=3, configs=options.configs))
+        self._avoided = frozenset() if options.with_known else known_in(self._simulators.isa)
+        self.builds = tuple(self._simulators.builds.values())
+        options.out.mkdir(parents=True, exist_ok=True)  # a bad path should not wait for the first failure
+
+    def run(self, pool: Pool, work_folders: Mapping[str, str]) -> Iterator[Finding]:
+        options = self._options
+        if self._avoided:
+            names = ", ".join(sorted(self._avoided))
+            yield Finding("fuzz", f"known differences are left out, unless you add --with-known: {names}", level="note")
+        simulators = self._simulators.as_built(work_folders)
+        end = time.monotonic() + options.seconds
+        seeds = itertools.count(options.first_seed)
+        reported: set[str] = set()
+
+        with tempfile.TemporaryDirectory(prefix="gpu-harness-fuzz-", ignore_cleanup_errors=True) as scratch:
+
+            def task_for(seed: int) -> Task[int]:
+                work = functools.partial(_try_seed, simulators, seed, self._avoided, frozenset(reported), Path(scratch))
+                return Task(seed, f"seed {seed}", work)
+
+            queue = deque(map(task_for, itertools.islice(seeds, options.jobs)))
+            for seed, answer, _ in pool.run(queue, tick=lambda _: None):
+                if isinstance(answer, NoResult):
+                    if pool.stop_reason:
+                        continue
+                    raise HarnessError(f"seed {seed}: {answer.reason}")
+                self.seeds += 1
+                self.instructions += answer.agreed
+                if answer.failure and (culprit := _culprit(answer.failure)) not in reported:
+                    reported.add(culprit)
+                    yield self._keep(answer.failure, culprit, seed)
+                if time.monotonic() < end and not (options.fail_fast and reported):
+                    queue.append(task_for(next(seeds)))
+
+    def _keep(self, failure: Failure, culprit: str, seed: int) -> Finding:
+        """Adds the kernel to the suite in --out. Returns the finding to report."""
+        assembly = Assembly(failure.kernel)
+        digest = hashlib.sha256(f"{assembly}{self._options.configs}".encode()).hexdigest()[:6]
+        name = f"{culprit.lower()}-{digest}"
+        file, suite_file = self._options.out / f"{name}.s", self._options.out / "suite.toml"
+        suite = read_text(suite_file) if suite_file.exists() else ""
+        if not file.exists():
+            write_atomically(file, f"# Shrunk from seed {seed}. {failure.finding.message}\n{assembly}".encode())
+        if f'"{name}"' not in suite:
+            write_atomically(suite_file, f"{suite}\n{self._case_table(name)}".lstrip().encode())
+
+        size = counted(len(assembly.by_pc), "instruction")
+        lines = [f"Seed {seed}, shrunk to {size} and kept as {short_path(file)}:"]
+        lines += [f"  {line}" for line in str(assembly).splitlines()[:_MOST_LINES_SHOWN]]
+        return replace(failure.finding, message=f"{culprit}: {failure.finding.message}", detail="\n".join(lines))
+
+    def _case_table(self, name: str) -> str:
+        isa = self._simulators.isa
+        configs = f", configs = {json.dumps(self._options.configs)}" if self._options.configs else ""
+        return (
+            f'[[case]]\nname = "{name}"\ntool = "vortex"\nvortex = {{ assembly = "{name}.s"{configs} }}\n'
+            f'requires = {{ vortex = ["{isa.generation}"], xlen = {isa.xlen} }}\ntimeout = 10\n'
+        )
+
+
+def _try_seed(
+    simulators: Standalone, seed: int, avoided: frozenset[Known], reported: frozenset[str], scratch: Path, link: Link
+) -> _Answer:
+    """Runs the seed's kernel, without the instructions that were reported, since they would hide all that follows."""
+    kernel = generate(seed, simulators.isa, avoided).without(reported)
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        bench = Bench(link, simulators, Path(folder))
+        failure = bench.failure_of(kernel, _SECONDS_AT_FIRST)
+        agreed = bench.agreed
+        if not failure or _symptom(failure) in reported:
+            return _Answer(agreed)
+
+        def quick_try(candidate: Kernel) -> Failure | None:
+            return bench.failure_of(candidate, _SECONDS_WHILE_SHRINKING if is_hang else _SECONDS_AT_FIRST)
+
+        is_hang = failure.finding.kind == "timeout"
+        shrunk = shrink(failure, quick_try)
+        if not is_hang:
+            return _Answer(agreed, shrunk)
+        # It may only have been slow.
+        for suspect in (shrunk.kernel, kernel):
+            if confirmed := bench.failure_of(suspect, _SECONDS_AT_MOST, _IDLE_SECONDS_AT_MOST):
+                return _Answer(agreed, confirmed)
+        return _Answer(bench.agreed)
+
+
+def _symptom(failure: Failure) -> str:
+    """The instruction at which the simulators diverged, or else the kind of failure."""
+    return failure.history[-1].opcode if failure.history else failure.finding.kind
+
+
+def _culprit(shrunk: Failure) -> str:
+    """The instruction that a shrunk kernel fails for. It is the first, since the others only show what that one did."""
+    opcodes = (piece.opcode for piece in pieces_in(shrunk.kernel.body) if piece.opcode)
+    return next(opcodes, _symptom(shrunk))

@@ -1,0 +1,32 @@
+"""What simx and rtlsim are known to execute differently. docs/fuzzing.md describes each."""
+
+import enum
+
+from harness.vortex.isa import Isa
+
+
+class Known(enum.StrEnum):
+    """A difference, by the name of its case in the bundled suite."""
+
+    CSR_IDLE_LANE = "csr-idle-lane"
+    CSR_RESULT = "csr-result"
+    EARLY_FLAGS = "early-flags"
+    FLOAT_TO_X0 = "float-to-x0"
+    GATHER_IDLE_LANE = "gather-idle-lane"
+    LATE_LOAD = "late-load"
+    LATE_ROUNDING = "late-rounding"
+    ODD_JUMP = "odd-jump"
+    SHUFFLE_IDLE_LANE = "shuffle-idle-lane"
+    TRAP = "trap"
+
+
+_IN_ALL = {Known.CSR_IDLE_LANE, Known.CSR_RESULT, Known.FLOAT_TO_X0, Known.ODD_JUMP, Known.SHUFFLE_IDLE_LANE}
+_BY_GENERATION = {
+    "2.x": {Known.TRAP},
+    "3.0": {Known.EARLY_FLAGS, Known.GATHER_IDLE_LANE, Known.LATE_LOAD, Known.LATE_ROUNDING},
+}
+
+
+def known_in(isa: Isa) -> frozenset[Known]:
+    """The differences that this generation of Vortex has, at this XLEN."""
+    return frozenset(_IN_ALL | _BY_GENERATION[isa.generation])

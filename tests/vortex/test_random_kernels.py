@@ -1,0 +1,85 @@
+"""What can be said of random kernels without a simulator."""
+
+import re
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from harness.core.model import Finding
+from harness.vortex.isa import Isa, switched_off_by
+from harness.vortex.kernels.assembly import Assembly
+from harness.vortex.kernels.generator import generate
+from harness.vortex.kernels.kernel import TEMPORARY, pieces_in, registers_in
+from harness.vortex.kernels.known import known_in
+from harness.vortex.kernels.shrink import shrink
+from harness.vortex.kernels.trial import Failure
+from tests.vortex.binutils import assemble, needs_binutils
+
+ISAS = [Isa(generation, xlen) for generation in ("2.x", "3.0") for xlen in (32, 64)]
+SPELLINGS = {"FMV.X.W": "FMV.X.S", "FMV.W.X": "FMV.S.X"}
+SHAPE = {"num_threads": 4, "num_cores": 1, "num_clusters": 1}
+
+
+def named_in(text):
+    return set(re.findall(r"\.insn .*# (\S+)", text))
+
+
+@needs_binutils
+@pytest.mark.parametrize(
+    "isa", [*ISAS, Isa("2.x", 64, switched_off_by(["-DEXT_F_DISABLE", "-DEXT_M_DISABLE"]))], ids=str
+)
+def test_a_kernel_assembles_to_exactly_the_instructions_of_its_isa(isa, tmp_path):
+    assembly = Assembly(generate(5, isa, frozenset()))
+    (tmp_path / "k.s").write_text(str(assembly))
+    elf = assemble(tmp_path / "k.elf", ["k.s"], cwd=tmp_path, xlen=isa.xlen)
+    listing = subprocess.check_output(["riscv64-unknown-elf-objdump", "-d", "-Mno-aliases", elf], text=True)
+    found = re.findall(r"(?m)^ *([0-9a-f]+):\t\w+ *\t(\S+)", listing)
+    assert [int(address, 16) for address, _ in found] == list(assembly.by_pc)
+    standard = {SPELLINGS.get(name.upper(), name.upper()) for _, name in found if not name.startswith(".")}
+    assert standard | named_in(str(assembly)) == isa.operations.keys()
+
+
+def test_a_seed_always_gives_the_same_kernel_and_another_seed_another():
+    texts = [str(Assembly(generate(seed, ISAS[0], frozenset()))) for seed in (1, 1, 2)]
+    assert texts[0] == texts[1] != texts[2]
+
+
+def assert_writes_before_it_reads(kernel):
+    written = {"x0"}
+    for line in Assembly(kernel).lines:
+        code, _, name = line.text.partition("#")
+        registers = registers_in(code)
+        if name.strip() in ("SPLIT.N", "PRED.N"):
+            registers.remove("x1")  # it only marks the negation
+        has_result = not re.match(r"f?s[bhwd] |b[eglnt]+[qzu]* |csrw ", code) and name.strip() != "WGATHER"
+        assert written >= set(registers[has_result:]), line.text
+        written |= set(registers[:1])
+
+
+@pytest.mark.parametrize("isa", ISAS, ids=str)
+def test_every_kernel_that_the_shrinker_tries_writes_its_registers_before_it_reads_them(isa):
+    """The failure here needs a store and a split with something inside."""
+
+    def failure_of(kernel):
+        assert_writes_before_it_reads(kernel)
+        opcodes = [piece.opcode for piece in pieces_in(kernel.body)]
+        is_nested = any(piece.opcode.startswith("SPLIT") and any(piece.bodies) for piece in pieces_in(kernel.body))
+        return Failure(kernel, Finding("lockstep", ""), SHAPE) if is_nested and "SB" in opcodes else None
+
+    shrunk = shrink(failure_of(generate(3, isa, known_in(isa))), failure_of).kernel
+    assert len([piece for piece in pieces_in(shrunk.body) if piece.opcode]) <= 3
+    assert not (shrunk.has_all_warps or shrunk.has_all_threads)
+
+
+def test_the_operands_of_a_branch_stay_the_same_in_all_threads():
+    kernel = generate(3, ISAS[0], frozenset())
+    kernel = replace(kernel, body=tuple(piece for piece in kernel.body if piece.opcode == "BLT"))
+
+    def failure_of(candidate):
+        assert not re.search(rf"{TEMPORARY}, (mhartid|.*\(x31\))", str(Assembly(candidate)))
+        return (
+            Failure(candidate, Finding("signal", ""), SHAPE) if candidate.body and candidate.has_all_threads else None
+        )
+
+    assert len(Assembly(shrink(failure_of(kernel), failure_of).kernel).by_pc) == 7
