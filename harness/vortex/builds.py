@@ -101,7 +101,8 @@ class TreeBuilds:
         inputs += [f"{glob.escape(tree.expanded('$(THIRD_PARTY_DIR)'))}/{pattern}" for pattern in libraries]
         variables = [f"CONFIGS={' '.join(simulator.configs)}", *simulator.switches]
         folders = simulator.makefile_folder(tree), simulator.destination(tree)
-        return self._build(str(simulator), *folders, inputs, variables, simulator.make_args)
+        build = self._build(str(simulator), *folders, inputs, variables, simulator.make_args)
+        return replace(build, name=f"standalone {build.name}") if simulator.is_standalone else build
 
     def runtime(self) -> Build:
         """libvortex.so, which apps are linked with. It loads a simulator's libraries, and is the same for all."""
