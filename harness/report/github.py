@@ -20,8 +20,11 @@ _CUT_NOTICE = b"\nThe rest is in report.html.\n"
 
 def annotations(results: Sequence[Result], workspace: Path) -> Iterator[str]:
     """Yields the workflow commands that mark red cases as errors and flaky ones as warnings."""
+    causes = causes_of(results)
+    # Each cause comes once before any comes twice, or one with many cases would use up the limit.
+    red = [one.results[0] for one in causes] + [result for one in causes for result in one.results[1:]]
     results_by_level = {
-        "error": [result for result in results if result.verdict.is_red],
+        "error": red,
         "warning": [result for result in results if result.verdict is Verdict.FLAKY],
     }
     for level, of_level in results_by_level.items():

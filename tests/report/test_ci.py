@@ -62,6 +62,11 @@ def test_githubs_limits():
     assert 900_000 < len(github.summary(red, github.SUMMARY_BYTES)) <= 1 << 20
 
 
+def test_a_cause_with_many_cases_leaves_an_annotation_for_the_next():
+    red = [Result("s", f"c{n}", "c", Verdict.ERROR, (Finding("build", f"build {n // 20} failed"),)) for n in range(21)]
+    assert "::error title=s/c20::build 1 failed" in github.annotations(red, ROOT)
+
+
 def test_text_stays_text_in_csv(project):
     project.write("trace.txt", '1 1:1 0:0:"=cmd()"\n')
     project.run("convert", "s/trace.txt", "--output", "out.csv")
