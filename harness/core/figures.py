@@ -8,7 +8,7 @@ class _Figure(Struct, frozen=True, tag_field="type"):
 
 
 class Excerpt(_Figure, frozen=True, tag="excerpt"):
-    """The lines of a log around the one that decided the verdict."""
+    """The lines of a log or a source file around the one that decided the verdict."""
 
     source: str
     first: int  # the number of the first line

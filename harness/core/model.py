@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 
 import msgspec
 
-from harness.core.figures import Figure
+from harness.core.figures import Excerpt, Figure
 from harness.core.files import short_path
 from harness.core.keys import Words
 from harness.core.spec import BuildSpec, CaseSpec, Recording, Supervision
@@ -231,6 +231,7 @@ class Finding(Data, frozen=True):
     level: Literal["error", "failure", "skip", "warning", "note"] = "failure"
     step: str = msgspec.field(default="", name="run")  # these two keep their released names in results.json
     figure: Figure | None = msgspec.field(default=None, name="exhibit")
+    source: Excerpt | None = None  # around the line of the user's code that it names
     gist: str = ""  # the message without what is particular to the case, if other cases may fail in the same way
     can_bless: bool = False  # if the change was meant, `bless` mends it
 

@@ -5,6 +5,11 @@ import fnmatch
 import re
 from collections.abc import Iterable
 
+# `FILE:LINE` of a source file. It leaves out a path that starts with `./` or `../`, as those in libc's frames do.
+SOURCE_LINE = re.compile(
+    r"(?<![\w./+-])(?!\.\.?/)([\w./+-]+\.(?:c|cc|cl|cpp|cu|cxx|f90|h|hip|hpp|py|rs|s|S):\d{1,9})(?!\d)"
+)
+
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])")
 _COMMAND_START = re.compile(r"^(?=[^\S\n]*::)", re.M)
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

@@ -18,6 +18,7 @@ from harness.runner.judge import verdict_of
 from harness.runner.options import Options
 from harness.runner.plan import Plan
 from harness.runner.rerun import Rerun
+from harness.runner.sources import with_sources
 from harness.runner.with_history import History
 from harness.suite.relations import supporting_titles
 
@@ -117,6 +118,7 @@ class Entries:
         can_bless = any(finding.can_bless for finding in result.findings) and not case.spec.is_meant_to_fail
         result = replace(
             result,
+            findings=with_sources(result.findings, Path(case.suite.folder)),
             rerun=printable(self._rerun.command_for(case)) if result.verdict.is_red else "",
             bless=printable(self._bless.command_for(case)) if can_bless else "",
             earlier_attempts=entry.attempts,

@@ -18,6 +18,7 @@ def red_run(project, fault):
     simx[at] = simx[at].replace("}", "1}", 1)
     project.write("simx.log", "".join(simx))
     project.write(f"golden/bandwidth.{LONG_METRIC}.baseline", f"gpu-harness baseline 1\n{LONG_METRIC} 120\n")
+    project.write("sum.c", f"int sum = 1 + 1;\nassert(sum == 3); // {MARKUP}\n")
     with_kernels = DATA / "roctracer/hip_ranges"
     calls = shutil.copytree(with_kernels, project.suite_folder / "hip") / "5682_hip_api_trace.txt"
     calls.write_text(re.sub(r".* hipDeviceSynchronize\(\) :7\n", "", calls.read_text()))
@@ -52,6 +53,9 @@ def red_run(project, fault):
         [[case]]
         name = "crash"
         run = ["{fault}", "segv"]
+        [[case]]
+        name = "asserts"
+        run = ["echo", "app: sum.c:2: main: Assertion `sum == 3' failed."]
         [[case]]
         name = "wordy"
         run = ["sh", "-c", "seq 200; echo the end; exit 3"]

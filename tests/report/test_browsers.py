@@ -16,7 +16,7 @@ from tests.support import Project, wait_until
 
 pytestmark = pytest.mark.slow
 
-CASES = 15
+CASES = 16
 ODD_NAME = f"fine[n={MARKUP}]"
 IS_IN_VIEW = """((box) => box.top >= 0 && box.top < innerHeight
     && one.contains(document.elementFromPoint(box.left + 3, Math.min(box.top + 3, innerHeight - 1))))
@@ -98,10 +98,10 @@ def test_it_is_one_file(tab, project):
 
 
 def test_failures_come_first_and_filters_narrow(tab):
-    assert tab.texts("h1") == ["3 passed, 1 flaky, 8 failed, 3 errors"]
+    assert tab.texts("h1") == ["3 passed, 1 flaky, 9 failed, 3 errors"]
     assert shown(tab)[:5] == ["s/copy", "s/hang", "s/fault", "s/lockstep [replay]", "s/bandwidth"]
     tab.click("input[value=failed]")
-    assert len(shown(tab)) == CASES - 8
+    assert len(shown(tab)) == CASES - 9
     tab.click("input[value=failed]")
     search(tab, "TIMEOUT still")
     assert shown(tab) == ["s/hang"]
@@ -126,6 +126,7 @@ def test_each_failure_shows_its_evidence(tab):
     ours, theirs = tab.texts(f"{opened(tab, 'lockstep [replay]')} .lanes mark")
     assert ours == f"{theirs}1"
     assert tab.texts(f"{opened(tab, 'bandwidth')} .metrics td")[:2] == ["90", "120"]
+    assert tab.texts(f"{opened(tab, 'asserts')} .excerpt mark")[0].strip() == f"2 > assert(sum == 3); // {MARKUP}"
     assert tab.of("img", "1") == []
 
 
@@ -183,12 +184,14 @@ def test_the_timeline_joins_launches_to_kernels_and_zooms(tab):
 def test_the_list_sorts_by_time_and_the_chart_shows_the_slots(tab, project):
     tab.of("#order", "one.focus()")
     tab.press("s")
-    seconds = {f"s/{name}": float(f"{result['wall_seconds']:.3g}") for name, result in project.results.items()}
-    wait_until(lambda: [seconds[name] for name in shown(tab)] == sorted(seconds.values(), reverse=True))
+    slowest_first = sorted((result["wall_seconds"] for result in project.results.values()), reverse=True)
+    seconds = {f"s/{name}": result["wall_seconds"] for name, result in project.results.items()}
+    # The page has three digits of each time.
+    wait_until(lambda: [seconds[name] for name in shown(tab)] == pytest.approx(slowest_first, rel=0.011))
     assert tab.texts(f"{case('hang')} > summary i")[0].endswith(" s")
 
     assert tab.texts("#slots td:first-child") == ["slot 1", "slot 2"]
-    tab.click(f"#slots tr:nth-child({project.results['hang']['slot']['number']}) [href='#s/hang'] rect + svg text")
+    tab.click(f"#slots tr:nth-child({project.results['hang']['slot']['number']}) [href='#s/hang']")
     wait_until(lambda: tab.of(case("hang"), "one.open") == [True])
 
 
@@ -243,6 +246,13 @@ def test_nothing_is_cut_off_on_a_phone(tab):
     assert tab.of(".metrics [scope=row]", "one.textContent") == [LONG_METRIC]
 
 
+def test_the_lane_that_differs_is_in_view_with_its_name_on_a_phone(tab):
+    tab.resize(390)
+    lockstep = ready(tab, "lockstep [replay]")
+    view, name, value = (box(tab, f"{lockstep} {part}") for part in (".scrolls", "tr:has(mark) th", ".lanes mark"))
+    assert view["left"] - 1 <= name["left"] < name["right"] <= value["left"] < value["right"] <= view["right"]
+
+
 def test_last_output_shows_its_end(tab):
     wordy = opened(tab, "wordy")
     view, text = box(tab, f"{wordy} .ending"), box(tab, f"{wordy} .ending pre")
@@ -261,7 +271,7 @@ def test_a_flaky_case_and_a_warning_say_why(tab):
 
 def test_only_failures_are_red_in_the_heading(tab):
     colours = dict(tab.of("h1 span", "[one.textContent, getComputedStyle(one).color.match(/\\d+/g).map(Number)]"))
-    red, green, _ = colours["8 failed"]
+    red, green, _ = colours["9 failed"]
     assert red > 1.5 * green
     red, green, _ = colours["3 passed"]
     assert green > 1.5 * red

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from harness.core.text import printable
+from harness.core.text import SOURCE_LINE, printable
 
 _BACKTRACES = re.compile(r"^(?=Backtrace of pid )", re.M)
 # A frame in a shared library without debug information, or in one whose source has no full path, as libc's has not.
 _LIBRARY_FRAME = re.compile(r"\s*#[1-9]\d* .* (?:from \S+\.so[.\d]*|at \.\.?/\S+)$")
 _FEWEST_FOLDED = 4
 _WORDS = re.compile(r"\w+|\W+")
-_SOURCE_LINE = re.compile(r"(?<![\w./+-])(?!\.\.?/)([\w./+-]+\.(?:c|cc|cl|cpp|cu|cxx|f90|h|hip|hpp|py|rs|s|S):\d+)")
 
 
 class DiffRow(NamedTuple):
@@ -63,7 +62,7 @@ def with_change(line: str, other: str | None) -> Markup:
 def with_source_lines(text: str) -> Markup:
     """The text as HTML, in which each `FILE:LINE` of a source file stands out."""
     html = Markup()
-    for position, piece in enumerate(_SOURCE_LINE.split(printable(text))):
+    for position, piece in enumerate(SOURCE_LINE.split(printable(text))):
         html += Markup('<b class="source">{}</b>').format(piece) if position % 2 else piece
     return html
 
