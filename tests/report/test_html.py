@@ -4,6 +4,7 @@ from urllib.parse import unquote
 
 import pytest
 from lxml import html as parser
+from msgspec.structs import replace
 
 from harness.core.model import BuildTime, Finding, Report, Result, SlotUse, Verdict
 from harness.report import html
@@ -41,6 +42,15 @@ def test_a_red_case_in_brief_still_has_its_files_and_whole_commands():
     assert not last.xpath(".//dl")
     assert last.xpath(".//a/@href") == ["#s/c400", "400/repro.sh", "400/trace/a%20b%23.txt"]
     assert last.xpath(".//kbd/text()") == [bless]
+
+
+def test_commands_give_way_before_the_page_passes_five_megabytes():
+    failure = Result("s", "c", "c", Verdict.FAILED, folder="/out/c", files=("repro.sh",), rerun="é" * 2000)
+    made = page(replace(failure, name=f"c{n}", findings=(Finding("golden", f"{n}"),)) for n in range(1500))
+    assert 4_500_000 < len(made) < 5_000_000
+    cases = parser.fromstring(made).xpath("//div[@class='batch']/*")
+    assert [bool(case.xpath(".//kbd")) for case in (cases[500], cases[-1])] == [True, False]
+    assert cases[-1].xpath("p[position() > 1]//text()")[:3] == ["Commands: in junit.xml", "Files: ", "repro.sh"]
 
 
 def test_each_name_has_a_link_of_its_own():

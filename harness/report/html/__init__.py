@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import os
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
@@ -18,7 +18,7 @@ from harness.report.html.templates import new_environment
 _ORDER = (Verdict.FAILED, Verdict.ERROR, Verdict.FLAKY, Verdict.XFAILED, Verdict.SKIPPED, Verdict.PASSED)
 # To keep the page small, only some cases are shown in full. The others have their cause, files and commands.
 _FEWEST_IN_FULL, _MOST_IN_FULL = 10, 400
-_BYTES_OF_CASES = 4_000_000
+_MOST_BYTES = 4_800_000
 _CHARACTERS_OF_CAUSES = 1_200_000  # in the rows of all cases together
 _MOST_SHARED_CAUSES = 50
 _MOST_PLATFORM_ROWS = 2000
@@ -36,17 +36,18 @@ def render(report: Report) -> bytes:
     shared = [cause for cause in causes_of(results) if cause.is_shared and not cause.results[0].is_unfinished]
     shared = sorted(shared, key=lambda cause: len(cause.results), reverse=True)[:_MOST_SHARED_CAUSES]
     counts = Counter(result.verdict for result in results)
-    page = templates.get_template("page.html").render(
+    page_with = functools.partial(
+        templates.get_template("page.html").render,
         report=report,
         results=results,
         shared=shared,
-        cases=_cases(templates.get_template("case.html").module, results, shared),
         counts={verdict: counts[verdict] for verdict in _ORDER if counts[verdict]},
         chart=slots.chart_of(report),
         labels=sorted({result.label for result in results}),
         by_platform=_by_platform(results),
     )
-    return page.encode()
+    room = _MOST_BYTES - _size(page_with(cases=[]))
+    return page_with(cases=_cases(templates.get_template("case.html").module, results, shared, room)).encode()
 
 
 def _place_in_list(result: Result) -> tuple[int, bool, bool]:
@@ -54,8 +55,8 @@ def _place_in_list(result: Result) -> tuple[int, bool, bool]:
     return _ORDER.index(result.verdict), result.is_unfinished, result.verdict is Verdict.PASSED and not has_warning
 
 
-def _cases(macros: Any, results: Sequence[Result], shared: Sequence[Cause]) -> list[str]:
-    """The HTML of each case. Those with a cause of their own are the first to be shown in full."""
+def _cases(macros: Any, results: Sequence[Result], shared: Sequence[Cause], room: int) -> list[str]:
+    """The HTML of each case, in `room` bytes if it can be done. Those with a cause of their own are shown most fully."""
     numbers = {result.title: number for number, cause in enumerate(shared, 1) for result in cause.results}
     limit = min(300, _CHARACTERS_OF_CAUSES // max(1, len(results)))
 
@@ -63,16 +64,30 @@ def _cases(macros: Any, results: Sequence[Result], shared: Sequence[Cause]) -> l
         return results[index].verdict is Verdict.PASSED, results[index].title in numbers
 
     cases = [macros.in_brief(result, numbers.get(result.title), limit) for result in results]
-    size = sum(map(len, cases))
-    for count, index in enumerate(sorted(range(len(results)), key=urgency)[:_MOST_IN_FULL]):
-        if count >= _FEWEST_IN_FULL and size > _BYTES_OF_CASES:
-            break
+    room -= sum(map(_size, cases))
+    in_brief = deque(sorted(range(len(results)), key=urgency))
+    for count in range(min(_MOST_IN_FULL, len(results))):
+        index = in_brief[0]
         result = results[index]
         is_open = index == 0 and result.verdict.is_red and not shared
         in_full = macros.in_full(result, numbers.get(result.title), is_open)
-        size += len(in_full) - len(cases[index])
-        cases[index] = in_full
+        growth = _size(in_full) - _size(cases[index])
+        if count >= _FEWEST_IN_FULL and growth > room:
+            break
+        cases[in_brief.popleft()] = in_full
+        room -= growth
+    while room < 0 and in_brief:
+        index = in_brief.pop()
+        result = results[index]
+        if result.rerun:
+            shorter = macros.in_brief(result, numbers.get(result.title), limit, has_commands=False)
+            room += _size(cases[index]) - _size(shorter)
+            cases[index] = shorter
     return cases
+
+
+def _size(html: str) -> int:
+    return len(html.encode())
 
 
 def _by_platform(results: Sequence[Result]) -> list[tuple[str, dict[str, Result]]]:
