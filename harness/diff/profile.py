@@ -80,7 +80,17 @@ class Profile:
     busy: int = 0  # nanoseconds in which a kernel or a copy ran
     idle: int = 0  # the other nanoseconds from the first of them to the last
     simulated: set[str] = field(default_factory=set)  # the cases whose times are no performance
-    remarks: list[str] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)  # the cases whose traces could not be read, and why
+
+    @property
+    def remarks(self) -> list[str]:
+        return [f"the trace of {case} is left out: {why}" for case, why in self.unread.items()]
+
+    def absorb(self, other: "Profile") -> None:
+        for key, measurements in other.measurements.items():
+            self.measurements[key].absorb(measurements)
+        self.busy += other.busy
+        self.idle += other.idle
 
 
 def load_profile(path: Path) -> Profile:
@@ -121,11 +131,14 @@ def _profile_of_run(report: Report, folder: Path) -> Profile:
             measurements.add_time(None)
             continue
         measurements.add_time(round(result.wall_seconds * 1e9))
+        traced = Profile(case)  # of its own, so that no part of a damaged trace is counted
         try:
             for trace in _traces_of(result, report, folder):
-                _add_trace(profile, Trace.at(trace), case)
+                _add_trace(traced, Trace.at(trace), case)
         except (BadTrace, HarnessError, OSError) as error:
-            profile.remarks.append(f"the trace of {case} is left out: {explain(error)}")
+            profile.unread[case] = explain(error)
+        else:
+            profile.absorb(traced)
     return profile
 
 

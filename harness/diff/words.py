@@ -67,8 +67,8 @@ def remarks(difference: Difference) -> list[str]:
         texts.append("The times of gpu-sim and of replays are no performance, and are not judged.")
     judgements = difference.judgements
     if judgements[Judgement.TOO_FEW] > judgements[Judgement.NOISE]:
-        more = "--repeat 10" if difference.before.is_of_a_run else "ten or more launches or calls"
-        texts.append(f"To tell a change from noise takes {more} on each side.")
+        more = "--repeat 10" if difference.before.is_of_a_run else "ten launches or calls"
+        texts.append(f"To tell a change from noise takes {more} on each side, and more if the change is small.")
     return texts
 
 

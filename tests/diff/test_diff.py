@@ -159,6 +159,23 @@ def test_two_runs_are_compared_case_by_case(project, tmp_path):
     project.run("diff", runs[0], runs[1] / "s/c").assert_refused("one side is a run")
 
 
+def test_the_gate_is_red_if_a_case_no_longer_passes(tmp_path):
+    green, red = synthetic_results(tmp_path / "a", 10, "gpu"), synthetic_results(tmp_path / "b", 10, "gpu", "failed")
+    assert gate(diff(green, red), 0.05) == (1, ["FAIL: s/other no longer passes, so its times cannot be compared"])
+    assert [gate(diff(red, after), 0.05).exit_code for after in (red, green)] == [0, 0]
+
+
+def test_a_damaged_trace_is_left_out_whole_and_fails_the_gate(tmp_path):
+    whole, damaged = (synthetic_results(tmp_path / name, 10, "gpu") for name in "ab")
+    with (damaged / "s/c/trace/kernel_trace.csv").open("a") as trace:
+        trace.write("KERNEL_DISPATCH,1,1")
+    difference = diff(whole, damaged)
+    assert ("k", "gone") in verdicts(difference)
+    assert "kernel_trace.csv:32" in difference.after.remarks[0]
+    code, (line,) = gate(difference, 0.05)
+    assert (code, "can be read on one side only" in line) == (1, True)
+
+
 @pytest.mark.parametrize("within", [".", "s/c", "s/c/trace/kernel_trace.csv"])
 def test_the_times_of_gpu_sim_are_not_judged(tmp_path, within):
     runs = synthetic_results(tmp_path / "a", 10, "gpu-sim"), synthetic_results(tmp_path / "b", 20, "gpu-sim")
