@@ -18,9 +18,12 @@ BUILT_SUITE = """
 """
 
 
-def with_scripts(project, scripts, keys=""):
+SCRIPT_SUITE = '[[case]]\nname = "c"\nrun = ["sh", "{suite}/script"]\n'
+
+
+def with_scripts(project, scripts):
     """A commit for each shell script, which the case runs. Returns the repository and the commits."""
-    project.suite(f'[[case]]\nname = "c"\nrun = ["sh", "{{suite}}/script"]\n{keys}')
+    project.suite(SCRIPT_SUITE)
     repository = Repository(project.folder)
     commits = []
     for number, script in enumerate(scripts):
@@ -65,7 +68,9 @@ def test_it_finds_a_commit_among_30_of_which_two_do_not_build(project):
 
 
 def test_it_finds_a_hang_and_names_a_neighbour_that_did_not_build(project):
-    _, commits = with_scripts(project, ["true", "true # broken", "sleep 60"], "timeout = 3")
+    repository, commits = with_scripts(project, ["true", "true # broken"])
+    project.suite(SCRIPT_SUITE + "timeout = 0.2").write("script", "sleep 60")  # no green run has to beat this timeout
+    commits.append(repository.commit("Hang"))
     done = finish(start(project, commits[0], "--build", "! grep broken s/script"))
     assert (done.code, f"known to be red is {commits[2]}" in done.stdout) == (1, True), done
     assert "timeout: still running" in done.stdout
@@ -91,6 +96,26 @@ def test_a_flaky_case_is_repeated(project, tmp_path, good, bad):
 def test_both_ends_are_checked(project, script, message):
     _, commits = with_scripts(project, [script] * 3)
     finish(start(project, commits[0])).assert_refused(message)
+
+
+def test_ends_in_the_wrong_order_are_refused(project):
+    _, commits = with_scripts(project, ["true", "false"])
+    words = ["--good", commits[1], "--bad", commits[0], "--suite", "s", "--match", "c"]
+    project.run("bisect", *words).assert_refused("--bad is older than --good")
+
+
+def test_it_finds_a_commit_of_a_branch_that_was_merged(project):
+    repository, _ = with_scripts(project, ["true"])
+    repository.git("switch", "--create", "side")
+    project.write("script", "false")
+    planted = repository.commit("Break it")
+    repository.commit("Go on")
+    repository.git("switch", "main")
+    repository.commit("Meanwhile")
+    good = repository.commit("Later than the branch began")
+    repository.git("merge", "--no-edit", "side")
+    done = finish(start(project, good))
+    assert (done.code, f"The first red commit is {planted}" in done.stdout) == (0, True), done
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

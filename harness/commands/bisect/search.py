@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.commands.bisect.trials import Tally, Trials, Untestable
-from harness.commands.bisect.worktree import Mark, Worktree, commit_named, own_worktree, top_of_checkout
+from harness.commands.bisect.worktree import Mark, Worktree, commit_named, is_ancestor, own_worktree, top_of_checkout
 from harness.core.errors import HarnessError
 from harness.core.model import Result
 from harness.execution.stop import StopRequest
@@ -51,6 +51,8 @@ def bisect(options: Options, revisions: Range, build: str, out: Path | None, say
     ends = Range(commit_named(revisions.good, "--good", checkout), commit_named(revisions.bad, "--bad", checkout))
     if ends.good == ends.bad:
         raise HarnessError("--good and --bad are the same commit; name an earlier one as good")
+    if is_ancestor(ends.bad, ends.good, checkout):
+        raise HarnessError("--bad is older than --good; name a commit from before the case turned red as good")
     with own_worktree(checkout, ends.bad) as worktree:
         selection = dataclasses.replace(options.selection, suites=(str(worktree.folder / suite.relative_to(checkout)),))
         output = Output(out or Path(tempfile.mkdtemp(prefix="gpu-harness-bisect-")))
@@ -90,7 +92,7 @@ class _Search:
         try:
             self._run(commit, max(1, runs - self._tallies.get(commit, Tally()).runs))
         except Untestable as why:
-            raise HarnessError(f"the case cannot be tried at {flag}, so name another commit: {why}") from why
+            raise HarnessError(f"the case cannot be tried at {flag}: {why}") from why
         self._tell(flag, commit, self._tallies[commit])
         return self._tallies[commit]
 

@@ -89,7 +89,7 @@ class Trials:
         own = [one for one in results if any(matches(name, globs) for name in names_for_matching(one.suite, one.case))]
         names = list(dict.fromkeys(result.case for result in own))
         if not names:
-            raise Untestable("--match matches no case")
+            raise Untestable(f"--match '{globs[0]}' matches no case of that commit's suite")
         if len(names) > 1:
             listed = shorten(", ".join(names), 200)
             raise HarnessError(f"bisect takes one case, and {len(names)} are selected; give --match one of: {listed}")

@@ -32,6 +32,10 @@ def commit_named(revision: str, flag: str, checkout: Path) -> str:
     raise HarnessError(f"{flag} '{revision}' is no commit of {checkout}; a shallow clone needs `git fetch --unshallow`")
 
 
+def is_ancestor(commit: str, later: str, checkout: Path) -> bool:
+    return git(checkout, "merge-base", commit, later, exit_codes=(0, 1)) == commit
+
+
 class Worktree:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
