@@ -200,7 +200,7 @@ def history(values: Values) -> int:
     if values.add_only and (not values.run or values.json or values.page or values.match or values.branch):
         raise HarnessError("--add-only needs results folders, and no flag of the report")
     if values.run:
-        add_runs(values.db, values.run)
+        add_runs(values.db, values.run, values.page)
     if values.add_only:
         return ExitCode.PASSED
     summary = summarise(values.db, values.match, values.branch or "", values.page)

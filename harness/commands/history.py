@@ -14,10 +14,13 @@ from harness.report import results_json
 from harness.report.html.history_page import HistoryPage
 
 
-def add_runs(file: Path, folders: Sequence[Path]) -> None:
-    """Adds the results in these folders. If one of them cannot be read, none is added."""
+def add_runs(file: Path, folders: Sequence[Path], page_file: Path | None = None) -> None:
+    """Adds the results in these folders. If one cannot be read, or would be replaced by the page, none is added."""
+    results_files = [results_json.file_in(folder) for folder in folders]
+    if page_file:
+        require_other_file(page_file, results_files)
     with open_database(file) as database:
-        database.add(results_json.load(results_json.file_in(folder)) for folder in folders)
+        database.add(map(results_json.load, results_files))
 
 
 def summarise(file: Path, globs: Sequence[str] = (), branch: str = "", page_file: Path | None = None) -> Summary:

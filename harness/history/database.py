@@ -98,7 +98,8 @@ class Database:
         rows = self._execute(
             'SELECT run, versions, has_passed, has_failed, is_red, seconds, metrics FROM results WHERE "case" = ?',
             [self.cases.get(key)],
-        )
+        ).fetchall()
+        self._read_versions()  # a late shard may have brought new ones to a run that we know
         found = {
             run: StoredResult(runs[run], self._versions[versions], passed, failed, red, seconds, _METRICS.decode(text))
             for run, versions, passed, failed, red, seconds, text in rows
@@ -127,6 +128,9 @@ class Database:
         """)
         self.runs = [Run(*row) for row in rows]
         self.cases: dict[CaseKey, int] = {CaseKey(*row[1:]): row[0] for row in self._execute("SELECT * FROM cases")}
+        self._read_versions()
+
+    def _read_versions(self) -> None:
         rows = self._execute("SELECT * FROM versions")
         self._versions: dict[int, Versions] = {row[0]: Versions(*row[1:]) for row in rows}
 

@@ -50,7 +50,10 @@ class Summary:
     def extent(self) -> str:
         """What it is a summary of, such as `60 runs of 3 cases, from COMMIT to COMMIT`."""
         text = f"{counted(len(self.runs), 'run')} of {counted(self.cases, 'case')}"
-        return f"{text}, from {self.runs[0].name} to {self.runs[-1].name}" if self.runs else text
+        if not self.runs:
+            return text
+        first, last = self.runs[0].name, self.runs[-1].name
+        return f"{text}, at {first}" if len(self.runs) == 1 else f"{text}, from {first} to {last}"
 
     def add_verdicts(self, key: CaseKey, results: Sequence[StoredResult]) -> None:
         self.cases += 1

@@ -10,6 +10,7 @@ import pytest
 
 from harness.commands.history import add_runs, summarise
 from harness.core.errors import HarnessError
+from harness.history.database import open_database
 from tests.history.support import result, synthetic_run, write_runs
 from tests.support import DATA, finish
 
@@ -52,6 +53,21 @@ def test_a_merged_report_and_its_shards_count_once(project, tmp_path):
         add_runs(tmp_path / f"db{number}", order)
         summary = summarise(tmp_path / f"db{number}")
         assert (len(summary.runs), summary.cases) == (1, 2)
+
+
+def test_a_shard_may_bring_a_new_version_while_another_process_reads(tmp_path):
+    late = shard(0, 2) | {"results": [result("c2", platform={"rocm": "7.0"})]}
+    add_runs(tmp_path / "db", write_runs(tmp_path, [synthetic_run(-1, [result("c2")]), shard(0, 1)]))
+    with open_database(tmp_path / "db") as reader:
+        add_runs(tmp_path / "db", write_runs(tmp_path, [late]))
+        results = reader.results_of(max(reader.cases), {run.id: run for run in reader.runs})
+    assert [one.versions.rocm for one in results] == ["", "7.0"]
+
+
+def test_the_page_never_replaces_a_run(project, tmp_path):
+    (run,) = write_runs(tmp_path, [synthetic_run(0, [result()])])
+    for words in (["history", "--db", "db", run], ["diff", run, run]):
+        project.run(*words, "--page", run / "results.json").assert_refused("would be lost")
 
 
 def test_released_results_can_be_added(tmp_path):
