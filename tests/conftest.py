@@ -12,6 +12,7 @@ from harness.core.errors import HarnessError  # noqa: E402
 from harness.core.files import cache_dir  # noqa: E402
 from harness.device.gpu_sim import simulator_build  # noqa: E402
 from harness.device.tracer import hip_tracer_build  # noqa: E402
+from harness.execution.git import _BRANCH_VARIABLES, _COMMIT_VARIABLES  # noqa: E402
 from harness.machine.runtime import find_runtime  # noqa: E402
 from tests.support import ROOT, Project  # noqa: E402
 
@@ -40,6 +41,15 @@ def _own_machine(tmp_path_factory):
     for name in ("VORTEX_BUILD", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY"):
         os.environ.pop(name, None)
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of a thousand runs would compile the harness again
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_git(tmp_path_factory):
+    """Git knows neither the user's settings nor a repository around the tests, and no CI service names a commit."""
+    for name in [*(name for name in os.environ if name.startswith("GIT_")), *_COMMIT_VARIABLES, *_BRANCH_VARIABLES]:
+        os.environ.pop(name, None)
+    os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+    os.environ.update(GIT_CEILING_DIRECTORIES=str(tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture

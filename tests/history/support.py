@@ -16,12 +16,12 @@ class Repository:
         self.git("init", "--initial-branch=main")
 
     def git(self, *words):
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
         done = subprocess.run(["git", *identity, *words], cwd=self.folder, check=True, capture_output=True, text=True)
         return done.stdout.strip()
 
     def commit(self, subject):
-        self.git("add", "s")
+        self.git("add", "--force", "s")  # whatever the user's file of ignored names holds
         self.git("commit", "--allow-empty", "-m", subject)
         return self.git("rev-parse", "HEAD")
 

@@ -4,11 +4,9 @@ import json
 
 from tests.history.support import Repository
 
-NO_CI = dict.fromkeys(("GITHUB_SHA", "GITHUB_HEAD_REF", "GITHUB_REF_NAME"), "")
-
 
 def revision(project, *flags, **env):
-    project.regress(*flags, env=NO_CI | env)
+    project.regress(*flags, env=env)
     report = json.loads((project.out / "results.json").read_bytes())
     return report["commit"], report["branch"], report["dirty"]
 

@@ -1,5 +1,7 @@
 """The order of cases, and their split into shards, by the times in a history."""
 
+from random import Random
+
 from msgspec.structs import replace
 
 from harness.commands.history import add_runs
@@ -46,6 +48,35 @@ def test_needs_and_builds_stay_together(project):
 
 def test_a_set_up_that_all_need_runs_in_each_shard(project):
     assert split(project, {"a": 1, "b": 4, "c": 2, "d": 2}, b="a", c="a", d="a") == ["ab", "acd"]
+
+
+def test_random_suites_are_split_whole_and_alike_on_every_machine(project):
+    random = Random(1)
+    names = "abcdefghijkl"
+    for _ in range(30):
+        needs = {
+            name: random.sample(names[:at], random.choice([0, 0, 1, 2])) for at, name in enumerate(names) if at > 1
+        }
+        write_suite(project, names, **needs)
+        with (project.suite_folder / "suite.toml").open("a") as suite:
+            suite.write('[[case]]\nname = "u"\nrun = ["true"]\ncleanup = ["v"]\n[[case]]\nname = "v"\nrun = ["true"]\n')
+        together = set(random.sample(names, 3))
+        cases = load_suites([str(project.suite_folder)], {})
+        cases = [replace(case, shard_group="build") if case.name in together else case for case in cases]
+        times = {case.title: random.expovariate(1) for case in random.sample(cases, 10)}
+
+        shards, digests = [], set()
+        for index in (1, 2, 3):
+            random.shuffle(cases)  # as another machine may list them
+            own, shard = selected_cases(cases, Selection((), shard=Shard(index, 3)), Listener(), times)
+            shards.append({case.name for case in own})
+            digests.add(shard.split)
+        assert (len(digests), set().union(*shards)) == (1, {*names, "u", "v"})
+        assert any(together <= shard for shard in shards)
+        assert all(set(needs.get(name, "")) <= shard for shard in shards for name in shard)
+        assert all(("u" in shard) == ("v" in shard) for shard in shards)
+        needed = {name for own in needs.values() for name in own}
+        assert all(sum(name in shard for shard in shards) == 1 for name in set(names) - needed)
 
 
 def test_the_longest_start_first_with_what_they_need(project):
