@@ -21,7 +21,12 @@ def attempt(link: Link, job: Job, with_goldens: bool = True) -> Result:
     result = judge(FinishedCase(job.case, folder, load_attempt(folder), link, with_goldens), job.allows_skip)
     if not result.verdict.is_red:
         discard_waveforms(job)
-    elif names := withheld_from(job, result.last_output):
+    return replace(with_withheld_variables(result, job), started=started)
+
+
+def with_withheld_variables(result: Result, job: Job) -> Result:
+    """If the result is red, adds a note that names the variables that its app was not given."""
+    if result.verdict.is_red and (names := withheld_from(job, result.last_output)):
         message = f"withheld from the case's environment: {', '.join(names)}; name any that it needs in `pass_env`"
-        result = replace(result, findings=(*result.findings, Finding("environment", message, level="note")))
-    return replace(result, started=started)
+        return replace(result, findings=(*result.findings, Finding("environment", message, level="note")))
+    return result

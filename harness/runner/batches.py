@@ -16,6 +16,7 @@ from harness.execution.saved_attempt import load_attempt
 from harness.frameworks.gtest.batch import share_out
 from harness.frameworks.gtest.output import TEST_MARKER, read_output
 from harness.frameworks.gtest.verdict import FILTER, GtestTest
+from harness.runner.attempt import with_withheld_variables
 from harness.runner.entries import Entry
 from harness.runner.judge import conclude, how_steps_ended, kept_output
 from harness.runner.plan import Plan
@@ -62,7 +63,7 @@ def attempt_batch(link: Link, job: Job, cases: Mapping[str, str]) -> list[Result
 
     def result(test: str, own: list[Finding], output: str, seconds: float) -> Result:
         verdict, concluded = conclude(job.case.spec, [own], job.allows_skip)
-        return Result(
+        judged = Result(
             job.case.suite.name,
             cases[test],
             cases[test],
@@ -75,6 +76,7 @@ def attempt_batch(link: Link, job: Job, cases: Mapping[str, str]) -> list[Result
             logs=("stdout.log",) if output else (),
             started=started,
         )
+        return with_withheld_variables(judged, job)
 
     if len(saved.steps) < len(job.steps) or saved.steps[-1][1].trouble:  # the program never started
         return [result(test, findings, "", 0) for test in cases]

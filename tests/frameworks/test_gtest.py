@@ -73,6 +73,12 @@ def test_a_batch_whose_output_is_cut_loses_no_verdict(project, discover):
     assert project.verdicts == {f"Many/Loud.Is/{n}": "failed" if n == 5 else "passed" for n in range(8)}
 
 
+def test_a_failure_in_a_batch_says_what_was_withheld(project, discover):
+    discover('filter = "Plain.Fails:Plain.Passes"; batch = 9').regress("--jobs", 1, env={"AMD_API_TOKEN": "x"})
+    assert "withheld from the case's environment: AMD_API_TOKEN" in story(project.results["Plain.Fails"])
+    assert project.results["Plain.Passes"]["findings"] == []
+
+
 def test_a_crash_after_the_last_test_of_a_batch_is_red(project, discover):
     discover('filter = "Fatal.Before:Fatal.After"; batch = 9; env.CRASH_AT_EXIT = "1"').regress("--jobs", 1)
     assert project.verdicts == {"Fatal.Before": "passed", "Fatal.After": "failed"}
