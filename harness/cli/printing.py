@@ -40,10 +40,12 @@ def print_verdict(findings: Sequence[Finding], success: str) -> ExitCode:
 
 
 def print_plans(plans: "Sequence[Plan]") -> None:
+    from harness.execution.secrets import without_own_secrets
+
     for plan in plans:
         tags = f"  tags: {', '.join(plan.case.spec.tags)}" if plan.case.spec.tags else ""
         state = f"{plan.obstacle.level}: {plan.obstacle.message}" if plan.obstacle else plan.platform
-        print(for_console(f"{plan.case.suite.name}/{plan.name}  ({state}){tags}"))
+        print(for_console(without_own_secrets(f"{plan.case.suite.name}/{plan.name}  ({state}){tags}")))
     runnable = sum(not plan.obstacle for plan in plans)
     print(f"{counted(len(plans), 'case')}, of which {runnable} would run")
 

@@ -57,7 +57,7 @@ def without_own_secrets(value: Plain) -> Plain:
 
 @functools.cache
 def own_secrets() -> Mapping[str, str]:
-    """The secrets in the harness's environment. It is read once, so this is for workers, where it never changes."""
+    """The secrets in the harness's environment. It is read once, so a program that may change it must not use this."""
     return secrets_in(os.environ)
 
 

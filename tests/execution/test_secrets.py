@@ -86,6 +86,12 @@ def test_a_tool_that_records_the_environment_gets_no_secret(project):
     assert ", ".join(sorted(SECRETS.keys() - {"ROCM_REPO_PASS"})) in story(project.results["a"])
 
 
+def test_a_secret_is_hidden_in_the_list_of_cases(project):
+    project.suite('case = [{ name = "a", run = ["true"], skip = "no access for {env.API_TOKEN}" }]')
+    done = project.run("cases", "--suite", "s", env={"API_TOKEN": "hunter2-hunter2"})
+    assert "skip: no access for [hidden: API_TOKEN]" in done.stdout
+
+
 def test_a_red_case_says_what_was_withheld(project):
     project.suite("""
         case = [{ name = "red", run = ["sh", "-uc", "echo $MY_SETTING"] }, { name = "green", run = ["true"] }]
