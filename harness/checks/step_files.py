@@ -10,7 +10,7 @@ from harness.core.keys import Globs, as_words
 from harness.core.model import Case, Outcome, Step
 from harness.core.trees import distinct, find, find_files
 from harness.traces import TRACE_FOLDER, trace_files
-from harness.traces.record import DESCRIPTIONS, BadTrace, Group, for_totals
+from harness.traces.record import DESCRIPTIONS, BadTrace, Group, Wanted, for_totals
 from harness.traces.trace import Edit, Placed, Trace, with_depths
 
 CONSOLES = ("stdout", "stderr")
@@ -46,6 +46,15 @@ class StepFiles:
     def counted_records(self, file: Globs = "") -> list[Placed]:
         """The same for a check that only counts. They have no depths, and many may come as groups with no rows."""
         return self.cached(("counted records", file), lambda: self._read_records(file, _counted))
+
+    def grouped_records(self, file: Globs, wanted: Wanted) -> list[Placed]:
+        """All the records, but the wanted ones of a large file may come as groups. Then no record has its depth."""
+        if ("records", file) in self._cache:
+            return self.records(file)
+        records = self._read_records(file, lambda trace: list(trace.grouped(wanted)))
+        if any(isinstance(record, Group) for _, record in records):
+            return records
+        return self.cached(("records", file), lambda: with_depths(records))
 
     def _read_records(self, file: Globs, read: Callable[[Trace], list[Placed]]) -> list[Placed]:
         trace = self.trace(file)

@@ -1,8 +1,6 @@
 #include "groups.h"
 
 #include <algorithm>
-#include <numeric>
-#include <tuple>
 
 namespace {
 
@@ -66,12 +64,3 @@ FOR_PYTHON const Row* rows_of(GroupScanner* scanner, int64_t group) { return sca
 FOR_PYTHON void clear_rows(GroupScanner* scanner) { scanner->clear_rows(); }
 FOR_PYTHON int64_t has_too_many_keys(GroupScanner* scanner) { return scanner->has_too_many_keys(); }
 FOR_PYTHON void forget_keys(GroupScanner* scanner) { scanner->forget_keys(); }
-
-// Fills `order` with the indexes of the records, sorted by start, then the longest first, and then by place.
-FOR_PYTHON void sort_by_time(int64_t count, const int64_t* starts, const int64_t* ends, const int64_t* places,
-                             uint32_t* order) {
-  std::iota(order, order + count, 0);
-  std::stable_sort(order, order + count, [=](uint32_t a, uint32_t b) {
-    return std::tie(starts[a], ends[b], places[a]) < std::tie(starts[b], ends[a], places[b]);
-  });
-}

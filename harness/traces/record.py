@@ -2,9 +2,10 @@
 
 import enum
 import functools
+import itertools
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -143,6 +144,10 @@ class Group(Record, gc=False):
         """The index of its record on this line, if it has one."""
         lines = self.lines
         return lines.index(line) if line in lines else None
+
+    def members_with(self, ids: Container[int | None]) -> Iterator[Record]:
+        """Those of its records that have one of these ids."""
+        return map(self.member, itertools.compress(itertools.count(), map(ids.__contains__, self.ids)))
 
     def member(self, index: int) -> Record:
         """One of its records, without arguments and fields."""

@@ -20,7 +20,7 @@ from harness.core.model import Deliverables, Finding, Report, Result, Verdict
 from harness.report import github, html, junit, results_json
 from harness.traces.perfetto_writer import packets
 from harness.traces.source import read_whole
-from harness.traces.trace import Trace, with_depths
+from harness.traces.trace import Trace
 from harness.vortex import instruction_golden, lockstep
 from harness.vortex.logs import VortexLog
 from tests.bench.measure import cost, grow, shared
@@ -78,11 +78,15 @@ def comparisons(project, _):
         (project.folder / "g").write_text(golden_file.render(observe(trace, "exact"), Rules("exact"), "t"))
         golden_file.load(project.folder / "g")
 
+    def expect(trace):
+        spec = ExpectSpec(name="hsa_*", inside="hsa_iterate*")
+        expectations.evaluate(spec, list(trace.grouped(functools.partial(expectations.may_be_grouped, spec))))
+
     uses = {
         "count": lambda trace: observe(trace, "count"),
         "a golden, written and read": stored,
         "verify": lambda trace: soundness.verify(trace, Deliverables()),
-        "expect": lambda trace: expectations.hold(ExpectSpec(name="hsa_*", inside="hsa_iterate*"), with_depths(trace)),
+        "expect": expect,
         "to Perfetto": lambda trace: deque(packets(record for _, record in trace), 0),
     }
     for what, use in uses.items():

@@ -1,5 +1,6 @@
 """The check `expect`: the selected records must meet what the suite requires of them."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -7,14 +8,16 @@ from msgspec.structs import replace
 
 from harness.checks.check import TraceCheck
 from harness.checks.expect.keys import ExpectSpec
-from harness.checks.expect.requirements import evaluate, selects
+from harness.checks.expect.requirements import evaluate, may_be_grouped, selects, unknown_field
 from harness.checks.finished_case import FinishedCase
 from harness.checks.probe import ONE_EVENT, AuditedCase, Probe
 from harness.checks.record_damage import NEW_NAME, RecordDamage
+from harness.checks.step_files import StepFiles
 from harness.core.errors import HarnessError
 from harness.core.keys import Globs, as_words
 from harness.core.model import Checked, Finding
 from harness.traces.record import Kind
+from harness.traces.trace import Placed
 
 
 class Expect(TraceCheck[ExpectSpec]):
@@ -31,13 +34,22 @@ class Expect(TraceCheck[ExpectSpec]):
                 self._require_real_times(f"a bound on `{field}`")
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
-        step = finished.last_step
-        if self.spec.only_counts:
-            unmet, seen = evaluate(self.spec, step.counted_records(self.spec.file))
-            if not (unmet and self.spec.wants_none):  # that message names the first record, which a group may hide
+        step, spec = finished.last_step, self.spec
+        if spec.only_counts:
+            unmet, seen = evaluate(spec, step.counted_records(spec.file))
+            if not (unmet and spec.wants_none):  # that message names the first record, which a group may hide
                 return self._verdict(seen, unmet)
-        unmet, seen = evaluate(self.spec, step.records(self.spec.file))
+        unmet, seen = evaluate(spec, self._records(step))
         return self._verdict(seen, unmet)
+
+    def _records(self, step: StepFiles) -> list[Placed]:
+        """The trace's records. Those of which the check needs little may come as groups."""
+        spec = self.spec
+        if spec.depth is None:
+            records = step.grouped_records(spec.file, functools.partial(may_be_grouped, spec))
+            if not unknown_field(spec, records):  # a group may hide the only record that has the field
+                return records
+        return step.records(spec.file)
 
     def probes(self, audited: AuditedCase) -> Iterator[Probe]:
         return self._probes_of_absence() if self.spec.wants_none else self._probes_of_presence(audited)

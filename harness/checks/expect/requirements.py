@@ -10,7 +10,7 @@ from harness.checks.fields import fields_of
 from harness.checks.wanted import Bounds, Wanted, described, is_as_wanted
 from harness.core.keys import as_words
 from harness.core.text import first_of, matches, shorten, suggest
-from harness.traces.record import CALLS, DESCRIPTIONS, Kind, Record
+from harness.traces.record import CALLS, DESCRIPTIONS, Group, Kind, Record
 from harness.traces.trace import Placed, is_named
 
 _NOT_EVENTS = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.PROFILE, Kind.EXPERIMENT}
@@ -19,11 +19,12 @@ _NOT_EVENTS = DESCRIPTIONS | {Kind.SAMPLE, Kind.COUNTER, Kind.PROFILE, Kind.EXPE
 def evaluate(check: ExpectSpec, records: Sequence[Placed]) -> tuple[list[str], int]:
     """Returns a message for each unmet requirement, and how many records were checked.
 
-    Records must have depths, and may not be groups, unless the check only counts.
+    Records must have depths if the check has `depth`. They may be groups if it only counts, or `may_be_grouped`
+    says so.
     """
     in_domain = [(reader, record) for reader, record in records if _is_in_domain(record, check)]
     selected = [(reader, record) for reader, record in in_domain if _is_selected(record, check)]
-    if unknown := _unknown_field(check, in_domain):
+    if unknown := unknown_field(check, records):
         return [unknown], 0
 
     if check.wants_none:
@@ -37,22 +38,34 @@ def evaluate(check: ExpectSpec, records: Sequence[Placed]) -> tuple[list[str], i
     if check.order:
         problems += _out_of_order(check.order, selected)
     if check.inside:
-        problems += itertools.islice(_outside(check.inside, selected, records), 1)
+        problems += _outside(check.inside, selected, records)
     if not problems and not selected:
         problems.append("it selects no record, so nothing was checked; if none is right, set `absent`")
     return problems, _number_of(selected)
+
+
+def may_be_grouped(check: ExpectSpec, record: Record) -> bool:
+    """Whether a group holds all that the check needs of the records that are like this one."""
+    if check.inside and is_named(record, check.inside):
+        return False
+    if not (_is_in_domain(record, check) and _has_name_and_category(record, check)):
+        return True
+    needs_values = check.where or check.each or check.some or check.sum is not None
+    is_named_in_message = check.wants_none or any(is_named(record, name) for name in check.order)
+    return bool(record.thread) and not needs_values and not is_named_in_message
 
 
 def _number_of(records: Sequence[Placed]) -> int:
     return sum(record.members for _, record in records)
 
 
-def _unknown_field(check: ExpectSpec, in_domain: Sequence[Placed]) -> str:
+def unknown_field(check: ExpectSpec, records: Sequence[Placed]) -> str:
     """A message if `where` names a field that no record has, which would make any absence true."""
+    in_domain = [record for _, record in records if _is_in_domain(record, check)] if check.where else []
     if not in_domain:
         return ""
     known: set[str] = set()
-    for _, record in in_domain:
+    for record in in_domain:
         known.update(fields_of(record))
         if known.issuperset(check.where):
             return ""
@@ -82,10 +95,14 @@ def _is_in_domain(record: Record, check: ExpectSpec) -> bool:
     return bool(check.category) or record.kind not in _NOT_EVENTS
 
 
+def _has_name_and_category(record: Record, check: ExpectSpec) -> bool:
+    has_name = not check.name or any(is_named(record, name) for name in as_words(check.name))
+    return has_name and (not check.category or matches(record.category, as_words(check.category)))
+
+
 def _is_selected(record: Record, check: ExpectSpec) -> bool:
     return (
-        (not check.name or any(is_named(record, name) for name in as_words(check.name)))
-        and (not check.category or matches(record.category, as_words(check.category)))
+        _has_name_and_category(record, check)
         and (check.depth is None or is_as_wanted(record.depth, check.depth))
         and not (check.where and _first_wrong_field(record, check.where))
     )
@@ -142,18 +159,19 @@ class _Spans:
 
     def __init__(self, records: Iterable[Record]) -> None:
         self._records = sorted(records, key=lambda record: record.start)
+        self._starts = [record.start for record in self._records]
         self._latest_ends = list(itertools.accumulate((record.end for record in self._records), max))
 
-    def enclose(self, inner: Record, except_for: Record) -> bool:
-        """Whether one of them starts no later than `inner`, and ends no earlier."""
-        started = bisect.bisect_right(self._records, inner.start, key=lambda record: record.start)
+    def enclose(self, start: int, end: int, except_for: Record) -> bool:
+        """Whether one of them starts no later than `start`, and ends no earlier than `end`."""
+        started = bisect.bisect_right(self._starts, start)
         if started and self._records[started - 1] is except_for:
             started -= 1
-        return started > 0 and self._latest_ends[started - 1] >= inner.end
+        return started > 0 and self._latest_ends[started - 1] >= end
 
 
-def _outside(outer: str, selected: Sequence[Placed], records: Sequence[Placed]) -> Iterator[str]:
-    """Yields a message for each selected record that no record named `outer` encloses on its thread.
+def _outside(outer: str, selected: Sequence[Placed], records: Sequence[Placed]) -> list[str]:
+    """A message for the first selected record that no record named `outer` encloses on its thread, if there is one.
 
     A kernel or copy has no thread, so the call that started it stands for it.
     """
@@ -161,15 +179,45 @@ def _outside(outer: str, selected: Sequence[Placed], records: Sequence[Placed]) 
     for _, record in records:
         if is_named(record, outer):
             by_thread[record.thread].append(record)
-    spans = {thread: _Spans(outers) for thread, outers in by_thread.items()}
-    calls = {(reader.scope_of(one), one.id): one for reader, one in records if one.kind in CALLS and one.id}
+    spans = defaultdict(lambda: _Spans([]), {thread: _Spans(outers) for thread, outers in by_thread.items()})
+    calls = _calls_with({record.id for _, record in selected if record.id and not record.thread}, records)
 
+    faults: list[tuple[Placed, str]] = []
     for reader, record in selected:
-        call = record if record.thread else calls.get((reader.scope_of(record), record.id or 0))
+        call = record if record.thread else calls.get((reader.scope_of(record), record.id))
         if not call:
-            yield f"{_describe((reader, record))} is tied to no call here, so it cannot be placed inside {outer}"
-        elif call.thread not in spans or not spans[call.thread].enclose(call, except_for=record):
-            yield f"{_describe((reader, record))} is not inside {outer}"
+            faults.append(((reader, record), f"is tied to no call here, so it cannot be placed inside {outer}"))
+        elif isinstance(record, Group):
+            for index, (start, end) in enumerate(zip(record.starts, record.ends, strict=True)):
+                if not spans[record.thread].enclose(start, end, except_for=record):
+                    faults.append(((reader, record.member(index)), f"is not inside {outer}"))
+                    break
+        elif not spans[call.thread].enclose(call.start, call.end, except_for=record):
+            faults.append(((reader, record), f"is not inside {outer}"))
+    if not faults:
+        return []
+    first, what = min(faults, key=lambda fault: _position(fault[0]))
+    return [f"{_describe(first)} {what}"]
+
+
+def _calls_with(ids: set[int], records: Sequence[Placed]) -> dict[tuple[str, int | None], Record]:
+    """The calls that have these correlation ids, by scope and id. Of two with one id, the later counts."""
+    if not ids:
+        return {}
+    calls = []
+    for reader, record in records:
+        if record.kind not in CALLS:
+            continue
+        if isinstance(record, Group):
+            calls += [(reader, member) for member in record.members_with(ids)]
+        elif record.id in ids:
+            calls.append((reader, record))
+    return {(reader.scope_of(call), call.id): call for reader, call in sorted(calls, key=_position)}
+
+
+def _position(placed: Placed) -> tuple[str, int]:
+    reader, record = placed
+    return str(reader.path), record.line
 
 
 def _selection(check: ExpectSpec, name: str) -> str:

@@ -83,8 +83,8 @@ class Streams:
         work_ids = {work.call_id[1] for work in self._work}
         while self._groups:
             group, scope, file = self._groups.pop()
-            for index in itertools.compress(itertools.count(), map(work_ids.__contains__, group.ids)):
-                self.add_call(group.member(index), scope, file)
+            for call in group.members_with(work_ids):
+                self.add_call(call, scope, file)
 
     def add_work(self, record: Record, scope: str, operation: Operation, place: Place) -> None:
         fields = record.fields or {}

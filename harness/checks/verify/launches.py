@@ -5,13 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from harness.checks.verify.call_ids import CallIds
 from harness.checks.verify.captures import Captures, concerns_capture
 from harness.checks.verify.problems import Problems
 from harness.core.text import counted
+from harness.traces.columns import Times
 from harness.traces.record import Group, Kind, Reader, Record
 from harness.traces.trace import Placed
 
-CallIds = Mapping[str, Mapping[str, set[int]]]  # the correlation ids of all calls, by scope and process
+AllCallIds = Mapping[str, Mapping[str, CallIds]]  # by scope and process
 Successes = dict[tuple[str, int], bool]  # whether each launch succeeded, by thread and start, if some format tells
 
 _LAUNCH = re.compile(r"(?:hip|cuda|cu)\w*Launch(?:Kernel\w*|CooperativeKernel(?:_spt)?|ByPtr)")
@@ -37,7 +39,7 @@ class Launches:
         self._capture_calls: list[tuple[str, Record]] = []  # each with its scope
         self._doorbells: dict[tuple[str, int | None], tuple[str, int]] = {}  # by scope and id: the thread and time
         self._hip_scopes: set[str] = set()
-        self._hip_calls: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)  # by thread: starts and ends
+        self._hip_calls: defaultdict[str, Times] = defaultdict(Times)  # by thread
         self._error_queries: set[tuple[str, int]] = set()  # by thread and start
 
     def add_call(self, reader: Reader, call: Record, scope: str) -> None:
@@ -45,7 +47,7 @@ class Launches:
             self._doorbells[scope, call.id] = call.thread, call.start
         if call.kind is Kind.HIP:
             self._hip_scopes.add(scope)
-            self._hip_calls[call.thread].append((call.start, call.end))
+            self._hip_calls[call.thread].add(call.start, call.end)
         elif call.kind is not Kind.API:  # CUDA's calls are of that kind
             return
         if _LAUNCH.fullmatch(call.name):
@@ -60,13 +62,13 @@ class Launches:
     def add_other_calls(self, calls: Group) -> None:
         """Adds calls for which `concerns_launches` is false."""
         if calls.kind is Kind.HIP:
-            self._hip_calls[calls.thread] += zip(calls.starts, calls.ends, strict=True)
+            self._hip_calls[calls.thread].add_group(calls)
 
-    def verify(self, kernels: Sequence[Placed], call_ids: CallIds, kernels_were_traced: bool) -> None:
+    def verify(self, kernels: Sequence[Placed], call_ids: AllCallIds, kernels_were_traced: bool) -> None:
         """Adds a problem for each kernel or launch that lacks the other. Call it after all formats have been read."""
         for calls in self._hip_calls.values():
             calls.sort()
-        first_ids = {scope: min(map(min, ids.values())) for scope, ids in call_ids.items() if ids}
+        first_ids = {scope: min(map(CallIds.smallest, ids.values())) for scope, ids in call_ids.items() if ids}
         dispatched: defaultdict[str, set[int]] = defaultdict(set)  # by scope
         doorbell_times: defaultdict[str, list[int]] = defaultdict(list)  # by thread
         for reader, kernel in kernels:
@@ -96,7 +98,7 @@ class Launches:
                 self._problems.add_record("perhaps refused", reader, launch, what, is_warning=True)
             else:
                 what = f"has no dispatch: {_totals(len(launches), len(kernels))}"
-                if self._hip_calls[launch.thread][-1:] == [(launch.start, launch.end)]:
+                if self._is_the_last_call(launch):
                     what += "; it is its thread's last call, so the app may have ended without waiting for the kernel"
                 if (launch.thread, launch.start) not in self._successes:
                     what += "; the trace has no statuses, so a launch that the runtime refused counts as a success"
@@ -116,11 +118,15 @@ class Launches:
         """Whether the launch has no status, and the next call on its thread asks for the last error."""
         if (launch.thread, launch.start) in self._successes:
             return False
-        calls = self._hip_calls[launch.thread]
-        at = bisect.bisect_left(calls, launch.end, key=lambda call: call[0])
-        return at < len(calls) and (launch.thread, calls[at][0]) in self._error_queries
+        starts = self._hip_calls[launch.thread].starts
+        at = bisect.bisect_left(starts, launch.end)
+        return at < len(starts) and (launch.thread, starts[at]) in self._error_queries
 
-    def _verify_kernel(self, reader: Reader, kernel: Record, scope: str, call_ids: CallIds) -> None:
+    def _is_the_last_call(self, launch: Record) -> bool:
+        calls = self._hip_calls[launch.thread]
+        return bool(calls.starts) and (calls.starts[-1], calls.ends[-1]) == (launch.start, launch.end)
+
+    def _verify_kernel(self, reader: Reader, kernel: Record, scope: str, call_ids: AllCallIds) -> None:
         hip_was_traced = scope in self._hip_scopes
         doorbell = self._doorbells.get((scope, kernel.id))
         if hip_was_traced and doorbell and not self._is_in_a_hip_call(*doorbell):
@@ -133,8 +139,8 @@ class Launches:
 
     def _is_in_a_hip_call(self, thread: str, time: int) -> bool:
         calls = self._hip_calls[thread]
-        at = bisect.bisect_right(calls, time, key=lambda call: call[0])
-        return any(end >= time for _, end in calls[max(0, at - _DEEPEST_NESTING) : at])
+        at = bisect.bisect_right(calls.starts, time)
+        return any(end >= time for end in calls.ends[max(0, at - _DEEPEST_NESTING) : at])
 
 
 def concerns_launches(call: str) -> bool:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from harness.checks.verify.call_ids import CallIds
 from harness.checks.verify.counters import Counters
 from harness.checks.verify.launches import Launches, Successes, concerns_launches
 from harness.checks.verify.problems import Problems
@@ -102,7 +103,7 @@ class _Format:
         self._problems = problems
         self._statistics = statistics
         self._counters = counters
-        self._ids: defaultdict[str, defaultdict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+        self._ids: defaultdict[str, defaultdict[str, CallIds]] = defaultdict(lambda: defaultdict(CallIds))
         self._launches = Launches(problems, successes)
         self._kernels: list[Placed] = []
 
@@ -113,6 +114,11 @@ class _Format:
             readers.add(reader)
             self._verify_record(reader, record)
         self.can_hold = {kind for reader in readers for kind in reader.kinds}
+        for by_process in self._ids.values():
+            for ids in by_process.values():
+                ids.sort()
+                if self._has_unique_ids and ids.repeats_a_grouped_id():
+                    raise _RepeatedId
 
     def verify_kernels(self, asked: Deliverables) -> None:
         """Adds the problems between kernels and their launches. Call it after all formats have been read."""
@@ -150,17 +156,14 @@ class _Format:
             return
         ids = self._ids[scope][call.pid]
         if isinstance(call, Group):
-            expected = len(ids) + call.count
-            ids.update(call.ids)
-            if len(ids) < expected and self._has_unique_ids:
-                raise _RepeatedId
+            ids.grouped += call.ids
             self._launches.add_other_calls(call)
             return
         if call.id == 0:
             self._problems.add_record("zero ids", reader, call, "has the correlation id 0", is_warning=is_marker)
-        elif call.id in ids and self._has_unique_ids:
+        elif call.id in ids.single and self._has_unique_ids:
             self._problems.add_record("repeated ids", reader, call, f"repeats the correlation id {call.id}")
-        ids.add(call.id)
+        ids.single.add(call.id)
         self._launches.add_call(reader, call, scope)
 
     def _find_overlaps(self) -> None:
