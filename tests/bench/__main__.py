@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import baselines, batches, gpu_sim, growth, history, large_files, soak, supervision
+from tests.bench import baselines, batches, gpu_sim, growth, history, large_files, pages, soak, supervision
 from tests.support import ROOT, Project
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
         *large_files.BENCHMARKS,
         *baselines.BENCHMARKS,
         *growth.BENCHMARKS,
+        *pages.BENCHMARKS,
         *supervision.BENCHMARKS,
         *batches.BENCHMARKS,
         *soak.BENCHMARKS,

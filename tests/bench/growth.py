@@ -23,9 +23,8 @@ from harness.traces.source import read_whole
 from harness.traces.trace import Trace
 from harness.vortex import instruction_golden, lockstep
 from harness.vortex.logs import VortexLog
-from tests.bench.measure import cost, grow, shared
-from tests.report.browser import chromium
-from tests.support import DATA, HARNESS
+from tests.bench.measure import grow, shared
+from tests.support import DATA
 
 MOST = 12
 
@@ -201,25 +200,4 @@ def reports(*_):
         yield tenfold(what, lambda size, render=render: functools.partial(render, _report(size)), 20_000)
 
 
-def pages(project, _):
-    golden, actual = (calls(project.suite_folder / name, 10**6, 4, name == "b") for name in "ab")
-    suites = {
-        "10,000 cases, half red": f'run = ["test", "{{n}}", "-lt", "5000"]\nmatrix.n = {list(range(10_000))}',
-        "a million records": f'run = ["true"]\ncheck = [{{ kind = "golden", file = "{actual}", golden = "{golden}" }}]',
-    }
-    with chromium() as tab:
-        for what, case in suites.items():
-            cost(
-                [*HARNESS, "regress", "--suite", "s"],
-                project.suite(f"[[case]]\nname = 'c'\n{case}").folder,
-                code=1,
-                runs=1,
-            )
-            file, began = project.out / "report.html", time.monotonic()
-            tab.go_to(file.as_uri())
-            tab.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
-            took, size = time.monotonic() - began, file.stat().st_size / 1e6
-            yield f"{what}: {size:.2f} MB, drawn in {took:.2f} s", size < 5 and took < 1
-
-
-BENCHMARKS = [readers, comparisons, reports, pages]
+BENCHMARKS = [readers, comparisons, reports]
