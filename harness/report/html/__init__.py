@@ -56,7 +56,7 @@ def _place_in_list(result: Result) -> tuple[int, bool, bool]:
 
 
 def _cases(macros: Any, results: Sequence[Result], shared: Sequence[Cause], room: int) -> list[str]:
-    """The HTML of each case, in `room` bytes if it can be done. Those with a cause of their own are shown most fully."""
+    """The HTML of each case, if possible in `room` bytes. Those with a cause of their own are shown most fully."""
     numbers = {result.title: number for number, cause in enumerate(shared, 1) for result in cause.results}
     limit = min(300, _CHARACTERS_OF_CAUSES // max(1, len(results)))
 
