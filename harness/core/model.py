@@ -21,6 +21,7 @@ GPU_SIM = "gpu-sim"  # the device that is a simulated GPU
 SIMULATOR = "simulator"  # the device of a case whose tool is a simulator
 REPLAY = "replay"  # the device of a case that replayed a recording
 REPLAY_LABEL = f" [{REPLAY}]"
+NO_CELL = "[]"  # after a name in --match, it leaves out the cells of a matrix of that name
 
 StopReason = Literal["", "timeout", "idle_timeout", "fault", "cancel"]
 
@@ -105,6 +106,7 @@ class Case(Data, frozen=True):
     test: FrameworkTest | None = None
     batch: Batch | None = None
     shard_group: str = ""  # cases with the same one stay in one shard, since they share a slow build
+    shares_name_with_matrix: bool = False  # so its name, as a glob, selects those cells too
 
     @property
     def title(self) -> str:

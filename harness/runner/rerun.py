@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.core.files import short_path
 from harness.core.keys import Words
-from harness.core.model import Case
+from harness.core.model import NO_CELL, Case
 from harness.runner.options import Options
 from harness.suite.load import case_files_suite
 
@@ -24,16 +24,17 @@ class Rerun:
 
     def command_for(self, case: Case) -> str:
         selection, target, slurm = self._options.selection, self._options.target, self._options.schedule.slurm
+        glob = case.name + NO_CELL if case.shares_name_with_matrix else case.name
         if selection.program:
             words = ["run", "--timeout", f"{selection.program.timeout:g}"]
         elif selection.ctest and not case.file:
             ctest_args = [f"--ctest-arg={word}" for word in selection.ctest_args]
-            words = [self._task, "--ctest", str(selection.ctest), *ctest_args, "--match", case.name]
+            words = [self._task, "--ctest", str(selection.ctest), *ctest_args, "--match", glob]
         elif folder := self._case_files.get(case.suite.name):
-            words = [self._task, f"--{case.suite.name}", str(folder), "--match", case.name]
+            words = [self._task, f"--{case.suite.name}", str(folder), "--match", glob]
         else:
             suite = case.suite.name if case.suite.name in selection.suites else short_path(case.suite.folder)
-            words = [self._task, "--suite", suite, "--match", case.name]
+            words = [self._task, "--suite", suite, "--match", glob]
         for name, value in selection.variables.items():
             if name in case.suite.variables:
                 words += ["--var", f"{name}={value}"]

@@ -13,7 +13,7 @@ from harness.suite.load import case_files_suite, load_case_files, load_ctest, lo
 from harness.suite.locate import SUITE_FILE, locate
 from harness.suite.program_case import program_case
 from harness.suite.relations import with_support
-from harness.suite.select import select, take_shard
+from harness.suite.select import select, take_shard, with_shared_names_marked
 
 
 def load_cases(selection: Selection, lister: Lister) -> list[Case]:
@@ -32,7 +32,7 @@ def load_cases(selection: Selection, lister: Lister) -> list[Case]:
         cases += load_case_files(framework, folder)
     for warning in dict.fromkeys(warning for case in cases if case.test for warning in case.test.warnings):
         lister.listener.noted(f"warning: {warning}")
-    return cases
+    return with_shared_names_marked(cases)
 
 
 def selected_cases(

@@ -3,7 +3,9 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 
-from harness.core.model import REPLAY_LABEL, Case, Shard
+from msgspec.structs import replace
+
+from harness.core.model import NO_CELL, REPLAY_LABEL, Case, Shard
 from harness.core.text import matches
 from harness.suite.split_by_time import split_by_time, with_guesses
 
@@ -25,6 +27,7 @@ def _matching(cases: Sequence[Case], globs: Sequence[str]) -> list[Case]:
     names_of_cells = {case.name for case in cases if case.name != case.spec.name}
     exact_names = names_of_cells.intersection(globs)
     other_globs = [glob for glob in globs if glob not in exact_names]
+    exact_names |= {glob.removesuffix(NO_CELL) for glob in globs if glob.endswith(NO_CELL)}
 
     matching = []
     for case in cases:
@@ -33,6 +36,15 @@ def _matching(cases: Sequence[Case], globs: Sequence[str]) -> list[Case]:
         if case.name in exact_names or any(matches(name, other_globs) for name in names):
             matching.append(case)
     return matching
+
+
+def with_shared_names_marked(cases: Sequence[Case]) -> list[Case]:
+    """The cases, with `shares_name_with_matrix` set on each whose whole name is also that of a matrix in its suite."""
+    matrices = {(case.suite.name, case.spec.name) for case in cases if case.name != case.spec.name}
+    return [
+        replace(case, shares_name_with_matrix=True) if (case.suite.name, case.name) in matrices else case
+        for case in cases
+    ]
 
 
 def _has_any_tag(case: Case, tags: Sequence[str]) -> bool:

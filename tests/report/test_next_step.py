@@ -74,6 +74,14 @@ def test_one_cause_is_told_once_and_one_command_mends_all_its_cases(changed):
     assert project.regress("--match", "copy*", "--out", "again").code == 0
 
 
+def test_the_command_of_a_plain_case_leaves_out_a_matrix_of_its_name(project):
+    project.suite('case = [{ name = "c", run = ["false"] }, { name = "c", run = ["true"], matrix.n = [1] }]').regress()
+    rerun = project.results["c"]["rerun"]
+    assert rerun.endswith(" --match 'c[]'")
+    assert project.run(command=shlex.split(rerun)).code == 1
+    assert list(project.results) == ["c"]
+
+
 def test_a_result_has_its_files_and_its_job_slot(changed):
     project, *_ = changed
     assert project.results["text"]["files"] == ["repro.sh", "stdout.log"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from harness.commands.bisect.worktree import Worktree
 from harness.core.errors import HarnessError, Unusable
-from harness.core.model import Result, Verdict
+from harness.core.model import NO_CELL, Result, Verdict
 from harness.core.text import matches, names_for_matching, shorten
 from harness.execution.git import environment_without_repository
 from harness.execution.stop import StopRequest
@@ -85,7 +85,7 @@ class Trials:
 
     def _of_the_case(self, results: tuple[Result, ...]) -> list[Result]:
         """The results without those of the case's set-up and clean-up."""
-        globs = self._options.selection.match
+        globs = [glob.removesuffix(NO_CELL) for glob in self._options.selection.match]
         own = [one for one in results if any(matches(name, globs) for name in names_for_matching(one.suite, one.case))]
         names = list(dict.fromkeys(result.case for result in own))
         if not names:
