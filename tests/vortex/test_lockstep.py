@@ -132,6 +132,11 @@ def test_a_divergence_is_told_in_full(project):
     assert "x6 was last written by 0x80000038 CSRRS" in done.stdout
 
 
+def test_a_kernel_that_writes_no_register_is_compared_by_its_operands(tmp_path):
+    (path := tmp_path / "simx.log").write_text("".join(x for x in lines_of(f"{LATE}/mix", "simx") if "Dest " not in x))
+    assert lockstep.compare(VortexLog(path), VortexLog(path)).agreed > 0
+
+
 def test_a_log_without_values_cannot_pass(tmp_path):
     (path := tmp_path / "level1.log").write_text(
         "".join(x for x in lines_of(f"{LATE}/mix", "simx") if " Reg: " not in x)

@@ -118,8 +118,8 @@ class VortexLog(Reader):
         instructions = self.instructions()
         head = list(itertools.islice(instructions, _MOST_WITHOUT_VALUES))
         has_commits = any(instruction.is_committed for instruction in head)
-        has_results = any(instruction.destination for instruction in head)
-        if has_commits and not has_results:
+        has_values = any(instruction.destination or instruction.sources for instruction in head)
+        if has_commits and not has_values:
             raise BadTrace(f"{short_path(self.path)} holds no register values; use --debug=3 (simx needs level 2)")
         return itertools.chain(head, instructions)
 
