@@ -1,6 +1,7 @@
 """The real logs that the Vortex tests read. A few are in the project, and the rest in the corpus."""
 
 import lzma
+import re
 
 from tests.support import DATA, shared
 
@@ -23,3 +24,11 @@ def log(name, driver):
 
 def lines_of(name, driver):
     return lzma.decompress(log(name, driver).read_bytes()).decode().splitlines(keepends=True)
+
+
+def with_tmc_repeated(lines, times):
+    """The lines of a 2.x simx that stops at the `TMC x0` of warp 3, and executes that again and again."""
+    index = next(index for index, line in enumerate(lines) if "Instr: TMC x0, cid=0, wid=3" in line)
+    tmc = "".join(lines[index - 1 : index + 2])
+    uuid = int(re.search(r"#(\d+)", tmc)[1])
+    return lines[: index - 1] + [tmc.replace(str(uuid), str(uuid + number)) for number in range(times)]

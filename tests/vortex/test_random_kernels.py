@@ -13,8 +13,10 @@ from harness.vortex.kernels.generator import generate
 from harness.vortex.kernels.kernel import TEMPORARY, pieces_in, registers_in
 from harness.vortex.kernels.known import known_in
 from harness.vortex.kernels.shrink import shrink
-from harness.vortex.kernels.trial import Failure
+from harness.vortex.kernels.trial import Failure, judge
+from harness.vortex.logs import VortexLog
 from tests.vortex.binutils import assemble, needs_binutils
+from tests.vortex.recordings import LATE, lines_of, log, with_tmc_repeated
 
 ISAS = [Isa(generation, xlen) for generation in ("2.x", "3.0") for xlen in (32, 64)]
 SPELLINGS = {"FMV.X.W": "FMV.X.S", "FMV.W.X": "FMV.S.X"}
@@ -83,3 +85,15 @@ def test_the_operands_of_a_branch_stay_the_same_in_all_threads():
         )
 
     assert len(Assembly(shrink(failure_of(kernel), failure_of).kernel).by_pc) == 7
+
+
+def test_a_simulator_that_runs_out_of_time_is_hung_only_if_it_ran_past_the_other(tmp_path):
+    def timed_out(lines):
+        (tmp_path / "simx.log").write_text("".join(lines))
+        logs = {"simx": VortexLog(tmp_path / "simx.log"), "rtlsim": VortexLog(log(f"{LATE}/mix", "rtlsim"))}
+        return judge(None, logs, [Finding("timeout", "timeout").of_step("simx")]).failure
+
+    lines = lines_of(f"{LATE}/mix", "simx")
+    assert timed_out(lines[:3000]).may_be_slow
+    hung = timed_out(with_tmc_repeated(lines, times=100))
+    assert not hung.may_be_slow and "looping on TMC" in hung.finding.message

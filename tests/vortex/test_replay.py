@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.support import DATA, cause, story
-from tests.vortex.recordings import LATE, NEW, OLD, lines_of, log
+from tests.vortex.recordings import LATE, NEW, OLD, lines_of, log, with_tmc_repeated
 
 PAIR = f"{LATE}/mix"
 
@@ -81,12 +81,7 @@ def test_a_pass_line_does_not_outrank_a_fault(project):
 
 
 def test_a_warp_that_repeats_its_last_instruction_is_named_and_not_taken_for_ended(project):
-    lines = lines_of(PAIR, "simx")
-    end = next(number for number, line in enumerate(lines) if "Instr: TMC x0, cid=0, wid=3" in line)
-    tmc = "".join(lines[end - 1 : end + 2])
-    uuid = int(re.search(r"#(\d+)", tmc)[1])
-    repeats = [tmc.replace(str(uuid), str(uuid + number)) for number in range(20)]
-    hung = project.write("simx.log", "".join(lines[: end - 1] + repeats))
+    hung = project.write("simx.log", "".join(with_tmc_repeated(lines_of(PAIR, "simx"), times=20)))
     project.suite(case("a", [hung], ending="timed_out = true")).regress()
     assert "1 warp looping on TMC at PC 0x80000158 (core 0, warp 3)" in cause(project.results["a [replay]"])
 

@@ -9,7 +9,6 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,26 +21,19 @@ from harness.execution.pool import Pool, Task
 from harness.tools.fuzzer import Fuzzer, FuzzOptions
 from harness.vortex.kernels.assembly import Assembly
 from harness.vortex.kernels.generator import generate
-from harness.vortex.kernels.kernel import Kernel, pieces_in
+from harness.vortex.kernels.kernel import pieces_in
 from harness.vortex.kernels.known import Known, known_in
 from harness.vortex.kernels.shrink import shrink
 from harness.vortex.kernels.standalone import Standalone
-from harness.vortex.kernels.trial import Bench, Failure
+from harness.vortex.kernels.trial import Bench, Failure, Trial
 from harness.vortex.keys import VortexSpec
 from harness.vortex.tree import HOW_TO_GO_LIVE, find_tree
 
-# Limits for one simulator. A kernel is said to hang only once it has had the longest.
+# Limits for one simulator. A kernel that may only be slow is said to hang once it has had the longest.
 _SECONDS_WHILE_SHRINKING = 1
 _SECONDS_AT_FIRST = 10
 _SECONDS_AT_MOST, _IDLE_SECONDS_AT_MOST = 120, 10
 _MOST_LINES_SHOWN = 24
-
-
-class _Answer(NamedTuple):
-    """What came of one seed."""
-
-    agreed: int  # instructions
-    failure: Failure | None = None
 
 
 class VortexFuzzer(Fuzzer):
@@ -72,16 +64,16 @@ class VortexFuzzer(Fuzzer):
                 return Task(seed, f"seed {seed}", work)
 
             queue = deque(map(task_for, itertools.islice(seeds, options.jobs)))
-            for seed, answer, _ in pool.run(queue, tick=lambda _: None):
-                if isinstance(answer, NoResult):
+            for seed, trial, _ in pool.run(queue, tick=lambda _: None):
+                if isinstance(trial, NoResult):
                     if pool.stop_reason:
                         continue
-                    raise HarnessError(f"seed {seed}: {answer.reason}")
+                    raise HarnessError(f"seed {seed}: {trial.reason}")
                 self.seeds += 1
-                self.instructions += answer.agreed
-                if answer.failure and (culprit := _culprit(answer.failure)) not in reported:
+                self.instructions += trial.agreed
+                if trial.failure and (culprit := _culprit(trial.failure)) not in reported:
                     reported.add(culprit)
-                    yield self._keep(answer.failure, culprit, seed)
+                    yield self._keep(trial.failure, culprit, seed)
                 if time.monotonic() < end and not (options.fail_fast and reported):
                     queue.append(task_for(next(seeds)))
 
@@ -113,28 +105,21 @@ class VortexFuzzer(Fuzzer):
 
 def _try_seed(
     simulators: Standalone, seed: int, avoided: frozenset[Known], reported: frozenset[str], scratch: Path, link: Link
-) -> _Answer:
+) -> Trial:
     """Runs the seed's kernel, without the instructions that were reported, since they would hide all that follows."""
     kernel = generate(seed, simulators.isa, avoided).without(reported)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         bench = Bench(link, simulators, Path(folder))
-        failure = bench.failure_of(kernel, _SECONDS_AT_FIRST)
-        agreed = bench.agreed
+        agreed, failure = bench.run(kernel, _SECONDS_AT_FIRST)
+        if failure and failure.may_be_slow:
+            agreed, failure = bench.run(kernel, _SECONDS_AT_MOST, _IDLE_SECONDS_AT_MOST)
         if not failure or _symptom(failure) in reported:
-            return _Answer(agreed)
-
-        def quick_try(candidate: Kernel) -> Failure | None:
-            return bench.failure_of(candidate, _SECONDS_WHILE_SHRINKING if is_hang else _SECONDS_AT_FIRST)
-
-        is_hang = failure.finding.kind == "timeout"
-        shrunk = shrink(failure, quick_try)
-        if not is_hang:
-            return _Answer(agreed, shrunk)
-        # It may only have been slow.
-        for suspect in (shrunk.kernel, kernel):
-            if confirmed := bench.failure_of(suspect, _SECONDS_AT_MOST, _IDLE_SECONDS_AT_MOST):
-                return _Answer(agreed, confirmed)
-        return _Answer(bench.agreed)
+            return Trial(agreed)
+        seconds = _SECONDS_WHILE_SHRINKING if failure.finding.kind == "timeout" else _SECONDS_AT_FIRST
+        shrunk = shrink(failure, lambda candidate: bench.run(candidate, seconds).failure)
+        if shrunk.may_be_slow:
+            shrunk = bench.run(shrunk.kernel, _SECONDS_AT_MOST, _IDLE_SECONDS_AT_MOST).failure or failure
+        return Trial(agreed, shrunk)
 
 
 def _symptom(failure: Failure) -> str:

@@ -1,9 +1,11 @@
 """Runs one random kernel on simx and rtlsim in a worker, and compares their logs."""
 
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -32,13 +34,20 @@ class Failure:
     finding: Finding
     shape: dict[str, int]  # of the device, as a log's header gives it
     history: Sequence[Instruction] = ()  # what the warp that diverged has executed, up to the divergence
+    may_be_slow: bool = False  # a simulator ran out of time, and might have ended with more
+
+
+class Trial(NamedTuple):
+    """What came of one kernel."""
+
+    agreed: int  # instructions
+    failure: Failure | None = None
 
 
 class Bench:
     """Tries kernels in one folder, where each replaces the files of the one before."""
 
     def __init__(self, link: Link, simulators: Standalone, folder: Path) -> None:
-        self.agreed = 0  # how many instructions of the last kernel did
         self._link = link
         self._folder = folder
         self._source = folder / WORK_FOLDER / SOURCE_NAME
@@ -46,35 +55,22 @@ class Bench:
         for name in (WORK_FOLDER, *(step.name for step in self._steps)):
             (folder / name).mkdir()
 
-    def failure_of(self, kernel: Kernel, seconds: float, idle_seconds: float | None = None) -> Failure | None:
+    def run(self, kernel: Kernel, seconds: float, idle_seconds: float | None = None) -> Trial:
         """Runs the kernel with these limits for each simulator. Raises HarnessError if it cannot, or Cancelled."""
         self._source.write_text(str(Assembly(kernel)), encoding="utf-8")
         limits = Supervision(timeout=seconds, idle_timeout=idle_seconds, grace=0.5)
         assemble, *runs = self._steps
-        for problem in findings_for(Supervision(), [(assemble, self._run(assemble, Supervision()))]):
+        for problem in findings_for(Supervision(), [(assemble, self._run_step(assemble, Supervision()))]):
             if problem.is_red:
                 output = (self._folder / assemble.name / "stderr.log").read_text("utf-8", "replace")
                 raise HarnessError(f"{problem.message}: {shorten(' '.join(output.split()), 400)}")
-        outcomes = [self._run(step, limits) for step in runs]
+        outcomes = [self._run_step(step, limits) for step in runs]
         faults = [found for found in findings_for(limits, list(zip(runs, outcomes, strict=True))) if found.is_red]
 
-        logs = {step.name: VortexLog(Path(step.logs[0])) for step in runs}
-        first, second = logs.values()
         self._link.extend_deadline(seconds + 300)
-        try:
-            comparison = lockstep.compare(first, second)
-        except BadTrace as damage:
-            return Failure(kernel, faults[0] if faults else Finding("trace", str(damage)), first.dialect.shape)
-        self.agreed = comparison.agreed
-        if comparison.divergence:
-            return Failure(kernel, comparison.divergence, first.dialect.shape, _history(first, comparison.lines[0]))
-        if faults:
-            return Failure(kernel, warp_states(logs[faults[0].step]).added_to(faults[0]), first.dialect.shape)
-        if comparison.shortfall:
-            return Failure(kernel, comparison.shortfall, first.dialect.shape)
-        return None
+        return judge(kernel, {step.name: VortexLog(Path(step.logs[0])) for step in runs}, faults)
 
-    def _run(self, step: Step, limits: Supervision) -> Outcome:
+    def _run_step(self, step: Step, limits: Supervision) -> Outcome:
         for log in step.logs:
             Path(log).unlink(missing_ok=True)
         folder = self._folder / step.name
@@ -85,6 +81,36 @@ class Bench:
         if outcome.trouble:
             raise HarnessError(f"{step.name}: {outcome.trouble}")
         return outcome
+
+
+def judge(kernel: Kernel, logs: Mapping[str, VortexLog], faults: Sequence[Finding]) -> Trial:
+    """Compares the two steps' logs. A divergence is the failure if there is one, since a fault may follow from it."""
+    first, second = logs.values()
+    shape = first.dialect.shape
+    try:
+        comparison = lockstep.compare(first, second)
+    except BadTrace as damage:
+        cause = faults[0] if faults else Finding("trace", str(damage))
+        return Trial(0, Failure(kernel, cause, shape, may_be_slow=cause.kind == "timeout"))
+
+    failure = None
+    if comparison.divergence:
+        failure = Failure(kernel, comparison.divergence, shape, _history(first, comparison.lines[0]))
+    elif faults:
+        fault = faults[0]
+        log = logs[fault.step]
+        other = second if log is first else first
+        has_other_ended = all(found.step == fault.step for found in faults)
+        may_be_slow = fault.kind == "timeout" and not (has_other_ended and _has_more_instructions(log, other))
+        failure = Failure(kernel, warp_states(log).added_to(fault), shape, may_be_slow=may_be_slow)
+    elif comparison.shortfall:
+        failure = Failure(kernel, comparison.shortfall, shape)
+    return Trial(comparison.agreed, failure)
+
+
+def _has_more_instructions(log: VortexLog, other: VortexLog) -> bool:
+    count = sum(1 for _ in other.instructions())
+    return next(itertools.islice(log.instructions(), count, None), None) is not None
 
 
 def _history(log: VortexLog, line: int) -> list[Instruction]:
