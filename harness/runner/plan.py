@@ -209,9 +209,10 @@ class _Planner:
         else:
             device = choose_device(spec, tool, uses_hsa, self._machine)
         own_builds = {f"build.{name}": self._recipe(case, name, uses_hsa, device.arch) for name in case.builds}
+        arch = device.arch or tool.arch
         return Plan(
             case,
-            platform=Platform(device.name, tool.name, tool.version, device.runtime, device.rocm, device.arch),
+            platform=Platform(device.name, tool.name, tool.version, device.runtime, device.rocm, arch),
             tool=tool,
             builds=(*tool.builds(spec), *own_builds.values(), *device.builds),
             outputs={placeholder: build.output for placeholder, build in own_builds.items()},

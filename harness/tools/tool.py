@@ -25,6 +25,7 @@ class Tool:
     how_to_go_live: ClassVar[str] = ""  # only a tool that replays recordings has this
 
     version = ""
+    arch = ""  # of the device that it simulates, where that is not the usual one
 
     def __init__(self, machine: Machine) -> None:
         """Raises Unavailable if the tool is not installed."""

@@ -18,7 +18,7 @@ from harness.vortex.keys import SHAPE_KEYS, VortexSpec
 from harness.vortex.logs import LOG_NAME
 from harness.vortex.own_tree import OwnTree, own_tree, scratch_folder
 from harness.vortex.replay import Replay
-from harness.vortex.tree import HOW_TO_GO_LIVE, VortexTree, find_tree
+from harness.vortex.tree import HOW_TO_GO_LIVE, RV64, VortexTree, find_tree
 from harness.vortex.tree_copy import app_in, tree_in
 
 _APP_STARTS = r"[Rr]unning: .*make -C .* run-\w+"
@@ -54,6 +54,7 @@ class LiveVortex(Vortex):
 
     def __init__(self, tree: VortexTree) -> None:
         self.version = tree.generation
+        self.arch = RV64 if tree.xlen == 64 else ""
         self._tree = tree
         self._own_trees: dict[str, OwnTree | None] = {}
 

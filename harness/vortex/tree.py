@@ -10,6 +10,7 @@ from harness.core.errors import HarnessError
 from harness.vortex.keys import Generation
 
 HOW_TO_GO_LIVE = "set VORTEX_BUILD to a configured Vortex build folder"
+RV64 = "rv64"  # the `arch` of such a tree's platform
 
 _FOLDERS_OF_APPS = ("", "regression", "raytracing", "graphics", "mpi", "opencl", "hip")  # in blackbox.sh's order
 

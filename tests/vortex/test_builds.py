@@ -123,3 +123,23 @@ def test_requirements_and_placeholders_follow_the_tree(project, tmp_path):
     assert project.regress("--live").code == 0
     assert project.verdicts == {"32": "skipped", "64": "passed", "opencl": "skipped"}
     assert output(project, "64") == [f"64 8 {tree.build}"]
+
+
+@pytest.mark.slow
+def test_rv64_has_baselines_of_its_own_where_a_check_asks_for_them(project, tmp_path):
+    project.suite(
+        """defaults = { tool = "vortex", vortex = { app = "demo", args = ["{xlen}", "100"] } }
+        case = [
+            { name = "each", check = [{ kind = "perf", per = ["arch"] }] },
+            { name = "shared", check = [{ kind = "perf" }] },
+        ]"""
+    )
+    project.env["VORTEX_BUILD"] = str(SyntheticTree(tmp_path / "32").build)
+    assert project.run("bless", "--suite", "s").code == 0
+    project.env["VORTEX_BUILD"] = str(SyntheticTree(tmp_path / "64", xlen=64).build)
+    assert project.run("bless", "--suite", "s", "--match", "each").code == 0
+    names = sorted(file.name for file in tmp_path.rglob("*.baseline"))
+    assert names == ["each.vortex-3.0-rv64.baseline", "each.vortex-3.0.baseline", "shared.vortex-3.0.baseline"]
+    project.regress()
+    assert project.verdicts == {"each": "passed", "shared": "failed"}
+    assert project.results["each"]["platform"]["arch"] == "rv64"

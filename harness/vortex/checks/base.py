@@ -1,7 +1,7 @@
 """What the checks of Vortex's logs have in common."""
 
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 from harness.checks.check import Check
 from harness.checks.finished_case import FinishedCase
@@ -13,9 +13,10 @@ from harness.traces.record import BadTrace
 from harness.vortex.case_spec import as_vortex_case
 from harness.vortex.logs import LOG_NAME, VortexLog
 from harness.vortex.source_lines import ELF_NAME, SourceLines
-from harness.vortex.tree import find_tree
+from harness.vortex.tree import RV64, find_tree
 
 Spec = TypeVar("Spec", bound=CheckSpec)
+Per = tuple[Literal["arch"], ...]  # the key `per`
 
 
 class VortexCheck(Check[Spec]):
@@ -32,8 +33,12 @@ class VortexCheck(Check[Spec]):
         if self.needs_values and (vortex.app or vortex.is_assembly) and int(vortex.debug) < 2:
             raise HarnessError(f"the check '{kind}' needs a trace with values; set vortex.debug = 3")
 
-    def _golden_for_generation(self, chosen_name: str, suffix: str) -> Path:
-        return self._golden_path(chosen_name, suffix, [f"vortex-{self.platform.tool_version or 'unknown'}"])
+    def _golden_for_tree(self, chosen_name: str, suffix: str, per: Per) -> Path:
+        """The golden of the tree's generation. With `per`, RV64 has one of its own."""
+        variant = f"vortex-{self.platform.tool_version or 'unknown'}"
+        if "arch" in per and self.platform.arch == RV64:
+            variant += f"-{RV64}"
+        return self._golden_path(chosen_name, suffix, [variant])
 
 
 def log_of(files: StepFiles) -> VortexLog:

@@ -10,11 +10,12 @@ from harness.core.model import Checked, Finding
 from harness.core.spec import CheckSpec
 from harness.vortex import instruction_golden
 from harness.vortex.checks import probes
-from harness.vortex.checks.base import VortexCheck, whole_logs_of, with_source_lines
+from harness.vortex.checks.base import Per, VortexCheck, whole_logs_of, with_source_lines
 
 
 class InstructionsSpec(CheckSpec, frozen=True, tag="instructions"):
     golden: str = ""
+    per: Per = ()
 
 
 class Instructions(VortexCheck[InstructionsSpec]):
@@ -24,7 +25,7 @@ class Instructions(VortexCheck[InstructionsSpec]):
 
     @property
     def golden(self) -> Path:
-        return self._golden_for_generation(self.spec.golden, ".golden")
+        return self._golden_for_tree(self.spec.golden, ".golden", self.spec.per)
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
         if not finished.with_goldens:

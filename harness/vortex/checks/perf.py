@@ -16,7 +16,7 @@ from harness.core.spec import CheckSpec
 from harness.core.text import suggest
 from harness.traces.record import BadTrace
 from harness.vortex.checks import probes
-from harness.vortex.checks.base import VortexCheck, logs_of
+from harness.vortex.checks.base import Per, VortexCheck, logs_of
 from harness.vortex.counters import metrics_of
 
 
@@ -24,6 +24,7 @@ class PerfSpec(CheckSpec, frozen=True, tag="perf"):
     metrics: Annotated[Words, Meta(min_length=1)] = ("instrs", "cycles")
     tolerance: Fraction = 0.02
     baseline: str = ""
+    per: Per = ()
 
 
 class ParitySpec(CheckSpec, frozen=True, tag="parity"):
@@ -36,7 +37,7 @@ class Perf(VortexCheck[PerfSpec]):
 
     @property
     def golden(self) -> Path:
-        return self._golden_for_generation(self.spec.baseline, ".baseline")
+        return self._golden_for_tree(self.spec.baseline, ".baseline", self.spec.per)
 
     def judge(self, finished: FinishedCase) -> Iterator[Finding | Checked]:
         metrics = counters_named(finished, self.spec.metrics)
