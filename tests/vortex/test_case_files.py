@@ -127,6 +127,7 @@ def test_each_way_to_run_and_each_check_gets_the_verdict_of_vortex(project, tree
         - { id: make, via: make-run, dir: tests/regression/demo, target: "run-{driver}", driver: simx,
             vars: { OPTS: fail } }
         - { id: script, via: script, configs: "-DX={xlen}", run: 'test -f config.mk && test "$CONFIGS" = -DX=32' }
+        - { id: inherits, via: script, run: 'test "$GEM5_HOME" = /opt/gem5' }
         - { id: close, app: demo, args: 50 104 50 100, check: model_parity }
         - { id: far, app: demo, args: 50 106 50 100, check: model_parity }
         - { id: unequal, app: demo, args: 51 100 50 100, check: model_parity }
@@ -144,10 +145,11 @@ def test_each_way_to_run_and_each_check_gets_the_verdict_of_vortex(project, tree
     (tree.sources / "ci/perf/baselines").mkdir(parents=True)
     (tree.sources / "ci/perf/baselines/c.json").write_text(json.dumps(baselines))
 
+    project.env["GEM5_HOME"] = "/opt/gem5"
     assert project.run("regress", "--vortex-cases", str(folder), "--out", str(project.out)).code == 1
     results = {name.split(":")[1]: result for name, result in project.results.items()}
     assert {name: result["verdict"] for name, result in results.items()} == {
-        **dict.fromkeys(["quiet", "mended", "script", "close", "held"], "passed"),
+        **dict.fromkeys(["quiet", "mended", "script", "inherits", "close", "held"], "passed"),
         **dict.fromkeys(["fails", "make", "far", "unequal", "faster", "longer", "changed", "new"], "failed"),
         "known": "xfailed",
         "rv64": "skipped",

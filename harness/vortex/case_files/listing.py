@@ -69,6 +69,8 @@ class CaseFiles(Framework):
     def completed(self, table: Layer) -> Layer:
         """Also applies the check `lockstep` to a case that can have it, and removes it from any other."""
         table = _DEFAULTS | table
+        if "run" in table:  # a script finds its tools through variables such as GEM5_HOME
+            table = {"pass_env": ["*"]} | table
         other_checks = [check for check in table.get("check", ()) if check.get("kind") != "lockstep"]
         if len(other_checks) == len(table.get("check", ())):
             return table
