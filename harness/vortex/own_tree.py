@@ -74,6 +74,11 @@ def _folder_to_make_in(tree: VortexTree, spec: VortexCaseSpec, driver: str) -> P
     return None
 
 
+def is_stock_app(folder: Path) -> bool:
+    """Whether the folder is built by the rules that Vortex's apps share, and so has the target `clean`."""
+    return "include ../common.mk" in _text_of(folder / "Makefile") and "\nclean:" in _makefiles_of(folder)
+
+
 def _makefiles_of(folder: Path) -> str:
     """The text of the folder's Makefile, and of the common.mk that it or its subfolders include."""
     text = _text_of(folder / "Makefile") + _text_of(folder / "common.mk")

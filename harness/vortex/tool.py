@@ -16,13 +16,17 @@ from harness.vortex.case_spec import VortexCaseSpec, as_vortex_case
 from harness.vortex.kernels.standalone import Standalone
 from harness.vortex.keys import SHAPE_KEYS, VortexSpec
 from harness.vortex.logs import LOG_NAME
-from harness.vortex.own_tree import OwnTree, own_tree, scratch_folder
+from harness.vortex.own_tree import OwnTree, is_stock_app, own_tree, scratch_folder
 from harness.vortex.replay import Replay
 from harness.vortex.tree import HOW_TO_GO_LIVE, RV64, VortexTree, find_tree
 from harness.vortex.tree_copy import app_in, tree_in
 
 _APP_STARTS = r"[Rr]unning: .*make -C .* run-\w+"
 _WAVEFORM = "trace.vcd"
+_CLEAN_FOR_NEW_MACROS = (
+    'cd "$0" && touch last-macros.txt && if [ "$(cat last-macros.txt)" != "$CONFIGS" ]; '
+    'then make -s clean && printf %s "$CONFIGS" >last-macros.txt; fi'
+)
 
 
 class Vortex(Tool):
@@ -92,6 +96,7 @@ class LiveVortex(Vortex):
             if own:
                 steps += self._steps_in_own_tree(spec, driver, folder, own)
             else:
+                steps += self._clean_app(spec.vortex, driver)
                 steps += self._steps_in_users_tree(spec, driver, folder)
         return steps
 
@@ -129,6 +134,15 @@ class LiveVortex(Vortex):
         command = ("make", "-C", str(app), "--old-file=kernel.dump", "all")
         env = self._env_for_make(vortex, tree)
         return Step(command, f"build-{driver}", is_setup=True, env=env, build=BuildPhase(vortex.build_timeout))
+
+    def _clean_app(self, vortex: VortexSpec, driver: str) -> list[Step]:
+        """For an app in the user's tree, the step that cleans it if it was last built with other macros."""
+        app = self._tree.app_folder(vortex.app) if vortex.app else Path(self._tree.folder, vortex.dir)
+        if not app or not is_stock_app(app):
+            return []
+        command = ("/bin/sh", "-c", _CLEAN_FOR_NEW_MACROS, str(app))
+        env = self._env_for_make(vortex, Path(self._tree.folder))
+        return [Step(command, f"clean-{driver}", is_setup=True, env=env)]
 
     def _steps_in_users_tree(self, spec: VortexCaseSpec, driver: str, folder: Path) -> list[Step]:
         vortex, tree = spec.vortex, Path(self._tree.folder)

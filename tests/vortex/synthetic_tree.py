@@ -42,6 +42,8 @@ APPS = """\
     app: $(VORTEX_HOME)/tests/regression/main.sh
     \t@test "$(CONFIGS)" != -DTYPE=nosuchtype
     \t@echo "echo app $(CONFIGS)" | cat - $< >app
+    clean:
+    \t@rm -f app
     run-%: app
     \t@$(RUNTIME_ARGS) $(MAKE) -C ../../../sw/runtime/$*
     \t@cat ../../../sw/runtime/libvortex-$*.so

@@ -67,6 +67,14 @@ def test_an_app_is_built_with_the_macros_of_its_case_and_a_simulator_with_those_
 
 
 @pytest.mark.slow
+def test_an_app_in_the_users_tree_is_rebuilt_when_its_macros_change(project, tree):
+    for macro in ("-DTYPE=float", "-DTYPE=int"):
+        vortex = f'{{ app = "demo", in_place = true, configs = ["{macro}"] }}'
+        assert project.suite(DEFAULTS + f'case = [{{ name = "a", vortex = {vortex} }}]').regress().code == 0
+        assert f"app {macro}" in output(project, "a")
+
+
+@pytest.mark.slow
 def test_a_target_gets_each_simulator_that_it_asks_for(project, tree):
     project.suite(
         DEFAULTS
