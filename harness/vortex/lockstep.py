@@ -1,7 +1,7 @@
 """Finds the first instruction at which two simulators' logs disagree."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from harness.core.text import counted
 from harness.vortex.logs import VortexLog
 from harness.vortex.logs.instruction import IDLE, Instruction, WarpKey, lanes, register
 from harness.vortex.masks import MASKED, Masks
+from harness.vortex.scanned_lockstep import plain_agreement
 
 _CONTEXT = 5  # how many earlier instructions a finding shows
 
@@ -80,11 +81,21 @@ class _Lockstep:
 
     def run(self) -> Comparison:
         second_log = _WarpQueues(self.logs[1].instructions_with_values())
-        agreed = 0
-        shortfall = None
-        for ours in self.logs[0].instructions_with_values():
+        first_log = self.logs[0].instructions_with_values()
+        if agreement := plain_agreement(*self.logs):
+            self.masks.counts = agreement.masked
+            return Comparison(agreement.instructions, str(self.masks))
+
+        agreed = launch = 0
+        shortfall = surplus = None
+        for ours in first_log:
             warp = ours.warp_key
             theirs = second_log.take(warp)
+            if ours.launch != launch:
+                launch = ours.launch
+                if extra := second_log.drop_launches_before(launch):
+                    surplus = surplus or self._only_in(1, extra)
+                self.histories.clear()
             if not theirs:
                 shortfall = shortfall or self._only_in(0, ours)
                 continue
@@ -101,8 +112,8 @@ class _Lockstep:
             if ours.destination:
                 history.last_writers[register(ours.destination)] = pair
         if extra := second_log.first_not_taken():
-            shortfall = shortfall or self._only_in(1, extra)
-        return Comparison(agreed, str(self.masks), shortfall=shortfall)
+            surplus = surplus or self._only_in(1, extra)
+        return Comparison(agreed, str(self.masks), shortfall=shortfall or surplus)
 
     def _divergence(self, pair: Pair, difference: _Difference) -> Finding:
         values = ", ".join(f"{name} has {value}" for name, value in zip(self.names, difference.values, strict=True))
@@ -176,11 +187,17 @@ class _WarpQueues:
             self._latest_launch = following.launch
         return queue.popleft() if queue else None
 
+    def drop_launches_before(self, launch: int) -> Instruction | None:
+        """Forgets the queues of those launches. Returns the first of their instructions that was not taken, if any."""
+        earlier = [warp for warp in self._queues if warp[0] < launch]
+        return _earliest([self._queues.pop(warp) for warp in earlier])
+
     def first_not_taken(self) -> Instruction | None:
-        heads = [queue[0] for queue in self._queues.values() if queue]
-        if heads:
-            return min(heads, key=lambda head: head.line)
-        return next(self._instructions, None)
+        return _earliest(self._queues.values()) or next(self._instructions, None)
+
+
+def _earliest(queues: Iterable[deque[Instruction]]) -> Instruction | None:
+    return min((queue[0] for queue in queues if queue), key=lambda head: head.line, default=None)
 
 
 def _describe(instruction: Instruction) -> str:

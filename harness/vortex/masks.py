@@ -1,4 +1,7 @@
-"""Follows the values on which two correct simulators may differ, lane by lane, through registers and memory."""
+"""Follows the values on which two correct simulators may differ, lane by lane, through registers and memory.
+
+logs/native/masks.cpp does the same for large logs, so a change here needs one there.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -16,6 +19,7 @@ _UNWRITTEN = "never-written float registers"
 _TOKEN = "split tokens"
 _STALE = "registers of an earlier launch"
 _FIRST_STEP = "first steps of packed loads"
+ORIGINS = sorted([_COUNTER, _UNWRITTEN, _TOKEN, _STALE, _FIRST_STEP])
 
 _COUNTER_CSR = re.compile(r"0xb[0189][0-9a-f]")
 _LOAD_OR_STORE = re.compile(r"F?(?P<direction>[LS])(?P<size>[BHWD])U?")

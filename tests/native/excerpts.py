@@ -1,4 +1,4 @@
-"""Small pieces of real files, with records that are alike."""
+"""Small pieces of real files, with records that are alike, and a made-up log."""
 
 import json
 import re
@@ -43,3 +43,20 @@ def start_of_log(name, driver, count):
     """The first of those lines of a Vortex log that are about instructions and launches."""
     lines = read_whole(DATA / f"vortex/{name}.{driver}.log.xz").splitlines(keepends=True)
     return b"".join([line for line in lines if any(sign in line for sign in _SIGNS)][:count])
+
+
+def random_program(chance, count):
+    """A log in the form of simx 3.0, whose instructions pass masked values through few registers and addresses."""
+    opcodes = ["CSRRS", "SPLIT", "PACKLB", "VOTE.ALL", "SHFL.UP", "ADD", "LUI", "SW", "SB", "FSD", "LW", "LHU", "FLD"]
+    immediates = ["0xb00", "0xb9f", "0xb20", "0x0", "0x2", "0xffc", "-0x4", "0xfffffffffffffffe", "x5"]
+    lines = []
+    for uuid in range(1, count):
+        if chance.random() < 0.03:
+            lines.append("[VXDRV] START")
+        mask, opcode = chance.choice(["11", "11", "10", "01"]), chance.choice(opcodes)
+        lines.append(f"DEBUG Fetch: cid=0, wid={chance.randrange(2)}, tmask={mask}, PC=0x80 (#{uuid})")
+        lines.append(f"DEBUG Instr: {opcode} x5, {chance.choice(immediates)} (#{uuid})")
+        for role in chance.choice([["Dest"], ["Src0", "Dest"], ["Src0", "Src1"], ["Src0", "Src1", "Dest"]]):
+            lanes = ", ".join(hex(chance.randrange(8, 20)) if bit == "1" else "-" for bit in mask)
+            lines.append(f"DEBUG {role} Reg: {chance.choice(['x0', 'x5', 'x6', 'x7', 'f1'])}={{{lanes}}} (#{uuid})")
+    return "\n".join([*lines, ""])

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "groups.h"
-#include "log.h"
+#include "lockstep.h"
 
 FOR_PYTHON Scanner* new_roctracer_scanner(int64_t keeps_results);
 FOR_PYTHON Scanner* new_rocprofv3_csv_scanner(const char* roles);
@@ -48,21 +48,43 @@ bool answer(GroupScanner& scanner, const Position& position) {
   return is_new_key;
 }
 
+void scan_all(Scanner* scanner, char letter, std::string_view block) {
+  auto* groups = dynamic_cast<GroupScanner*>(scanner);
+  bool has_lines = letter != 'j' && letter != 'p';
+  for (Position position{}; static_cast<size_t>(position.at) < block.size(); ++position.passed) {
+    scan(scanner, block.data(), block.size(), &position);
+    if (groups && answer(*groups, position)) continue;
+    size_t next = block.find(letter == 'j' ? '{' : '\n', position.at + !has_lines);
+    position.at = next == nowhere ? block.size() : next + has_lines;
+  }
+  if (auto* log = dynamic_cast<LogScanner*>(scanner)) log->finish();
+}
+
+// Compares the log before the first form feed with the one after it, or else the log with itself.
+void compare_logs(std::string_view logs, uint8_t options) {
+  size_t cut = logs.find('\f');
+  std::array<std::string_view, 2> texts = {logs.substr(0, cut), cut == nowhere ? logs : logs.substr(cut + 1)};
+  std::array<std::unique_ptr<Scanner>, 2> scanners;
+  for (size_t side = 0; side < 2; ++side) {
+    bool is_simx = texts[side].find("DEBUG Fetch") != nowhere;
+    scanners[side].reset(is_simx ? new_simx_scanner(kept_for_lockstep) : new_rtlsim_scanner(kept_for_lockstep, 1, 1));
+    scan_all(scanners[side].get(), 'l', texts[side]);
+  }
+  auto output = [&](size_t side) -> Output& { return dynamic_cast<LogScanner&>(*scanners[side]).output; };
+  Lockstep(options % 3 == 0, options % 3 == 1).advance(output(0), output(1));
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (size < 2) return 0;
-  std::unique_ptr<Scanner> scanner(scanner_for(static_cast<char>(data[0]), data[1]));
+  auto letter = static_cast<char>(data[0]);
   std::string_view block(reinterpret_cast<const char*>(data) + 2, size - 2);
-  auto* groups = dynamic_cast<GroupScanner*>(scanner.get());
-  bool has_lines = data[0] != 'j' && data[0] != 'p';
-  for (Position position{}; static_cast<size_t>(position.at) < block.size(); ++position.passed) {
-    scan(scanner.get(), block.data(), block.size(), &position);
-    if (groups && answer(*groups, position)) continue;
-    size_t next = block.find(data[0] == 'j' ? '{' : '\n', position.at + !has_lines);
-    position.at = next == nowhere ? block.size() : next + has_lines;
+  if (letter == 'l') {
+    compare_logs(block, data[1]);
+  } else {
+    scan_all(std::unique_ptr<Scanner>(scanner_for(letter, data[1])).get(), letter, block);
   }
-  if (auto* log = dynamic_cast<LogScanner*>(scanner.get())) log->finish();
   return 0;
 }
 

@@ -39,6 +39,9 @@ def seeds():
     for name in excerpts.LOGS:
         for letter, driver in ((b"s", "simx"), (b"v", "rtlsim"), (b"t", "rtlsim")):
             yield letter, excerpts.start_of_log(name, driver, 50)
+        yield b"l", b"\f".join(excerpts.start_of_log(name, driver, 30) for driver in ("simx", "rtlsim"))
+    for _ in range(8):
+        yield b"l", excerpts.random_program(chance, 12).encode()
 
 
 def main(seconds, compiler="clang++"):

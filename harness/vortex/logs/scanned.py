@@ -28,6 +28,7 @@ class Table(enum.IntEnum):
     ALL_BY_LAUNCH = 1
     COMMITTED_BY_LAUNCH = 2
     COMMITTED_AS_ONE = 3
+    KEPT = 4  # no rows and no instructions: they stay in the scanner, for lockstep
 
 
 def library_for(path: Path) -> ctypes.CDLL | None:

@@ -65,8 +65,8 @@ void LogScanner::discard_launch() {
 void LogScanner::release_oldest() {
   Instruction& oldest = held_.front();
   if (!shows_commits_) oldest.is_committed = true;
-  output.add(oldest);
   by_uuid_.erase(oldest.uuid);
+  output.add(std::move(oldest));
   held_.pop_front();
 }
 

@@ -32,6 +32,7 @@ enum Table : int64_t {
   of_all_by_launch = 1,
   of_committed_by_launch = 2,
   of_committed_as_one = 3,
+  kept_for_lockstep = 4,  // Python gets nothing
 };
 
 // Collects the finished instructions until Python fetches them.
@@ -39,12 +40,13 @@ class Output {
  public:
   explicit Output(Table table) : table_(table) {}
 
-  void add(const Instruction& instruction);
+  void add(Instruction&& instruction);
   void sort_rows();
-  bool is_full() const { return json.size() + csv.size() > 1 << 18; }
+  bool is_full() const { return json.size() + csv.size() > 1 << 18 || kept.size() > 1 << 10; }
 
   std::string json;  // an instruction on each line
   std::string csv;
+  std::vector<Instruction> kept;
 
  private:
   struct Row {
@@ -127,5 +129,6 @@ inline bool read_last_uuid(Text& text, int64_t& uuid) {
 
 using Lanes = std::vector<std::string_view>;
 
+inline std::string_view register_of(std::string_view value) { return value.substr(0, value.find('=')); }
 Lanes lanes_of(std::string_view value);
 std::string as_value(std::string_view name, const Lanes& lanes);

@@ -53,7 +53,11 @@ void append_row(std::string& csv, const Instruction& one) {
 
 }  // namespace
 
-void Output::add(const Instruction& instruction) {
+void Output::add(Instruction&& instruction) {
+  if (table_ == kept_for_lockstep) {
+    kept.push_back(std::move(instruction));
+    return;
+  }
   if (table_ == no_table || !instruction.is_committed) append_json(json, instruction);
   bool is_listed = table_ == of_all_by_launch || (table_ != no_table && instruction.is_committed);
   if (!is_listed) return;

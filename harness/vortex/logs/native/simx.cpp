@@ -62,7 +62,7 @@ std::string joined(std::string_view value, std::string_view next_slice) {
   for (size_t lane = 0; lane < lanes.size(); ++lane) {
     if (next[lane] != idle) lanes[lane] = next[lane];
   }
-  return as_value(value.substr(0, value.find('=')), lanes);
+  return as_value(register_of(value), lanes);
 }
 
 class SimxScanner : public LogScanner {
