@@ -35,6 +35,7 @@ def blocks(text, language):
     return re.findall(rf"(?ms)^```({language})\n(.*?)^```", text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["tutorial.md", "ci.md"])
 def test_the_commands_work_as_written(project, page):
     env, output = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}, ""

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.history.support import Repository
 
 
@@ -11,6 +13,7 @@ def revision(project, *flags, **env):
     return report["commit"], report["branch"], report["dirty"]
 
 
+@pytest.mark.slow
 def test_the_commit_comes_from_the_flag_or_git_or_the_ci_service(project):
     project.suite('case = [{ name = "c", run = ["true"] }]')
     assert revision(project, GITHUB_SHA="abc", GITHUB_REF_NAME="nightly") == ("abc", "nightly", False)

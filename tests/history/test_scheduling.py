@@ -2,6 +2,7 @@
 
 from random import Random
 
+import pytest
 from msgspec.structs import replace
 
 from harness.commands.history import add_runs
@@ -84,6 +85,7 @@ def test_the_longest_start_first_with_what_they_need(project):
     assert sorted(project.results, key=lambda name: project.results[name]["started"]) == list("cdbea")
 
 
+@pytest.mark.slow
 def test_a_shards_own_results_do_not_move_the_split_and_another_history_does(project):
     with_history(project, {"a": 1, "b": 2, "c": 6, "d": 3})
 

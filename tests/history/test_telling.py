@@ -97,6 +97,7 @@ def test_another_branch_does_not_make_a_failure_old(project, tmp_path):
         assert (done.code, "FAIL s/c (new)" in done.stdout) == (1, True), done
 
 
+@pytest.mark.slow
 def test_every_report_of_a_real_run_says_it_and_red_stays_red(project):
     project.suite('case = [{ name = "c", run = ["test", "-e", "{suite}/fine"] }]')
     summary = project.folder / "summary.md"
