@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from harness.core.text import SOURCE_LINE, printable, shorten
 _LINES_AROUND = 3
 _MOST_PLACES = 20
 _LARGEST_FILE = 1 << 20
+_CRASHED_THREAD = re.compile(r"which crashed:(?:\n *#.*)*")
 
 
 def with_sources(findings: Sequence[Finding], suite_folder: Path) -> tuple[Finding, ...]:
@@ -27,7 +29,10 @@ def with_sources(findings: Sequence[Finding], suite_folder: Path) -> tuple[Findi
     for finding in findings:
         if finding.is_red:
             folders = (Path.cwd(), suite_folder)
-            source = _first_source(finding.message, folders) or _first_source(finding.detail, folders)
+            # Another thread's line would be taken for the place of the crash.
+            crashed = _CRASHED_THREAD.search(finding.detail)
+            detail = crashed[0] if crashed else finding.detail
+            source = _first_source(finding.message, folders) or _first_source(detail, folders)
             finding = replace(finding, source=source)
         with_source.append(finding)
     return tuple(with_source)

@@ -19,12 +19,14 @@ def test_a_failed_build_has_its_source_without_a_secret(project):
     ("detail", "expected"),
     [
         ("#0 raise at ../raise.c:2\n#1 f at {top}/my project/lib.c:9\n#2 main at suite/app.c:5", ("lib.c", 6, 9, 10)),
+        ("thread 2, which crashed:\n  #0 f at lib.c:1\nthread 1:\n  #0 main at lib.c:9", ("lib.c", 1, 1, 4)),
+        ("thread 2, which crashed:\n  #0 abort\nthread 1:\n  #0 main at lib.c:9", None),
         ("app.c:1: error", ("suite/app.c", 1, 1, 4)),
         ("app.c:11, app.c:0, app.c:10", ("suite/app.c", 7, 10, 10)),
         ("{top}/outside.c:1, suite/../../outside.c:1, link.c:1", None),
         ("absent.c:1, folder.c:1, loop.c:1, " + "x" * 300 + ".c:1, app.c:" + "1" * 5000, None),
     ],
-    ids=["backtrace", "beside the suite", "no such line", "outside the project", "no file"],
+    ids=["backtrace", "crashed thread", "other thread", "beside the suite", "no such line", "outside the project", "no file"],
 )
 def test_it_is_the_first_line_that_the_project_has(tmp_path, monkeypatch, detail, expected):
     folder = tmp_path / "my project"
