@@ -246,6 +246,15 @@ def test_nothing_is_cut_off_on_a_phone(tab):
     assert tab.of(".metrics [scope=row]", "one.textContent") == [LONG_METRIC]
 
 
+def test_the_verdicts_by_platform_fit_on_a_phone(tab, server, project):
+    results = tuple(Result("s", LONG_METRIC, LONG_METRIC, Verdict.PASSED, label=label) for label in ("mi250", "mi300"))
+    (project.folder / "labels.html").write_bytes(html.render(Report(started="", results=results)))
+    tab.resize(390)
+    tab.go_to(f"{server}/labels.html")
+    assert tab.texts("#platforms td") == ["passed", "passed"]
+    assert box(tab, "#platforms")["right"] <= 390
+
+
 def test_the_lane_that_differs_is_in_view_with_its_name_on_a_phone(tab):
     tab.resize(390)
     lockstep = ready(tab, "lockstep [replay]")

@@ -41,7 +41,7 @@ function makeZoomable(figure) {
     for (const lane of picture.querySelectorAll(".lane")) lane.setAttribute("x", view.scrollLeft + 4);
     for (const bar of picture.querySelectorAll("g svg")) {
       const left = (bar.x.baseVal.valueInSpecifiedUnits / 100) * zoom * width;
-      bar.firstChild.setAttribute("x", Math.max(view.scrollLeft - left, 0) + 4);
+      bar.firstChild.setAttribute("x", Math.max(view.scrollLeft - left, 0) + 8); // clear of a gap's mark
     }
     const label = picture.querySelector(".mark");
     if (!label) return;
