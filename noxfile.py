@@ -32,9 +32,20 @@ else:
 
 @nox.session(default=False)
 def tests(session: nox.Session) -> None:
-    """Test the harness itself."""
+    """Test the harness itself, without the slow tests."""
+    run_pytest(session, "not slow")
+
+
+@nox.session(default=False)
+def slow_tests(session: nox.Session) -> None:
+    """Run the tests that `tests` leaves out, such as those that compile kernels or start a browser."""
+    run_pytest(session, "slow")
+
+
+def run_pytest(session: nox.Session, marks: str) -> None:
     require_environment(session)
-    session.run(sys.executable, "-m", "pytest", "-q", "--numprocesses=4", "--dist=loadfile", *session.posargs)
+    flags = ["-q", "--numprocesses=4", "--dist=loadfile", "-m", marks]
+    session.run(sys.executable, "-m", "pytest", *flags, *session.posargs)
 
 
 @nox.session(default=False)

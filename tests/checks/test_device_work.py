@@ -13,6 +13,8 @@ from harness.checks.golden.comparison import compare
 from harness.checks.golden.golden_file import read_side
 from tests.support import DATA, Project, cause, story
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 INPUTS = DATA / "cases/wrong_verdicts"
 CHANGES = {

@@ -20,6 +20,7 @@ POLLING = """
 """
 
 
+@pytest.mark.slow
 def test_a_polling_app_holds_after_learning_and_fails_without_its_polling(project):
     for source in ("tests/checks/poll.c", "suites/hsa_trace/sample.h"):
         shutil.copy(ROOT / source, project.suite_folder)

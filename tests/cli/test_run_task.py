@@ -28,6 +28,7 @@ def test_arguments_are_kept_exactly(project, front):
 
 
 @pytest.mark.skipif(not shutil.which("hipcc"), reason="needs hipcc")
+@pytest.mark.slow
 def test_it_shows_the_kernels_of_a_hip_program(project):
     compile_ = ["hipcc", "--offload-arch=gfx900", ROOT / "suites/hip_trace/transpose.hip", "-o", project.folder / "app"]
     subprocess.run(compile_, env=os.environ | {"HIP_PLATFORM": "amd"}, check=True)

@@ -62,6 +62,7 @@ def test_a_check_on_noise_is_a_false_alarm(project):
     assert (done.code, "FALSE ALARM" in done.stdout) == (1, True), done
 
 
+@pytest.mark.slow
 def test_every_kind_of_check_can_fail_on_rocprofv3s_formats(project):
     unpack("rocprofv3/good", with_stand_ins(project).suite_folder / "recording")
     project.write("checks.py", "def two(records): assert sum(one.domain == 'copy' for one in records) == 2")

@@ -24,6 +24,7 @@ CORRECTED = {
 }
 
 
+@pytest.mark.slow
 def test_upstreams_probes(project):
     corpus, empty = shared("corpus"), project.write("empty", "")
     for probe in json.loads((corpus / "facts.json").read_bytes())["_upstream_validator_probes"]["runs"]:

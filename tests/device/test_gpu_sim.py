@@ -11,6 +11,8 @@ import pytest
 
 from tests.device.support import APPS, LEVELS, finish, hipcc, simulate, start, usable_levels
 
+pytestmark = pytest.mark.slow
+
 CHOSEN_WORK_ITEM = "workgroup (2, 1, 0), work-item (5, 9, 0)"
 
 

@@ -9,7 +9,7 @@ from harness.traces.record import Kind
 from harness.traces.trace import Trace
 from tests.support import Project, story
 
-pytestmark = pytest.mark.skipif(not shutil.which("hipcc"), reason="needs hipcc")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("hipcc"), reason="needs hipcc")]
 
 
 class Traced:

@@ -10,6 +10,8 @@ from tests.device.opcodes import cross_lane, floats, integers, memory, modifiers
 from tests.device.opcodes.cases import WORKGROUP, Case, Lane, build, run
 from tests.device.support import simulate, simulator
 
+pytestmark = pytest.mark.slow
+
 FAMILIES = [scalar, integers, floats, modifiers, cross_lane, memory]
 
 

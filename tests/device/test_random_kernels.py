@@ -9,6 +9,8 @@ import pytest
 from tests.device.random_kernels.compare import Comparison
 from tests.device.random_kernels.generator import generate
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def comparison(tmp_path_factory):

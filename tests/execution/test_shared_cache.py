@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import cause, finish, wait_until
 
+pytestmark = pytest.mark.slow
+
 # The case says that it has started, and goes on once the file that --var names exists.
 HELD_CASE = """
     vars.go = "suite.toml"

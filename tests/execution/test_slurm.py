@@ -6,6 +6,8 @@ import pytest
 from tests.execution import cluster
 from tests.support import HARNESS, cause, finish, wait_until
 
+pytestmark = pytest.mark.slow
+
 SLEEPERS = 'case = [{ name = "c", run = ["sh", "-c", "touch up; sleep 60"], gpus = 1, matrix.n = [1, 2, 3] }]'
 
 

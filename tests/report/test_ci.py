@@ -73,6 +73,7 @@ def test_text_stays_text_in_csv(project):
     assert "marker,'=cmd()," in (project.folder / "out.csv").read_text()
 
 
+@pytest.mark.slow
 def test_shards_merge_and_any_gap_is_red(project):
     project.suite('case = [{ name = "c", run = ["echo"], matrix.n = [1, 2, 3, 4, 5] }]')
     for index in (1, 2):

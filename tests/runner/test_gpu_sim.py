@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import cause
 
-pytestmark = pytest.mark.skipif(not shutil.which("hipcc"), reason="needs hipcc")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("hipcc"), reason="needs hipcc")]
 
 APP = r"""
 #include <hip/hip_runtime.h>

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import DATA, ROOT, cause, story
 
+pytestmark = pytest.mark.slow
+
 SUITE, GOLDENS = ROOT / "suites/hip_trace", ROOT / "golden/hip_trace"
 
 ADD_ONE = "add_one<<<COUNT / 64, 64, 0, stream>>>(device);"

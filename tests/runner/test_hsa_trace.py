@@ -26,6 +26,7 @@ def goldens(project):
     return {path.name: path.read_text() for path in (project.suite_folder / "golden").iterdir()}
 
 
+@pytest.mark.slow
 def test_each_fault_turns_its_own_cases_red_and_bless_takes_all_but_the_crash(copy):
     assert copy.regress("--live").code == 0
     assert {result["platform"]["device"] for result in copy.results.values()} == {"cpu-agent"}

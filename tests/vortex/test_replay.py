@@ -102,6 +102,7 @@ def test_a_divergence_is_the_cause_of_a_later_failure(project):
     assert "lane 1 of result x21 differs: simx has 0x11, rtlsim has 0x10" in cause(project.results["a [replay]"])
 
 
+@pytest.mark.slow
 def test_a_golden_catches_what_both_simulators_get_wrong(project):
     checks = '{ kind = "lockstep" }, { kind = "instructions" }'
     project.suite(case("a", changed(project, "^$", ""), checks)).regress().assert_refused(
@@ -116,6 +117,7 @@ def test_a_golden_catches_what_both_simulators_get_wrong(project):
     )
 
 
+@pytest.mark.slow
 def test_a_baseline_is_two_sided_and_parity_is_opt_in(project):
     def judged(cycles, checks='{ kind = "perf", tolerance = 0.02 }', task="regress"):
         logs = [
