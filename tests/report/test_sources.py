@@ -26,7 +26,15 @@ def test_a_failed_build_has_its_source_without_a_secret(project):
         ("{top}/outside.c:1, suite/../../outside.c:1, link.c:1", None),
         ("absent.c:1, folder.c:1, loop.c:1, " + "x" * 300 + ".c:1, app.c:" + "1" * 5000, None),
     ],
-    ids=["backtrace", "crashed thread", "other thread", "beside the suite", "no such line", "outside the project", "no file"],
+    ids=[
+        "backtrace",
+        "crashed thread",
+        "other thread",
+        "beside the suite",
+        "no such line",
+        "outside the project",
+        "no file",
+    ],
 )
 def test_it_is_the_first_line_that_the_project_has(tmp_path, monkeypatch, detail, expected):
     folder = tmp_path / "my project"
