@@ -15,18 +15,24 @@ def _page(project, what):
     command = [*HARNESS, "regress", "--suite", "s"]
     assert subprocess.run(command, cwd=project.folder, stdout=subprocess.DEVNULL).returncode == 1
     file = project.out / "report.html"
-    size, seconds = file.stat().st_size / 1e6, min(_seconds_to_draw(file) for _ in range(3))
-    return f"{what}: {size:.2f} MB, drawn in {seconds:.2f} s", size < MOST_MB and seconds < MOST_SECONDS
+    size = file.stat().st_size / 1e6
+    seconds, cpu_seconds = min(_seconds_to_draw(file) for _ in range(3))
+    figure = f"{what}: {size:.2f} MB, drawn in {seconds:.2f} s, with {cpu_seconds:.2f} s of CPU in its main thread"
+    return figure, size < MOST_MB and seconds < MOST_SECONDS
 
 
 def _seconds_to_draw(file):
-    """From opening the file until the first frame after all of it has loaded."""
+    """The wall and CPU time from opening the file until the first frame after all of it has loaded."""
     with chromium() as tab:
         time.sleep(2)  # the browser is still starting
+        devtools = tab.page.context.new_cdp_session(tab.page)
+        devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
         began = time.monotonic()
         tab.go_to(file.as_uri())
         tab.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
-        return time.monotonic() - began
+        seconds = time.monotonic() - began
+        metrics = {one["name"]: one["value"] for one in devtools.send("Performance.getMetrics")["metrics"]}
+        return seconds, metrics["TaskDuration"]
 
 
 def pages(project, _):
