@@ -38,7 +38,7 @@ class Times:
         if count >= _MANY and (library := native.library()):
             order = array("I", [0]) * count
             columns = self.starts, self.ends, tie_breakers, order
-            library.sort_by_time(ctypes.c_int64(count), *map(_address_of, columns))
+            library.sort_by_time(ctypes.c_int64(count), *map(address_of, columns))
             return order
         keys = list(zip(self.starts, map(operator.neg, self.ends), tie_breakers, strict=True))
         return sorted(range(count), key=keys.__getitem__)
@@ -52,10 +52,11 @@ class Times:
 
 def sort_numbers(numbers: "array[int]") -> None:
     if len(numbers) >= _MANY and (library := native.library()):
-        library.sort_numbers(ctypes.c_int64(len(numbers)), _address_of(numbers))
+        library.sort_numbers(ctypes.c_int64(len(numbers)), address_of(numbers))
     else:
         numbers[:] = array("q", sorted(numbers))
 
 
-def _address_of(column: "array[int]") -> ctypes.c_void_p:
+def address_of(column: "array[int]") -> ctypes.c_void_p:
+    """For a native function. It holds only until the column changes its size."""
     return ctypes.c_void_p(column.buffer_info()[0])

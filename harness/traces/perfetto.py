@@ -7,16 +7,15 @@ import itertools
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from harness.traces.perfetto_packets import PACKET_TAG, Event, Packets, Track
+from harness.traces.perfetto_slices import Slices, StrayEnd, set_last_column
 from harness.traces.record import (
     CALLS,
     DEVICE_WORK,
-    NO_ID,
-    ROW_SIZE,
     BadTrace,
     Group,
     Kind,
@@ -33,9 +32,6 @@ BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
 
 _END_OF_TIME = 1 << 63  # rocprofv3 can stamp a sample before time began, and it then lies beyond this
 _THREADLESS = DEVICE_WORK | {Kind.ALLOCATION}
-_EVENTS_IN_A_BATCH = 1 << 17
-
-_BriefEvent = tuple[int, int, int]  # a time, a packet, and the number of the first event that is like it
 
 
 class Perfetto(Reader):
@@ -92,57 +88,40 @@ class _Grouping:
         self._reader = reader
         self._scanner = scanner
         self._packets = Packets(reader, scanner)
+        self._slices = Slices(scanner.library)
         self._firsts: list[Event] = []
         self._numbers: dict[tuple[int | str, ...], int] = {}  # in `_firsts`, by what such events have in common
 
     def records(self) -> Iterator[Record]:
-        events = sorted_on_disk(itertools.chain.from_iterable(self._brief_events()))
-        open_slices: defaultdict[int, list[_BriefEvent]] = defaultdict(list)
-        while batch := list(itertools.islice(events, _EVENTS_IN_A_BATCH)):
-            for first, rows in self._paired(batch, open_slices).items():
-                yield Group.like(self._record_like(first)).with_rows(array("q", rows))
-        for time, packet, first in itertools.chain.from_iterable(open_slices.values()):
+        try:
+            for first, rows in self._slices.finished(self._events()):
+                yield Group.like(self._record_like(first)).with_rows(rows)
+        except StrayEnd as stray:
+            raise _never_began(self._reader, *stray.args) from None
+        for first, packet, time in self._slices.never_closed():
             yield replace(self._record_like(first), line=packet, start=time, end=time)
 
     def _record_like(self, first: int) -> Record:
         return replace(_record(self._firsts[first], self._packets.tracks, None), id=None, fields=None)
 
-    def _paired(
-        self, events: list[_BriefEvent], open_slices: defaultdict[int, list[_BriefEvent]]
-    ) -> dict[int, list[int]]:
-        """The rows of the records that end with these events, by the number of their first event."""
-        rows: defaultdict[int, list[int]] = defaultdict(list)
-        for event in events:
-            time, packet, first = event
-            like = self._firsts[first]
-            if like.type == BEGIN:
-                open_slices[like.track].append(event)
-            elif like.type == END:
-                if not open_slices[like.track]:
-                    raise _never_began(self._reader, packet)
-                start, packet, first = open_slices[like.track].pop()
-                rows[first] += packet, start, time, NO_ID
-            else:
-                rows[first] += packet, time, time, NO_ID
-        return rows
-
-    def _brief_events(self) -> Iterator[Iterable[_BriefEvent]]:
-        """Yields all the events in batches. Raises _OddTime."""
+    def _events(self) -> Iterator["array[int]"]:
+        """Yields all the events as rows. The role of each is its number in `_firsts`. Raises _OddTime."""
         scanner = self._scanner
         for event in self._packets.events():
             if _is_of_a_record(event):
                 if not 0 < event.time < _END_OF_TIME:
                     raise _OddTime
-                yield [(event.time, event.packet, self._number_of(event))]
+                yield array("q", [event.packet, event.time, event.time, self._number_of(event)])
             if scanner.stop.is_full:
                 yield from self._taken_events()
                 if scanner.has_too_many_keys():
                     scanner.forget_keys()
         yield from self._taken_events()
 
-    def _taken_events(self) -> Iterator[Iterable[_BriefEvent]]:
+    def _taken_events(self) -> Iterator["array[int]"]:
         for first, rows in self._scanner.fetch_rows():
-            yield zip(rows[1::ROW_SIZE], rows[0::ROW_SIZE], itertools.repeat(first))
+            set_last_column(rows, first)
+            yield rows
 
     def _number_of(self, event: Event) -> int:
         """The number of the first event that is like this one. If it can, the scanner takes the later ones."""
@@ -153,6 +132,7 @@ class _Grouping:
         number = self._numbers.setdefault(common, len(self._firsts))
         if number == len(self._firsts):
             self._firsts.append(event)
+            self._slices.add_role(event.type, event.track)
         may_be_taken = self._packets.may_repeat and not annotated_thread
         if may_be_taken and self._scanner.is_first_of_its_key(event.packet, event.time, event.time, None):
             self._scanner.admit(number)

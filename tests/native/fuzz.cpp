@@ -5,6 +5,7 @@
 
 #include "groups.h"
 #include "lockstep.h"
+#include "slices.h"
 
 FOR_PYTHON Scanner* new_roctracer_scanner(int64_t keeps_results);
 FOR_PYTHON Scanner* new_rocprofv3_csv_scanner(const char* roles);
@@ -48,6 +49,16 @@ bool answer(GroupScanner& scanner, const Position& position) {
   return is_new_key;
 }
 
+void pair_groups(const GroupScanner& scanner) {
+  constexpr EventRole roles[] = {{1, 0}, {1, 1}, {2, 0}, {3, 0}, {1, 0}};  // one for each group that `answer` admits
+  std::vector<Row> events;
+  for (size_t group = 0; group < scanner.groups.size(); ++group) {
+    for (const Row& row : scanner.groups[group]) events.push_back({row.number, row.start, row.end, int64_t(group)});
+  }
+  sort_events(events.size(), events.data());
+  pair_events(events.size(), events.data(), roles);
+}
+
 void scan_all(Scanner* scanner, char letter, std::string_view block) {
   auto* groups = dynamic_cast<GroupScanner*>(scanner);
   bool has_lines = letter != 'j' && letter != 'p';
@@ -57,6 +68,7 @@ void scan_all(Scanner* scanner, char letter, std::string_view block) {
     size_t next = block.find(letter == 'j' ? '{' : '\n', position.at + !has_lines);
     position.at = next == nowhere ? block.size() : next + has_lines;
   }
+  if (groups) pair_groups(*groups);
   if (auto* log = dynamic_cast<LogScanner*>(scanner)) log->finish();
 }
 
