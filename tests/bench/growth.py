@@ -16,9 +16,11 @@ from harness.checks.golden.behaviour import Rules
 from harness.checks.golden.comparison import compare
 from harness.checks.golden.observation import observe
 from harness.checks.verify import soundness
+from harness.commands.inspect import inspect_trace
 from harness.core.model import Deliverables, Finding, Report, Result, Verdict
 from harness.report import github, html, junit, results_json
 from harness.traces.perfetto_writer import packets
+from harness.traces.scanning import library_for
 from harness.traces.source import read_whole
 from harness.traces.trace import Trace
 from harness.vortex import instruction_golden, lockstep
@@ -177,6 +179,25 @@ def readers(project, _):
         yield tenfold(Trace.at(source).readers[0].format, prepare, times)
 
 
+def scanners(project, _):
+    """Even the smaller inputs are large enough for a scanner."""
+    v3 = DATA / "rocprofv3/good"
+    sources = [
+        (DATA / "roctracer/good_1.txt", _repeated_lines(0), 50_000),
+        (v3 / "out_hsa_api_trace.csv", _repeated_lines(1), 50_000),
+        (v3 / "out_results.json.xz", _repeated_list("rocprofiler-sdk-tool", 0, "buffer_records", "hsa_api"), 10_000),
+        (DATA / "rocprof-sys/run/perfetto-trace.proto.xz", _repeated_lines(0), 500),
+    ]
+    for source, write, times in sources:
+
+        def prepare(size, source=source, write=write):
+            write(source, project.folder / "input", size)
+            assert library_for(project.folder / "input")
+            return functools.partial(inspect_trace, project.folder / "input")
+
+        yield tenfold(Trace.at(source).readers[0].format, prepare, times)
+
+
 def _report(cases):
     failure = (Finding("exit", "exit code 1, expected 0", "a line of detail\n" * 20),)
     results = (
@@ -200,4 +221,4 @@ def reports(*_):
         yield tenfold(what, lambda size, render=render: functools.partial(render, _report(size)), 20_000)
 
 
-BENCHMARKS = [readers, comparisons, reports]
+BENCHMARKS = [readers, scanners, comparisons, reports]

@@ -42,7 +42,7 @@ def side_by_side(what, ours, theirs, factor, project, inputs, code=0):
     """The figure for two commands, with the time that it takes merely to read their inputs."""
     for folder in (native.FOLDER, scanned.FOLDER):
         native.require_library(folder)
-    baseline, own = cost(theirs, project.folder, code, runs=1), cost(ours, project.folder, code)
+    baseline, own = cost(theirs, project.folder, code, runs=1, pause=2), cost(ours, project.folder, code)
     began = time.process_time()
     for path in inputs:
         with path.open("rb", buffering=0) as file:

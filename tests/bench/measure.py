@@ -22,13 +22,16 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.mib:.0f} MiB"
 
 
-def cost(command, cwd, code=0, runs=3):
-    """The least CPU time, which was disturbed least, and the most memory of all its processes together."""
-    costs = [_once(list(map(str, command)), cwd, code) for _ in range(runs)]
+def cost(command, cwd, code=0, runs=3, pause=0.05):
+    """The least CPU time, which was disturbed least, and the most memory of all its processes together.
+
+    The memory is measured after each pause, which is itself costly for a large process.
+    """
+    costs = [_once(list(map(str, command)), cwd, code, pause) for _ in range(runs)]
     return Cost(min(one.seconds for one in costs), max(one.mib for one in costs))
 
 
-def _once(command, cwd, code):
+def _once(command, cwd, code, pause):
     before, peak = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), 0
     with psutil.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -36,7 +39,7 @@ def _once(command, cwd, code):
                 peak = max(
                     peak, sum(one.memory_full_info().pss for one in [process, *process.children(recursive=True)])
                 )
-            time.sleep(0.05)
+            time.sleep(pause)
     assert process.returncode == code, command
     return Cost(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, peak / MIB)
 
