@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from harness.core.model import Finding
 from harness.core.text import counted
-from harness.vortex.logs import VortexLog
+from harness.vortex.logs import Dialect, VortexLog
 from harness.vortex.logs.instruction import IDLE, Instruction, WarpKey, lanes
 
 _REMEMBERED = 256  # instructions of each warp
@@ -44,9 +44,7 @@ def warp_states(log: VortexLog) -> WarpStates:
             launch = instruction.launch
             warps.clear()
         warps[instruction.warp_key].append(instruction)
-    # Before 3.0, simx executes an instruction as it prints it, and its pipeline only keeps time.
-    is_pipelined = log.dialect.driver == "rtlsim" or log.dialect.generation == "3.0"
-    states = [_state(warps[key], is_pipelined) for key in sorted(warps)]
+    states = [_state(warps[key], log.dialect) for key in sorted(warps)]
 
     unfinished_first = sorted(states, key=lambda entry: entry[0] == _ENDED)
     lines = ["Where each warp stood:"]
@@ -77,14 +75,15 @@ def _names_of(warps: Sequence[Instruction]) -> str:
     return "; ".join(f"core {core}, " + " and ".join(f"warp {one.warp}" for one in own) for core, own in by_core)
 
 
-def _state(recent: Sequence[Instruction], is_pipelined: bool) -> tuple[str, Instruction]:
+def _state(recent: Sequence[Instruction], dialect: Dialect) -> tuple[str, Instruction]:
     """Describes a warp from its last instructions. Returns the description, and the instruction that it refers to."""
     last = recent[-1]
     repeats = itertools.takewhile(lambda instruction: instruction.pc == last.pc, reversed(recent))
     if len(list(repeats)) >= _LOOP_VISITS:  # even an instruction that should have ended the warp
         return f"looping on {last.opcode} at PC {last.pc}", last
     stops_all_threads = last.opcode == "TMC" and all(set(lanes(value)) <= {"0x0", IDLE} for value in last.sources)
-    if stops_all_threads or last.opcode in ("ECALL", "EBREAK"):
+    has_trap_handlers = dialect.generation == "3.0"
+    if stops_all_threads or (last.opcode in ("ECALL", "EBREAK") and not has_trap_handlers):
         return _ENDED, last
     if last.opcode.startswith("BAR"):
         return f"waiting at the barrier at PC {last.pc}", last
@@ -94,7 +93,8 @@ def _state(recent: Sequence[Instruction], is_pipelined: bool) -> tuple[str, Inst
     if visits[last.pc] >= _LOOP_VISITS:
         loop = sorted(int(pc, 16) for pc, count in visits.items() if count >= _LOOP_VISITS)
         return f"looping from PC {loop[0]:#x} to {loop[-1]:#x}", last
-    if is_pipelined:
+    # Before 3.0, simx executes an instruction as it prints it, and its pipeline only keeps time.
+    if dialect.driver == "rtlsim" or dialect.generation == "3.0":
         for instruction in recent:
             if not instruction.is_committed:
                 return f"with {instruction.opcode} at PC {instruction.pc} not committed", instruction
