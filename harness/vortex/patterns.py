@@ -6,7 +6,8 @@ PASS_REGEX = r"(?:^|\s)(?:PASS(?:ED)?|Passed)\b"
 FAIL_REGEX = ("FAILED!", "Failed!", r"Found \d+ errors!")
 
 ABORTS = (
-    Pattern("rtl-assertion", r"%Error: \S+:\d+:", "an assertion in the Verilated RTL failed"),
+    # Verilator names the instance first, which can take 200 characters. The PC comes after that.
+    Pattern("rtl-assertion", r"%Error: \S+:\d+:", "an assertion in the Verilated RTL failed", quoted=500),
     Pattern(
         "vortex-rtl-fault",
         r"\d: \*\*\* \S+(?:-timeout: wid=|: invalid writeback register)",
