@@ -52,8 +52,6 @@ def assert_writes_before_it_reads(kernel):
     for line in Assembly(kernel).lines:
         code, _, name = line.text.partition("#")
         registers = registers_in(code)
-        if name.strip() in ("SPLIT.N", "PRED.N"):
-            registers.remove("x1")  # it only marks the negation
         has_result = not re.match(r"f?s[bhwd] |b[eglnt]+[qzu]* |csrw ", code) and name.strip() != "WGATHER"
         assert written >= set(registers[has_result:]), line.text
         written |= set(registers[:1])

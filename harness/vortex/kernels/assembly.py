@@ -25,6 +25,9 @@ FIRST_PC = 0x8000_0000
 _TABLE_ADDRESS = 0x10_0000  # kernel.ld puts the data there
 _OWN_MEMORY_ADDRESS = 0x20_0000
 _LOCAL_MEMORY_BITS = 14
+# The table fills only the first half of each page. Loading from it then needs no negative offset, and a simulator that
+# gets those wrong fails in the piece that tests them, which can be shrunk.
+_PAGE_BYTES, _USED_BYTES = 0x1000, 0x800
 
 CSRS = {
     "THREAD": 0xCC0,  # its number within the warp
@@ -38,15 +41,16 @@ CSRS = {
 }
 
 # The instructions that binutils 2.40 has no name for. The numbers in braces stand for their operands.
+# `ra` is no operand: its number, 1, negates the condition.
 _ENCODINGS = {
     "TMC": "r CUSTOM_0, 0, 0, x0, {0}, x0",
     "WSPAWN": "r CUSTOM_0, 1, 0, x0, {0}, {1}",
     "SPLIT": "r CUSTOM_0, 2, 0, {0}, {1}, x0",
-    "SPLIT.N": "r CUSTOM_0, 2, 0, {0}, {1}, x1",
+    "SPLIT.N": "r CUSTOM_0, 2, 0, {0}, {1}, ra",
     "JOIN": "r CUSTOM_0, 3, 0, x0, {0}, x0",
     "BAR": "r CUSTOM_0, 4, 0, x0, {0}, {1}",
     "PRED": "r CUSTOM_0, 5, 0, x0, {0}, {1}",
-    "PRED.N": "r CUSTOM_0, 5, 0, x1, {0}, {1}",
+    "PRED.N": "r CUSTOM_0, 5, 0, ra, {0}, {1}",
     "BAR.ARRIVE": "r CUSTOM_0, 6, 0, {0}, {1}, {2}",
     "BAR.WAIT": "r CUSTOM_0, 6, 0, x0, {0}, {1}",
     "WSYNC": "r CUSTOM_0, 7, 0, x0, x0, x0",
@@ -88,7 +92,7 @@ class Assembly:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._width = kernel.isa.xlen // 8
-        self._table: list[int] = []
+        self._pages: list[list[int]] = []  # of the table
         self._rows: dict[tuple[int, ...], int] = {}  # the offset of each in the table
         main = [Line(text) for values in kernel.needed_start() for text in self._set(values)]
         main += self._lines_of(kernel.body, ())
@@ -102,10 +106,10 @@ class Assembly:
         words = set(" ".join(code).replace(",", " ").split())
         text = [f".equ {name}, {number:#x}" for name, number in CSRS.items() if name in words]
         text += ["_start:", *code]
-        if self._table:
-            text.append(f".data  # at {_TABLE_ADDRESS:#x}")
-        for first in range(0, len(self._table), 4):
-            text.append(f"  .{self._width}byte {', '.join(map(hex, self._table[first : first + 4]))}")
+        for number, page in enumerate(self._pages):
+            text.append(f"  .balign {_PAGE_BYTES:#x}" if number else f".data  # at {_TABLE_ADDRESS:#x}")
+            for first in range(0, len(page), 4):
+                text.append(f"  .{self._width}byte {', '.join(map(hex, page[first : first + 4]))}")
         return "\n".join(text) + "\n"
 
     def _start_up(self, used: set[str]) -> Iterator[str]:
@@ -158,11 +162,11 @@ class Assembly:
             if is_integer and -0x800 <= (small := signed(values[0], self._kernel.isa.xlen)) < 0x800:
                 return [f"li {register}, {small}"]
             base = register if is_integer else TEMPORARY
-            upper, lower = _halves(_TABLE_ADDRESS + self._offset_of(values[:1]))
+            upper, lower = divmod(_TABLE_ADDRESS + self._offset_of(values[:1]), _PAGE_BYTES)
             return [f"lui {base}, {upper:#x}", f"{load} {register}, {lower}({base})  # {values[0]:#x}"]
         if is_integer and values == tuple(range(COLUMNS)):
             return [f"csrr {register}, mhartid"]
-        upper, lower = _halves(self._offset_of(values))
+        upper, lower = divmod(self._offset_of(values), _PAGE_BYTES)
         if not upper:
             return [f"{load} {register}, {lower}({TABLE})"]
         base = register if is_integer else TEMPORARY
@@ -177,8 +181,10 @@ class Assembly:
     def _offset_of(self, row: tuple[int, ...]) -> int:
         """Where the table has these values. They are added if they are new."""
         if row not in self._rows:
-            self._rows[row] = len(self._table) * self._width
-            self._table += row
+            if not self._pages or (len(self._pages[-1]) + len(row)) * self._width > _USED_BYTES:
+                self._pages.append([])
+            self._rows[row] = (len(self._pages) - 1) * _PAGE_BYTES + len(self._pages[-1]) * self._width
+            self._pages[-1] += row
         return self._rows[row]
 
 
@@ -187,9 +193,3 @@ def _address_for_each_thread(register: str, first: int, step: int) -> Iterator[s
     yield f"slli {TEMPORARY}, {TEMPORARY}, {step.bit_length() - 1}"
     yield f"lui {register}, {first >> 12:#x}"
     yield f"add {register}, {register}, {TEMPORARY}"
-
-
-def _halves(number: int) -> tuple[int, int]:
-    """The operand of a LUI and the signed offset that add up to the number."""
-    lower = signed(number & 0xFFF, 12)
-    return (number - lower) >> 12, lower

@@ -128,6 +128,15 @@ def _symptom(failure: Failure) -> str:
 
 
 def _culprit(shrunk: Failure) -> str:
-    """The instruction that a shrunk kernel fails for. It is the first, since the others only show what that one did."""
-    opcodes = (piece.opcode for piece in pieces_in(shrunk.kernel.body) if piece.opcode)
-    return next(opcodes, _symptom(shrunk))
+    """The instruction that a shrunk kernel fails for."""
+    tested = [piece.opcode for piece in pieces_in(shrunk.kernel.body) if piece.opcode]
+    if not shrunk.history:  # nothing runs after a crash or a hang
+        return tested[-1] if tested else _symptom(shrunk)
+
+    # A piece's later lines show what its own instruction did, and later pieces show what an earlier one did.
+    *before, diverged = shrunk.history
+    line = Assembly(shrunk.kernel).by_pc.get(int(diverged.pc, 16))
+    if line and line.pieces and line.pieces[-1].opcode != diverged.opcode:
+        tested.insert(0, line.pieces[-1].opcode)
+    executed = {instruction.opcode for instruction in before}
+    return next((opcode for opcode in tested if opcode in executed), diverged.opcode)

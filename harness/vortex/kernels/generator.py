@@ -158,6 +158,8 @@ class _Generator:
 
     def _computation(self, operation: Operation) -> list[Piece]:
         result_kind, *words = operation.form.split()
+        if operation.name == "SRAI" and Known.LONG_SHIFT in self.avoided:
+            words = ["x", "word_shift"]
         operands = [self._operand(word) for word in words]
         pieces = []
         if self._happens(0.5):  # long chains end in dull values
@@ -170,7 +172,10 @@ class _Generator:
         is_float = operation.extension in ("F", "D")
         if is_float and result == "x0" and Known.FLOAT_TO_X0 in self.avoided:
             result = self.registers["x"][0]
-        pieces.append(Piece(operation.name, (instruction(operation.name, result, *operands),), result))
+        lines = [instruction(operation.name, result, *operands)]
+        if operation.name == "FCVT.S.D" and Known.NARROWING in self.avoided:  # its operand then needs no rounding
+            lines.insert(0, instruction("FCVT.D.S", operands[0], self._source("s")))
+        pieces.append(Piece(operation.name, tuple(lines), result))
         if is_float and self._happens(0.4):
             return self._with_flags_read(pieces)
         return pieces
@@ -185,7 +190,8 @@ class _Generator:
         lines = [access]
         if Known.EARLY_FLAGS in self.avoided:
             lines.insert(0, instruction("WSYNC"))
-        if Known.LATE_ROUNDING in self.avoided and not access.startswith("csrr "):
+        overtaken = Known.LATE_FLAGS if access.startswith("csrr ") else Known.LATE_ROUNDING
+        if overtaken in self.avoided:
             lines.append(instruction("WSYNC"))
         return tuple(lines)
 
@@ -275,7 +281,10 @@ class _Generator:
         stride = self.random.choice([0, 1, 2, 3, 5] if opcode == "PACKLB.F" else [0, 2, 6, 14])
         result = self._result("s")
         load = f"li {TEMPORARY}, {stride}", instruction(opcode, result, OWN_MEMORY, TEMPORARY)
-        return [Piece(opcode, (*load, f"fmv.x.w {TEMPORARY}, {result}"))]  # a log shows the result only when it is read
+        read = [f"fmv.x.w {TEMPORARY}, {result}"]  # a log shows the result only when it is read
+        if Known.UNBOXED_PACK in self.avoided:
+            read.append(f"fmv.w.x {result}, {TEMPORARY}")
+        return [Piece(opcode, (*load, *read))]
 
     # Control flow
 
@@ -289,6 +298,8 @@ class _Generator:
         link = self._result("x")
         if opcode == "JAL":
             return [Piece(opcode, ("j 2f", "1:", "j 3f", "2:", f"jal {link}, 1b", "3:"), link)]
+        if self._happens(0.2):
+            link = TEMPORARY  # the target is read before the link is written
         offset = self.random.randint(-2000, 2000)
         distance = 16  # from the AUIPC to the end of the piece
         if Known.ODD_JUMP not in self.avoided and self._happens(0.2):
@@ -302,10 +313,12 @@ class _Generator:
         if self.isa.generation != "3.0":  # there are no handlers
             return [Piece(opcode, (instruction(opcode),))]
         cause = self._result("x")
-        vector = f"auipc {TEMPORARY}, 0", f"addi {TEMPORARY}, {TEMPORARY}, 20", f"csrw mtvec, {TEMPORARY}"
-        step_over = f"csrr {TEMPORARY}, mepc", f"addi {TEMPORARY}, {TEMPORARY}, 4", f"csrw mepc, {TEMPORARY}"
+        wait = [instruction("WSYNC")] if Known.EARLY_TRAP in self.avoided else []
+        trap = f"csrw mtvec, {TEMPORARY}", *wait, instruction(opcode), "j 1f"
+        vector = f"auipc {TEMPORARY}, 0", f"addi {TEMPORARY}, {TEMPORARY}, {4 * (2 + len(trap))}"
+        step_over = f"csrr {TEMPORARY}, mepc", f"addi {TEMPORARY}, {TEMPORARY}, 4", f"csrw mepc, {TEMPORARY}", *wait
         handler = f"csrr {cause}, mcause", *step_over, "mret"
-        return [Piece(opcode, (*vector, instruction(opcode), "j 1f", *handler, "1:"), cause)]
+        return [Piece(opcode, (*vector, *trap, *handler, "1:"), cause)]
 
     # Threads and warps
 
@@ -324,9 +337,13 @@ class _Generator:
         if self._happens(0.4):
             return [plain.with_body(self._body(2))]
         other, end = f"1{self.depth}", f"2{self.depth}"
-        test = f"andi {TEMPORARY}, {condition}, 1", instruction(opcode, token, TEMPORARY), f"beqz {TEMPORARY}, {other}f"
-        branches = self._body(3), f"j {end}f", f"{other}:", self._body(3), f"{end}:"
-        return [Piece(opcode, (*test, *branches, join), plainer=plain)]
+        split = f"andi {TEMPORARY}, {condition}, 1", instruction(opcode, token, TEMPORARY)
+        sides = f"beqz {TEMPORARY}, {other}f", self._body(3), f"j {end}f", f"{other}:", self._body(3), f"{end}:"
+        one_sided = [
+            Piece(opcode, (*split, f"{skip} {TEMPORARY}, {end}f", (), f"{end}:", join), plainer=(plain,))
+            for skip in ("beqz", "bnez")
+        ]
+        return [Piece(opcode, (*split, *sides, join), plainer=(plain, *one_sided))]
 
     def _predicate(self, opcode: str) -> list[Piece]:
         mask, count = SAVED_AT_DEPTH[self.depth]
@@ -339,7 +356,7 @@ class _Generator:
         test, branch = ("snez", "bnez") if opcode == "PRED" else ("seqz", "beqz")
         again = f"{test} {TEMPORARY}, {count}", f"addi {count}, {count}, -1", instruction(opcode, TEMPORARY, mask)
         loop = "30:", self._body(1), *again, f"{branch} {TEMPORARY}, 30b"
-        return [Piece(opcode, (save, f"andi {count}, {source}, 3", *loop), plainer=plain)]
+        return [Piece(opcode, (save, f"andi {count}, {source}, 3", *loop), plainer=(plain,))]
 
     def _barrier(self, opcode: str) -> list[Piece]:
         wait = instruction(opcode, "x0", WARPS)
@@ -364,7 +381,9 @@ class _Generator:
         result = self._result("x")
         # The result is used before the second barrier, or a later store could overtake the load.
         load = f"lw {result}, 0({TEMPORARY})", f"mv {TEMPORARY}, {result}"
-        return Piece(opcode, (*peer, *self._after_all_loads(store), *wait, *load, *wait))
+        return Piece(
+            opcode, (*peer, *self._after_all_loads(store), *wait, *load, *wait), plainer=(Piece(opcode, wait),)
+        )
 
     def _shuffle(self, opcode: str) -> list[Piece]:
         is_avoided = Known.SHUFFLE_IDLE_LANE in self.avoided

@@ -39,7 +39,7 @@ class Piece:
     parts: "tuple[Part, ...]"
     result: str = ""  # a register that it always writes, in all active threads
     needs_all_threads: bool = False  # with fewer, it would meet a known difference
-    plainer: "Piece | None" = None  # the same test with less around its one body, which is empty
+    plainer: "tuple[Piece, ...]" = ()  # the same test with less around it. Each has at most one body, which is empty
 
     @property
     def bodies(self) -> "list[Body]":
@@ -48,6 +48,23 @@ class Piece:
     def with_body(self, body: "Body") -> "Piece":
         """The same piece, with this in place of each of its bodies."""
         return replace(self, parts=tuple(body if isinstance(part, tuple) else part for part in self.parts))
+
+    def renamed(self, old: str, new: str) -> "Piece":
+        """The same piece, with the register `new` wherever it had `old`."""
+
+        def renamed_part(part: Part) -> Part:
+            if isinstance(part, str):
+                return re.sub(rf"\b{old}\b", new, part)
+            if isinstance(part, Values):
+                return Values(new, part.values) if part.register == old else part
+            return tuple(piece.renamed(old, new) for piece in part)
+
+        return replace(
+            self,
+            parts=tuple(map(renamed_part, self.parts)),
+            result=new if self.result == old else self.result,
+            plainer=tuple(piece.renamed(old, new) for piece in self.plainer),
+        )
 
     def reads(self) -> set[str]:
         """The registers whose earlier values it may use."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from harness.vortex.kernels.assembly import Assembly
-from harness.vortex.kernels.kernel import COLUMNS, NAN_BOX, Body, Kernel, Part, Piece, Values, pieces_in
+from harness.vortex.kernels.kernel import COLUMNS, FREE_REGISTERS, NAN_BOX, Body, Kernel, Part, Piece, Values, pieces_in
 from harness.vortex.kernels.trial import Failure
 from harness.vortex.logs.instruction import IDLE, Instruction, lanes, register
 
@@ -20,10 +20,10 @@ def shrink(failure: Failure, failure_of: Callable[[Kernel], Failure | None]) -> 
     has_shrunk = True
     while has_shrunk:
         has_shrunk = False
-        size = _size(Assembly(failure.kernel))
+        size = _size(failure.kernel, Assembly(failure.kernel))
         for candidate in _candidates(failure):
             assembly = Assembly(candidate)
-            if _size(assembly) >= size or str(assembly) in tried or len(tried) >= _MOST_TRIES:
+            if _size(candidate, assembly) >= size or str(assembly) in tried or len(tried) >= _MOST_TRIES:
                 continue
             tried.add(str(assembly))
             found = failure_of(candidate)
@@ -33,8 +33,10 @@ def shrink(failure: Failure, failure_of: Callable[[Kernel], Failure | None]) -> 
     return failure
 
 
-def _size(assembly: Assembly) -> tuple[int, int]:
-    return len(assembly.by_pc), len(str(assembly))
+def _size(kernel: Kernel, assembly: Assembly) -> tuple[int, int, int]:
+    """The instructions under test count most, since each one that is left may get the blame."""
+    tested = [piece for piece in pieces_in(kernel.body) if piece.opcode]
+    return len(tested), len(assembly.by_pc), len(str(assembly))
 
 
 def _candidates(failure: Failure) -> Iterator[Kernel]:
@@ -45,6 +47,7 @@ def _candidates(failure: Failure) -> Iterator[Kernel]:
     for body in _smaller_bodies(kernel.body):
         yield replace(kernel, body=body)
     yield from _with_simpler_values(kernel)
+    yield from _with_fewer_registers(kernel)
 
 
 def _ends_at_the_divergence(failure: Failure) -> Iterator[Kernel]:
@@ -126,8 +129,8 @@ def _smaller_bodies(body: Body) -> Iterator[Body]:
 
 def _in_place_of(piece: Piece) -> Iterator[Body]:
     yield from piece.bodies
-    if piece.plainer:
-        yield from ((piece.plainer.with_body(body),) for body in piece.bodies)
+    for plainer in piece.plainer:
+        yield from ((plainer.with_body(body),) for body in piece.bodies or [()])
     for index, part in enumerate(piece.parts):
         if isinstance(part, tuple):
             for body in _smaller_bodies(part):
@@ -146,6 +149,23 @@ def _with_simpler_values(kernel: Kernel) -> Iterator[Kernel]:
             simpler[:0] = [(0,), (1,), numbers] if old in varying else [(0,), (1,)]
         for new in simpler:
             yield _with_values(kernel, {old: new})
+
+
+def _with_fewer_registers(kernel: Kernel) -> Iterator[Kernel]:
+    """The kernel with one register that needs a value replaced by another such register, or by x0."""
+    results = {piece.result for piece in pieces_in(kernel.body)}
+    names = sorted({values.register for values in _settings_in(kernel) if _is_free(values.register, kernel)})
+    for old in names:
+        others = [new for new in names if new != old and new[0] == old[0]]
+        if old in FREE_REGISTERS and old not in results:
+            others.insert(0, "x0")
+        for new in others:
+            yield replace(kernel, body=tuple(piece.renamed(old, new) for piece in kernel.body))
+
+
+def _is_free(register: str, kernel: Kernel) -> bool:
+    """Whether any value of another such register would do for it. With D, a float register is for one precision."""
+    return register in FREE_REGISTERS or (register.startswith("f") and not kernel.isa.has("D"))
 
 
 def _settings_in(kernel: Kernel) -> list[Values]:
