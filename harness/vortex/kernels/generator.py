@@ -9,12 +9,8 @@ from pathlib import Path
 from random import Random
 
 from harness.vortex.isa import Isa, Operation
-from harness.vortex.kernels import values
 from harness.vortex.kernels.assembly import CSRS, Assembly, instruction
 from harness.vortex.kernels.kernel import (
-    COLUMNS,
-    FREE_REGISTERS,
-    NAN_BOX,
     OWN_BYTES,
     OWN_LOCAL_MEMORY,
     OWN_MEMORY,
@@ -29,8 +25,8 @@ from harness.vortex.kernels.kernel import (
     setting,
 )
 from harness.vortex.kernels.known import Known, known_in
+from harness.vortex.kernels.operands import Operands
 
-_ROUNDING_MODES = ("rne", "rtz", "rdn", "rup", "rmm", "dyn")
 _BYTES = {"B": 1, "H": 2, "W": 4, "D": 8}
 _FOR_WHOLE_WARPS = ("spawn", "mask", "barrier", "arrival", "trap")  # forms that are never put inside another piece
 _WITH_BODIES = ("split", "predicate")
@@ -55,15 +51,7 @@ class _Generator:
         self.isa = isa
         self.avoided = avoided
         self.depth = 0  # how many pieces are around the next one
-        self.latest: dict[str, str] = {}  # the register of each type that was written last
-
-        # With few registers, most instructions depend on one just before them.
-        floats = self.random.sample([f"f{number}" for number in range(32)], 10)
-        self.registers = {"x": self.random.sample(FREE_REGISTERS, 6)}
-        if isa.has("F"):
-            self.registers["s"] = floats[:5]
-        if isa.has("D"):
-            self.registers["d"] = floats[5:]
+        self.pick = Operands(self.random, isa)
         self.makers: dict[str, Callable[[str], list[Piece]]] = {
             "load": self._load,
             "store": self._store,
@@ -84,7 +72,9 @@ class _Generator:
         }
 
     def kernel(self) -> Kernel:
-        start = tuple(self._values(kind, name) for kind, names in self.registers.items() for name in names)
+        start = tuple(
+            self.pick.for_each_thread(kind, name) for kind, names in self.pick.registers.items() for name in names
+        )
         operations = list(self.isa.operations.values())
         self.random.shuffle(operations)
         return Kernel(self.isa, start, tuple(piece for operation in operations for piece in self._pieces(operation)))
@@ -107,52 +97,8 @@ class _Generator:
         self.depth -= 1
         return body
 
-    # Operands
-
     def _happens(self, probability: float) -> bool:
         return self.random.random() < probability
-
-    def _value(self, kind: str) -> int:
-        if kind == "x":
-            return values.integer(self.random, self.isa.xlen)
-        if kind == "d":
-            return values.floating(self.random, 64)
-        single = values.floating(self.random, 32)
-        return NAN_BOX | single if self.isa.has("D") else single
-
-    def _values(self, kind: str, register: str) -> Values:
-        return Values(register, tuple(self._value(kind) for _ in range(COLUMNS)))
-
-    def _source(self, kind: str) -> str:
-        if kind in self.latest and self._happens(0.3):
-            return self.latest[kind]
-        return self._any_register(kind)
-
-    def _result(self, kind: str) -> str:
-        self.latest[kind] = self._any_register(kind)
-        return self.latest[kind]
-
-    def _any_register(self, kind: str) -> str:
-        if kind == "x" and self._happens(0.03):
-            return "x0"
-        return self.random.choice(self.registers[kind])
-
-    def _operand(self, word: str) -> object:
-        """A source of the kind that one word of a form names."""
-        if word == "immediate":
-            return self._immediate()
-        if word == "shift":
-            return values.integer(self.random, 32) % self.isa.xlen
-        if word == "word_shift":
-            return values.integer(self.random, 32) % 32
-        if word == "upper":
-            return hex(values.integer(self.random, 20))
-        if word == "rm":
-            return self.random.choice(_ROUNDING_MODES)
-        return self._source(word)
-
-    def _immediate(self) -> int:
-        return values.signed(values.integer(self.random, 12), 12)
 
     # Arithmetic
 
@@ -160,28 +106,28 @@ class _Generator:
         result_kind, *words = operation.form.split()
         if operation.name == "SRAI" and Known.LONG_SHIFT in self.avoided:
             words = ["x", "word_shift"]
-        operands = [self._operand(word) for word in words]
+        operands = [self.pick.of_form(word) for word in words]
         pieces = []
         if self._happens(0.5):  # long chains end in dull values
             for word, operand in zip(words, operands, strict=True):
-                if operand in self.registers.get(word, ()):
-                    pieces.append(setting(self._values(word, str(operand))))
+                if operand in self.pick.registers.get(word, ()):
+                    pieces.append(setting(self.pick.for_each_thread(word, str(operand))))
         if "dyn" in operands:
             pieces.append(Piece("", self._in_order(f"csrwi frm, {self.random.randrange(5)}")))
-        result = self._result(result_kind)
+        result = self.pick.result(result_kind)
         is_float = operation.extension in ("F", "D")
         if is_float and result == "x0" and Known.FLOAT_TO_X0 in self.avoided:
-            result = self.registers["x"][0]
+            result = self.pick.registers["x"][0]
         lines = [instruction(operation.name, result, *operands)]
         if operation.name == "FCVT.S.D" and Known.NARROWING in self.avoided:  # its operand then needs no rounding
-            lines.insert(0, instruction("FCVT.D.S", operands[0], self._source("s")))
+            lines.insert(0, instruction("FCVT.D.S", operands[0], self.pick.source("s")))
         pieces.append(Piece(operation.name, tuple(lines), result))
         if is_float and self._happens(0.4):
             return self._with_flags_read(pieces)
         return pieces
 
     def _with_flags_read(self, pieces: list[Piece]) -> list[Piece]:
-        flags = self._result("x")
+        flags = self.pick.result("x")
         clear = Piece("", self._in_order("csrwi fflags, 0"))
         return [clear, *pieces, Piece("", self._in_order(f"csrr {flags}, fflags"), flags)]
 
@@ -196,7 +142,7 @@ class _Generator:
         return tuple(lines)
 
     def _csr(self, opcode: str) -> list[Piece]:
-        result = self._result("x")
+        result = self.pick.result("x")
         nothing = 0 if opcode.endswith("I") else "x0"
         pieces = []
         if not opcode.startswith("CSRRW"):
@@ -223,7 +169,7 @@ class _Generator:
                 return []
             before, source = [f"li {TEMPORARY}, {value}"], TEMPORARY
 
-        result = self._result("x")
+        result = self.pick.result("x")
         if Known.CSR_RESULT in self.avoided and (self.depth or self._happens(0.5)):
             result = "x0"
         elif Known.CSR_RESULT in self.avoided:  # one thread alone gets the right result
@@ -235,7 +181,7 @@ class _Generator:
             (*before, *self._in_order(instruction(opcode, result, name, source)), *after),
             "" if after else result,
         )
-        read = self._result("x")
+        read = self.pick.result("x")
         return [write, Piece("", self._in_order(f"csrr {read}, {self.random.choice([name, 'fcsr'])}"), read)]
 
     # Memory
@@ -243,7 +189,7 @@ class _Generator:
     def _load(self, opcode: str) -> list[Piece]:
         kind, size = _operand_of_access(opcode)
         lines, base, start = self._word_of_memory()
-        result = self._result(kind)
+        result = self.pick.result(kind)
         offset = start + self.random.randrange(0, self.isa.xlen // 8, size)
         return [Piece(opcode, (*lines, instruction(opcode, result, f"{offset}({base})")), result)]
 
@@ -252,8 +198,8 @@ class _Generator:
         kind, size = _operand_of_access(opcode)
         lines, base, start = self._word_of_memory()
         offset = start + self.random.randrange(0, self.isa.xlen // 8, size)
-        store = instruction(opcode, self._source(kind), f"{offset}({base})")
-        result = self._result("x")
+        store = instruction(opcode, self.pick.source(kind), f"{offset}({base})")
+        result = self.pick.result("x")
         load = instruction("LD" if self.isa.xlen == 64 else "LW", result, f"{start}({base})")
         return [Piece(opcode, (*lines, *self._after_all_loads(store), load), result)]
 
@@ -274,12 +220,16 @@ class _Generator:
             return [f"lui {TEMPORARY}, {page:#x}", f"add {TEMPORARY}, {TEMPORARY}, {OWN_MEMORY}"], TEMPORARY, offset
         if place == "local":
             store = "SD" if self.isa.xlen == 64 else "SW"
-            return [instruction(store, self._source("x"), f"{offset}({OWN_LOCAL_MEMORY})")], OWN_LOCAL_MEMORY, offset
+            return (
+                [instruction(store, self.pick.source("x"), f"{offset}({OWN_LOCAL_MEMORY})")],
+                OWN_LOCAL_MEMORY,
+                offset,
+            )
         return [], OWN_MEMORY, offset
 
     def _pack(self, opcode: str) -> list[Piece]:
         stride = self.random.choice([0, 1, 2, 3, 5] if opcode == "PACKLB.F" else [0, 2, 6, 14])
-        result = self._result("s")
+        result = self.pick.result("s")
         load = f"li {TEMPORARY}, {stride}", instruction(opcode, result, OWN_MEMORY, TEMPORARY)
         read = [f"fmv.x.w {TEMPORARY}, {result}"]  # a log shows the result only when it is read
         if Known.UNBOXED_PACK in self.avoided:
@@ -289,13 +239,13 @@ class _Generator:
     # Control flow
 
     def _branch(self, opcode: str) -> list[Piece]:
-        first = self._value("x")
-        second = first if self._happens(0.25) else self._value("x")
+        first = self.pick.value("x")
+        second = first if self._happens(0.25) else self.pick.value("x")
         operands = Values(TEMPORARY, (first,)), Values(SECOND_TEMPORARY, (second,))
         return [Piece(opcode, (*operands, instruction(opcode, TEMPORARY, SECOND_TEMPORARY, "1f"), "nop", "1:"))]
 
     def _jump(self, opcode: str) -> list[Piece]:
-        link = self._result("x")
+        link = self.pick.result("x")
         if opcode == "JAL":
             return [Piece(opcode, ("j 2f", "1:", "j 3f", "2:", f"jal {link}, 1b", "3:"), link)]
         if self._happens(0.2):
@@ -312,7 +262,7 @@ class _Generator:
             return []
         if self.isa.generation != "3.0":  # there are no handlers
             return [Piece(opcode, (instruction(opcode),))]
-        cause = self._result("x")
+        cause = self.pick.result("x")
         wait = [instruction("WSYNC")] if Known.EARLY_TRAP in self.avoided else []
         trap = f"csrw mtvec, {TEMPORARY}", *wait, instruction(opcode), "j 1f"
         vector = f"auipc {TEMPORARY}, 0", f"addi {TEMPORARY}, {TEMPORARY}, {4 * (2 + len(trap))}"
@@ -324,14 +274,14 @@ class _Generator:
 
     def _mask(self, opcode: str) -> list[Piece]:
         saved, _ = SAVED_AT_DEPTH[0]
-        narrow = f"csrr {saved}, ACTIVE_THREADS", f"andi {TEMPORARY}, {saved}, {self._immediate() | 1}"
+        narrow = f"csrr {saved}, ACTIVE_THREADS", f"andi {TEMPORARY}, {saved}, {self.pick.immediate() | 1}"
         return [Piece(opcode, (*narrow, instruction(opcode, TEMPORARY), self._body(4), instruction(opcode, saved)))]
 
     def _split(self, opcode: str) -> list[Piece]:
         if opcode == "JOIN":
             opcode = "SPLIT"
         token, _ = SAVED_AT_DEPTH[self.depth]
-        condition = self._source("x")
+        condition = self.pick.source("x")
         join = instruction("JOIN", token)
         plain = Piece(opcode, (instruction(opcode, token, condition), (), join))  # both groups of threads run its body
         if self._happens(0.4):
@@ -348,7 +298,7 @@ class _Generator:
     def _predicate(self, opcode: str) -> list[Piece]:
         mask, count = SAVED_AT_DEPTH[self.depth]
         save = f"csrr {mask}, ACTIVE_THREADS"
-        source = self._source("x")
+        source = self.pick.source("x")
         plain = Piece(opcode, (save, instruction(opcode, source, mask), (), instruction("TMC", mask)))
         if self.depth or self._happens(0.5):
             return [plain.with_body(self._body(3))]
@@ -372,13 +322,13 @@ class _Generator:
 
     def _exchange(self, opcode: str, wait: tuple[str, ...]) -> Piece:
         """Each thread stores a word, and reads that of its peer in the neighbouring warp once all have stored."""
-        store = f"sw {self._source('x')}, 0({OWN_MEMORY})"
+        store = f"sw {self.pick.source('x')}, 0({OWN_MEMORY})"
         peer = (
             f"csrr {TEMPORARY}, NUM_THREADS",
             f"slli {TEMPORARY}, {TEMPORARY}, {OWN_BYTES.bit_length() - 1}",
             f"xor {TEMPORARY}, {TEMPORARY}, {OWN_MEMORY}",
         )
-        result = self._result("x")
+        result = self.pick.result("x")
         # The result is used before the second barrier, or a later store could overtake the load.
         load = f"lw {result}, 0({TEMPORARY})", f"mv {TEMPORARY}, {result}"
         return Piece(
@@ -392,16 +342,16 @@ class _Generator:
         # Its three fields are a lane or a distance, a limit and a mask. They stay below 4, the least SIMD width.
         fields = [self.random.randrange(4), self.random.choice([0, 1, 2, 3, 3, 3]), self.random.choice([0, 0, 2, 3])]
         control = Values(SECOND_TEMPORARY, (fields[0] | fields[1] << 6 | fields[2] << 12,))
-        source = self._source("x")
-        result = self._result("x")
+        source = self.pick.source("x")
+        result = self.pick.result("x")
         return [Piece(opcode, (control, instruction(opcode, result, source, SECOND_TEMPORARY)), result, is_avoided)]
 
     def _gather(self, opcode: str) -> list[Piece]:
         is_avoided = Known.GATHER_IDLE_LANE in self.avoided
         if is_avoided and self.depth:
             return []
-        sources = [self._source("x") for _ in range(3)]
-        gather = instruction(opcode, self.random.randrange(4), self._result("x"), *sources)
+        sources = [self.pick.source("x") for _ in range(3)]
+        gather = instruction(opcode, self.random.randrange(4), self.pick.result("x"), *sources)
         return [Piece(opcode, (gather,), needs_all_threads=is_avoided)]  # its result keeps one lane in four
 
 
