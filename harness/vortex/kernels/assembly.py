@@ -29,6 +29,10 @@ _LOCAL_MEMORY_BITS = 14
 # gets those wrong fails in the piece that tests them, which can be shrunk.
 _PAGE_BYTES, _USED_BYTES = 0x1000, 0x800
 
+# Values that differ between threads and need no table.
+THREAD_NUMBERS = tuple(range(COLUMNS))
+PAIR_NUMBERS = tuple(thread // 2 for thread in THREAD_NUMBERS)
+
 CSRS = {
     "THREAD": 0xCC0,  # its number within the warp
     "WARP": 0xCC1,
@@ -115,7 +119,7 @@ class Assembly:
     def _start_up(self, used: set[str]) -> Iterator[str]:
         """The instructions that start the warps and threads, and set those reserved registers that are used."""
         if self._kernel.has_all_warps:
-            yield f"csrr {TEMPORARY}, NUM_WARPS"
+            yield from self._count_of_warps(TEMPORARY)
             yield f"auipc {SECOND_TEMPORARY}, 0"
             yield f"addi {SECOND_TEMPORARY}, {SECOND_TEMPORARY}, 12"  # the instruction after the next
             yield instruction("WSPAWN", TEMPORARY, SECOND_TEMPORARY)
@@ -123,11 +127,20 @@ class Assembly:
             yield f"li {TEMPORARY}, -1"
             yield instruction("TMC", TEMPORARY)
         if WARPS in used:
-            yield f"csrr {WARPS}, NUM_WARPS" if self._kernel.has_all_warps else f"li {WARPS}, 1"
+            yield from self._count_of_warps(WARPS)
         if TABLE in used:
             yield from _address_for_each_thread(TABLE, _TABLE_ADDRESS, self._width)
         if OWN_MEMORY in used or OWN_LOCAL_MEMORY in used:
             yield from self._addresses_of_own_memory(OWN_MEMORY in used, OWN_LOCAL_MEMORY in used)
+
+    def _count_of_warps(self, register: str) -> list[str]:
+        """The instructions that set the register to the number of warps that run in each core."""
+        if not self._kernel.has_all_warps:
+            return [f"li {register}, 1"]
+        lines = [f"csrr {register}, NUM_WARPS"]
+        if self._kernel.spawns_half:  # rounded up
+            lines += f"addi {register}, {register}, 1", f"srli {register}, {register}, 1"
+        return lines
 
     def _addresses_of_own_memory(self, uses_global: bool, uses_local: bool) -> Iterator[str]:
         if self._kernel.has_own_memory:
@@ -164,8 +177,10 @@ class Assembly:
             base = register if is_integer else TEMPORARY
             upper, lower = divmod(_TABLE_ADDRESS + self._offset_of(values[:1]), _PAGE_BYTES)
             return [f"lui {base}, {upper:#x}", f"{load} {register}, {lower}({base})  # {values[0]:#x}"]
-        if is_integer and values == tuple(range(COLUMNS)):
+        if is_integer and values == THREAD_NUMBERS:
             return [f"csrr {register}, mhartid"]
+        if is_integer and values == PAIR_NUMBERS:
+            return [f"csrr {register}, mhartid", f"srli {register}, {register}, 1"]
         upper, lower = divmod(self._offset_of(values), _PAGE_BYTES)
         if not upper:
             return [f"{load} {register}, {lower}({TABLE})"]

@@ -77,7 +77,8 @@ class _Generator:
         )
         operations = list(self.isa.operations.values())
         self.random.shuffle(operations)
-        return Kernel(self.isa, start, tuple(piece for operation in operations for piece in self._pieces(operation)))
+        body = tuple(piece for operation in operations for piece in self._pieces(operation))
+        return Kernel(self.isa, start, body, spawns_half=self._happens(0.2))
 
     def _pieces(self, operation: Operation) -> list[Piece]:
         if operation.form in self.makers:
@@ -242,7 +243,11 @@ class _Generator:
         first = self.pick.value("x")
         second = first if self._happens(0.25) else self.pick.value("x")
         operands = Values(TEMPORARY, (first,)), Values(SECOND_TEMPORARY, (second,))
-        return [Piece(opcode, (*operands, instruction(opcode, TEMPORARY, SECOND_TEMPORARY, "1f"), "nop", "1:"))]
+        forward = Piece(opcode, (*operands, instruction(opcode, TEMPORARY, SECOND_TEMPORARY, "1f"), "nop", "1:"))
+        if self._happens(0.7):
+            return [forward]
+        backward = "j 2f", "1:", "j 3f", "2:", instruction(opcode, TEMPORARY, SECOND_TEMPORARY, "1b"), "3:"
+        return [Piece(opcode, (*operands, *backward), plainer=(forward,))]
 
     def _jump(self, opcode: str) -> list[Piece]:
         link = self.pick.result("x")
@@ -274,8 +279,12 @@ class _Generator:
 
     def _mask(self, opcode: str) -> list[Piece]:
         saved, _ = SAVED_AT_DEPTH[0]
-        narrow = f"csrr {saved}, ACTIVE_THREADS", f"andi {TEMPORARY}, {saved}, {self.pick.immediate() | 1}"
-        return [Piece(opcode, (*narrow, instruction(opcode, TEMPORARY), self._body(4), instruction(opcode, saved)))]
+        save, restore = f"csrr {saved}, ACTIVE_THREADS", instruction(opcode, saved)
+        if self._happens(0.5):
+            mask = [f"andi {TEMPORARY}, {saved}, {self.pick.immediate() | 1}"]
+        else:  # it differs between the threads, and the last one's counts
+            mask = [f"ori {TEMPORARY}, {self.pick.source('x')}, 1", f"and {TEMPORARY}, {TEMPORARY}, {saved}"]
+        return [Piece(opcode, (save, *mask, instruction(opcode, TEMPORARY), self._body(4), restore))]
 
     def _split(self, opcode: str) -> list[Piece]:
         if opcode == "JOIN":
@@ -314,7 +323,8 @@ class _Generator:
 
     def _arrival(self, opcode: str) -> list[Piece]:
         number, phase = SAVED_AT_DEPTH[0]
-        arrive = f"li {number}, 0x100", instruction("BAR.ARRIVE", phase, number, WARPS)
+        barrier = 0 if Known.LOST_WAKE_UP in self.avoided else 1  # BAR has number 0
+        arrive = f"li {number}, {barrier << 8:#x}", instruction("BAR.ARRIVE", phase, number, WARPS)
         wait = instruction("BAR.WAIT", number, phase)
         if opcode == "BAR.WAIT":
             return [self._exchange(opcode, (*arrive, wait))]

@@ -89,6 +89,7 @@ class Kernel:
     start: tuple[Values, ...]  # for every register that the pieces compute in
     body: Body
     has_all_warps: bool = True  # or else one in each core
+    spawns_half: bool = False  # of the warps, in place of all
     has_all_threads: bool = True  # or else one in each warp
     has_own_memory: bool = True  # or else all threads have the same, which is safe only if the device runs just one
 

@@ -18,6 +18,7 @@ class Known(enum.StrEnum):
     LATE_LOAD = "late-load"
     LATE_ROUNDING = "late-rounding"
     LONG_SHIFT = "long-shift"
+    LOST_WAKE_UP = "lost-wake-up"
     NARROWING = "narrowing"
     ODD_JUMP = "odd-jump"
     SHUFFLE_IDLE_LANE = "shuffle-idle-lane"
@@ -35,6 +36,7 @@ _BY_GENERATION = {
         Known.LATE_FLAGS,
         Known.LATE_LOAD,
         Known.LATE_ROUNDING,
+        Known.LOST_WAKE_UP,
     },
 }
 _IN_RV64 = {"2.x": {Known.LONG_SHIFT, Known.NARROWING}, "3.0": {Known.UNBOXED_PACK}}

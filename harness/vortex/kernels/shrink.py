@@ -3,27 +3,32 @@
 Every candidate is a sound kernel too, so its failure is as real as the first.
 """
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from harness.vortex.kernels.assembly import Assembly
+from harness.vortex.kernels.assembly import PAIR_NUMBERS, THREAD_NUMBERS, Assembly
 from harness.vortex.kernels.kernel import COLUMNS, FREE_REGISTERS, NAN_BOX, Body, Kernel, Part, Piece, Values, pieces_in
 from harness.vortex.kernels.trial import Failure
 from harness.vortex.logs.instruction import IDLE, Instruction, lanes, register
 
 _MOST_TRIES = 500
+_MOST_SECONDS = 300  # a failure that depends on timing shrinks slowly
 
 
 def shrink(failure: Failure, failure_of: Callable[[Kernel], Failure | None]) -> Failure:
     """The failure of the smallest kernel that was found. It is of the same kind as the one given."""
     tried: set[str] = set()
+    end = time.monotonic() + _MOST_SECONDS
     has_shrunk = True
     while has_shrunk:
         has_shrunk = False
         size = _size(failure.kernel, Assembly(failure.kernel))
         for candidate in _candidates(failure):
+            if len(tried) >= _MOST_TRIES or time.monotonic() > end:
+                return failure
             assembly = Assembly(candidate)
-            if _size(candidate, assembly) >= size or str(assembly) in tried or len(tried) >= _MOST_TRIES:
+            if _size(candidate, assembly) >= size or str(assembly) in tried:
                 continue
             tried.add(str(assembly))
             found = failure_of(candidate)
@@ -106,6 +111,7 @@ def _with_fewer_threads(failure: Failure) -> Iterator[Kernel]:
         for first in range(0, COLUMNS, threads):
             rotated = {old: old.values[first:] + old.values[:first] for old in settings}
             yield replace(_with_values(kernel, rotated), has_all_warps=False)
+        yield replace(kernel, spawns_half=False)
     if kernel.has_all_threads and not any(piece.needs_all_threads for piece in pieces_in(kernel.body)):
         for lane in range(min(threads, COLUMNS)):
             of_lane = {old: (old.values[lane % len(old.values)],) for old in settings}
@@ -141,12 +147,11 @@ def _with_simpler_values(kernel: Kernel) -> Iterator[Kernel]:
     """The kernel with values that take fewer instructions to set: small ones, or the same for all threads."""
     settings = _settings_in(kernel)
     varying = [old for old in settings if len(set(old.values)) > 1]
-    numbers = tuple(range(COLUMNS))  # each thread's own
-    yield _with_values(kernel, {old: numbers for old in varying if old.register.startswith("x")})
+    yield _with_values(kernel, {old: THREAD_NUMBERS for old in varying if old.register.startswith("x")})
     for old in settings:
         simpler: list[tuple[int, ...]] = [(value,) for value in old.values[:4]]
         if old.register.startswith("x"):
-            simpler[:0] = [(0,), (1,), numbers] if old in varying else [(0,), (1,)]
+            simpler[:0] = [(0,), (1,), THREAD_NUMBERS, PAIR_NUMBERS] if old in varying else [(0,), (1,)]
         for new in simpler:
             yield _with_values(kernel, {old: new})
 
