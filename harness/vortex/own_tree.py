@@ -24,10 +24,15 @@ class OwnTree:
     copy: TreeCopy
     builds: tuple[Build, ...]
     can_build_app_first: bool  # it uses one of the tree's common.mk, and so has the target `all`
+    needs_headers: bool  # before 3.0, VX_config.h is written by make and not by `configure`
 
-    def preparation(self, driver: str, scratch: Path) -> Step:
-        """The step that makes the copy in `scratch`."""
-        return Step(copy_command(self.copy, scratch), f"prepare-{driver}", is_setup=True, scratch=str(scratch))
+    def preparation(self, driver: str, scratch: Path) -> list[Step]:
+        """The steps that make the copy in `scratch`."""
+        steps = [Step(copy_command(self.copy, scratch), f"prepare-{driver}", is_setup=True, scratch=str(scratch))]
+        if self.needs_headers:
+            command = ("make", "-s", "-C", str(tree_copy.tree_in(scratch) / "hw"), "config")
+            steps.append(Step(command, f"headers-{driver}", is_setup=True))
+        return steps
 
 
 def scratch_folder(step_folder: Path) -> Path:
@@ -55,7 +60,12 @@ def own_tree(tree: VortexTree, spec: VortexCaseSpec, driver: str) -> OwnTree | N
         build = builds.kernel_library()
         parts[Part(build.output, tree.kernel_library, tree.kernel_library)] = build
     copy = TreeCopy(tree.folder, str(tree.sources), tuple(parts), app=str(folder) if spec.vortex.app else "")
-    return OwnTree(copy, tuple(parts.values()), can_build_app_first="VORTEX_KN_PATH ?=" in makefiles)
+    return OwnTree(
+        copy,
+        tuple(parts.values()),
+        can_build_app_first="VORTEX_KN_PATH ?=" in makefiles,
+        needs_headers=tree.generation != "3.0",
+    )
 
 
 def _folder_to_make_in(tree: VortexTree, spec: VortexCaseSpec, driver: str) -> Path | None:

@@ -119,15 +119,15 @@ class LiveVortex(Vortex):
         tree = tree_in(scratch)
         preparation = own.preparation(driver, scratch)
         if not spec.vortex.app:
-            return [preparation, self._make(spec, driver, tree)]
+            return [*preparation, self._make(spec, driver, tree)]
         app = app_in(scratch, self._tree.folder, Path(own.copy.app))
         argument = str(app) if Path(spec.vortex.app).is_absolute() else spec.vortex.app
         run = self._blackbox(spec, driver, folder, tree, argument)
         # The kernel's file names the source lines of a red case, so it is kept like a waveform.
         run = replace(run, waveforms=(*run.waveforms, str(app / _WAVEFORM), str(app / "kernel.elf")))
         if own.can_build_app_first:
-            return [preparation, self._build_app(spec.vortex, driver, tree, app), run]
-        return [preparation, run]
+            return [*preparation, self._build_app(spec.vortex, driver, tree, app), run]
+        return [*preparation, run]
 
     def _build_app(self, vortex: VortexSpec, driver: str, tree: Path, app: Path) -> Step:
         """The step that compiles the app as blackbox.sh would. A failure there is an error, and not a failed test."""

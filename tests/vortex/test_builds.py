@@ -107,6 +107,19 @@ def test_an_app_outside_the_tree_finds_its_neighbours_and_not_the_users_simulato
     assert not (app / "x").exists()
 
 
+@pytest.mark.slow
+def test_before_3_0_an_app_gets_the_headers_that_make_writes(project, tree):
+    for folder in (tree.sources, tree.build):
+        (folder / "sw/runtime").rename(folder / "runtime")
+        (folder / "hw").mkdir(exist_ok=True)
+        (folder / "hw/Makefile").write_text("config:\n\t@echo 'echo PASSED!' >VX_config.h\n")
+        (folder / "tests/regression/Makefile").write_text("run-simx:\n\t@sh ../../hw/VX_config.h # VORTEX_DRIVER\n")
+    (tree.build / "runtime/simx/Makefile").write_text("all:\n\t@touch ../libvortex-simx.so\n")
+    project.suite(DEFAULTS + 'case = [{ name = "a", vortex = { target = "run-simx", dir = "tests/regression" } }]')
+    assert project.regress().code == 0
+    assert output(project, "a").count("PASSED!") == 1
+
+
 def test_a_simulator_that_does_not_build_is_an_error_of_its_cases_alone(project, tree):
     (tree.sources / "hw/rtl/core.sv").write_text("core.sv:1: error: no such signal\n")
     project.suite(
