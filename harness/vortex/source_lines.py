@@ -14,6 +14,7 @@ from harness.core.errors import HarnessError
 from harness.core.files import short_path
 from harness.core.model import Finding
 from harness.core.text import printable
+from harness.machine.symbols import demangled
 
 ELF_NAME = "kernel.elf"
 
@@ -49,7 +50,7 @@ class SourceLines:
 
     def describe(self, pc: int) -> str:
         """Such as `update (kernel.c:12)`, or nothing for an address outside the code."""
-        function, line = _name_at(self._functions, pc), _name_at(self._lines, pc)
+        function, line = demangled(_name_at(self._functions, pc)), _name_at(self._lines, pc)
         return printable(f"{function} ({line})" if function and line else function or line)
 
     def added_to(self, finding: Finding) -> Finding:

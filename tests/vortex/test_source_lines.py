@@ -69,6 +69,12 @@ def test_without_debug_information_there_are_only_functions(tmp_path):
     ]
 
 
+def test_a_cpp_function_has_the_name_that_its_source_gives_it(tmp_path):
+    (tmp_path / "k.s").write_text("_ZN3bvh9intersectEPKfj:\n  ret\n")
+    elf = assemble(tmp_path / "k.elf", ["-g", "k.s"], cwd=tmp_path)
+    assert SourceLines(elf).describe(0x80000000) == "bvh::intersect (k.s:2)"
+
+
 def test_a_file_that_is_not_the_kernel_is_refused(project, tmp_path):
     logs = recording("integer.simx"), recording("integer.rtlsim")
     project.run("compare", *logs, "--elf", Path(sys.executable).resolve()).assert_refused("not for RISC-V")
