@@ -23,7 +23,7 @@ def test_the_bundled_suite_passes_as_labelled_replay(project):
     assert done.code == 0, done.stdout
     assert "To run them, set VORTEX_BUILD" in done.stdout
     ran = [result for result in project.results.values() if result["verdict"] != "skipped"]
-    assert len(ran) == 28
+    assert len(ran) == 29
     assert all(result["name"].endswith(" [replay]") and result["platform"]["device"] == "replay" for result in ran)
     assert project.results["performance [replay]"]["metrics"]["rtlsim.cycles"] > 0
     covered = json.loads(project.run("coverage", project.out, "--json").stdout)

@@ -77,6 +77,8 @@ class _Generator:
         )
         operations = list(self.isa.operations.values())
         self.random.shuffle(operations)
+        if Known.THIRD_WAIT in self.avoided:
+            operations = _with_barriers_in_order(operations)
         body = tuple(piece for operation in operations for piece in self._pieces(operation))
         return Kernel(self.isa, start, body, spawns_half=self._happens(0.2))
 
@@ -341,9 +343,8 @@ class _Generator:
         result = self.pick.result("x")
         # The result is used before the second barrier, or a later store could overtake the load.
         load = f"lw {result}, 0({TEMPORARY})", f"mv {TEMPORARY}, {result}"
-        return Piece(
-            opcode, (*peer, *self._after_all_loads(store), *wait, *load, *wait), plainer=(Piece(opcode, wait),)
-        )
+        last = instruction("BAR", "x0", WARPS)
+        return Piece(opcode, (*peer, *self._after_all_loads(store), *wait, *load, last), plainer=(Piece(opcode, wait),))
 
     def _shuffle(self, opcode: str) -> list[Piece]:
         is_avoided = Known.SHUFFLE_IDLE_LANE in self.avoided
@@ -363,6 +364,14 @@ class _Generator:
         sources = [self.pick.source("x") for _ in range(3)]
         gather = instruction(opcode, self.random.randrange(4), self.pick.result("x"), *sources)
         return [Piece(opcode, (gather,), needs_all_threads=is_avoided)]  # its result keeps one lane in four
+
+
+def _with_barriers_in_order(operations: list[Operation]) -> list[Operation]:
+    """The same list, but the barriers trade places so that the two whose pieces have a BAR.WAIT come first."""
+    by_name = {operation.name: operation for operation in operations}
+    order = "BAR.ARRIVE", "BAR.WAIT", "BAR"
+    barriers = (by_name[name] for name in order)
+    return [next(barriers) if operation.name in order else operation for operation in operations]
 
 
 def _operand_of_access(opcode: str) -> tuple[str, int]:

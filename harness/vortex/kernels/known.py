@@ -22,6 +22,7 @@ class Known(enum.StrEnum):
     NARROWING = "narrowing"
     ODD_JUMP = "odd-jump"
     SHUFFLE_IDLE_LANE = "shuffle-idle-lane"
+    THIRD_WAIT = "third-wait"
     TRAP = "trap"
     UNBOXED_PACK = "unboxed-pack"
 
@@ -37,6 +38,7 @@ _BY_GENERATION = {
         Known.LATE_LOAD,
         Known.LATE_ROUNDING,
         Known.LOST_WAKE_UP,
+        Known.THIRD_WAIT,
     },
 }
 _IN_RV64 = {"2.x": {Known.LONG_SHIFT, Known.NARROWING}, "3.0": {Known.UNBOXED_PACK}}
