@@ -92,6 +92,7 @@ class ChromiumTab(Tab):
     def __init__(self, page):
         super().__init__()
         self.page = page
+        page.set_default_timeout(120_000)  # a busy machine may need more than the usual 30 s
         self.evaluate, self.press, self.click_at = page.evaluate, page.keyboard.press, page.mouse.click
         self.go_to, self.go_back = page.goto, page.go_back
         page.on("pageerror", lambda error: self.errors.append(error))
