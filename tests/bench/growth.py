@@ -7,6 +7,7 @@ import lzma
 import sqlite3
 import time
 from collections import deque
+from unittest import mock
 
 from harness.checks import agree as agreement
 from harness.checks.expect import requirements as expectations
@@ -19,8 +20,8 @@ from harness.checks.verify import soundness
 from harness.commands.inspect import inspect_trace
 from harness.core.model import Deliverables, Finding, Report, Result, Verdict
 from harness.report import github, html, junit, results_json
+from harness.traces import columns, scanning
 from harness.traces.perfetto_writer import packets
-from harness.traces.scanning import library_for
 from harness.traces.source import read_whole
 from harness.traces.trace import Trace
 from harness.vortex import instruction_golden, lockstep
@@ -43,7 +44,9 @@ def seconds(work):
 
 
 def tenfold(what, prepare, size):
-    small, large = (seconds(prepare(scale)) for scale in (size // 10, size))
+    """Both sizes get the native code. Else the smaller would be slow in Python, and hide any growth."""
+    with mock.patch.object(scanning, "_LARGE_BYTES", 0), mock.patch.object(columns, "_MANY", 0):
+        small, large = (seconds(prepare(scale)) for scale in (size // 10, size))
     return f"{what}: {small:.2f} s, then {large:.2f} s: {large / small:.1f}x", large <= MOST * small
 
 
@@ -180,19 +183,17 @@ def readers(project, _):
 
 
 def scanners(project, _):
-    """Even the smaller inputs are large enough for a scanner."""
     v3 = DATA / "rocprofv3/good"
     sources = [
         (DATA / "roctracer/good_1.txt", _repeated_lines(0), 50_000),
         (v3 / "out_hsa_api_trace.csv", _repeated_lines(1), 50_000),
-        (v3 / "out_results.json.xz", _repeated_list("rocprofiler-sdk-tool", 0, "buffer_records", "hsa_api"), 10_000),
+        (v3 / "out_results.json.xz", _repeated_list("rocprofiler-sdk-tool", 0, "buffer_records", "hsa_api"), 20_000),
         (DATA / "rocprof-sys/run/perfetto-trace.proto.xz", _repeated_lines(0), 500),
     ]
     for source, write, times in sources:
 
         def prepare(size, source=source, write=write):
             write(source, project.folder / "input", size)
-            assert library_for(project.folder / "input")
             return functools.partial(inspect_trace, project.folder / "input")
 
         yield tenfold(Trace.at(source).readers[0].format, prepare, times)
