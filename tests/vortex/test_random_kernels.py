@@ -85,6 +85,17 @@ def test_the_operands_of_a_branch_stay_the_same_in_all_threads():
     assert len(Assembly(shrink(failure_of(kernel), failure_of).kernel).by_pc) == 7
 
 
+@pytest.mark.parametrize(("kind", "may_be_slow", "is_taken"), [("signal", False, True), ("timeout", True, False)])
+def test_a_shorter_kernel_may_fail_in_another_way_if_that_is_sure(kind, may_be_slow, is_taken):
+    kernel = generate(3, ISAS[0], frozenset())
+    kernel = replace(kernel, body=kernel.body[:4])
+    shrunk = shrink(
+        Failure(kernel, Finding("lockstep", ""), SHAPE),
+        lambda candidate: Failure(candidate, Finding(kind, ""), SHAPE, may_be_slow=may_be_slow),
+    )
+    assert shrunk.kernel.body == (() if is_taken else kernel.body)
+
+
 def test_a_simulator_that_runs_out_of_time_is_hung_only_if_it_ran_past_the_other(tmp_path):
     def timed_out(lines):
         (tmp_path / "simx.log").write_text("".join(lines))

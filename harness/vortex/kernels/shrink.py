@@ -17,7 +17,7 @@ _MOST_SECONDS = 300  # a failure that depends on timing shrinks slowly
 
 
 def shrink(failure: Failure, failure_of: Callable[[Kernel], Failure | None]) -> Failure:
-    """The failure of the smallest kernel that was found. It is of the same kind as the one given."""
+    """The failure of the smallest kernel that was found."""
     tried: set[str] = set()
     end = time.monotonic() + _MOST_SECONDS
     has_shrunk = True
@@ -32,10 +32,17 @@ def shrink(failure: Failure, failure_of: Callable[[Kernel], Failure | None]) -> 
                 continue
             tried.add(str(assembly))
             found = failure_of(candidate)
-            if found and found.finding.kind == failure.finding.kind:
+            if found and _can_replace(found, failure):
                 failure, has_shrunk = found, True
                 break
     return failure
+
+
+def _can_replace(new: Failure, old: Failure) -> bool:
+    """A sure failure may be of another kind: a wrong jump that diverges in a long kernel crashes a short one."""
+    if new.finding.kind == old.finding.kind:
+        return True
+    return not new.may_be_slow and new.finding.kind != "trace"
 
 
 def _size(kernel: Kernel, assembly: Assembly) -> tuple[int, int, int]:
