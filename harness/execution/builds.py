@@ -21,7 +21,8 @@ from harness.execution.link import Link
 from harness.execution.supervise import supervise
 from harness.machine.runtime import path_with_rocm
 
-_ERROR_LINE = re.compile(r"^.*(?:\berror\b|undefined reference|cannot find).*$", re.I | re.M)
+_MISSING_PROGRAM = r"^make(?:\[\d+\])?: \S+: No such file"
+_ERROR_LINE = re.compile(rf"^.*(?:\berror\b|undefined reference|cannot find|{_MISSING_PROGRAM}).*$", re.I | re.M)
 
 
 class Built(Data, frozen=True):

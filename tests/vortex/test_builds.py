@@ -130,6 +130,12 @@ def test_a_simulator_that_does_not_build_is_an_error_of_its_cases_alone(project,
     assert cause(project.results["a[driver=rtlsim]"]) == "build 'rtlsim' failed: core.sv:1: error: no such signal"
 
 
+def test_a_missing_verilator_is_named(project, tree):
+    (tree.build / "sw/runtime/rtlsim/Makefile").write_text("all:\n\tno-verilator --build\n")
+    project.suite(DEFAULTS + 'case = [{ name = "a", vortex = { app = "demo", driver = "rtlsim" } }]').regress()
+    assert cause(project.results["a"]) == "build 'rtlsim' failed: make: no-verilator: No such file or directory"
+
+
 def test_requirements_and_placeholders_follow_the_tree(project, tmp_path):
     tree = SyntheticTree(tmp_path, xlen=64)
     project.env["VORTEX_BUILD"] = str(tree.build)
