@@ -90,9 +90,9 @@ def _failures_in(logs: Sequence[Path]) -> Iterator[Finding]:
     if not logs:
         return
     from harness.execution.findings import findings_for  # these are slow to import
-    from harness.execution.scanner import scan_files
+    from harness.execution.search import search_files
 
-    outcome = scan_files(Supervision(), logs)
+    outcome = search_files(Supervision(), logs)
     if not outcome.fault:
         for log in logs:
             if stop := _STOPPED.search(log.read_text("utf-8", "replace")):

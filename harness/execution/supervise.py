@@ -22,7 +22,7 @@ from harness.execution.backtraces import Backtraces
 from harness.execution.clock import Clock
 from harness.execution.link import Link
 from harness.execution.output import CappedLog, Console, WatchedFile, watched_files
-from harness.execution.scanner import Scanner, SlowPattern
+from harness.execution.search import OutputSearch, SlowPattern
 
 _TICK = 0.05
 _SETTLE_SECONDS = 0.25  # for child processes that end just after their parent
@@ -72,7 +72,7 @@ class _Supervisor:
         self.backtraces = backtraces
         self.restarts_timeout = restarts_timeout.encode()
         self.clock = Clock()
-        self.scanner = Scanner(spec)
+        self.search = OutputSearch(spec)
         self.reaper = processes.Reaper()
         self.consoles: list[Console] = []
         self.files = watched_files(spec.watch, cwd)
@@ -91,7 +91,7 @@ class _Supervisor:
             self.backtraces.take_of_all()
         leaked = () if stopped_by else self._find_leaked()
         self._drain()
-        self.scanner.close()  # what comes in answer to our own signal is no crash
+        self.search.close()  # what comes in answer to our own signal is no crash
         self.backtraces.close()
         unkillable = self._stop()
         self._drain()
@@ -100,10 +100,10 @@ class _Supervisor:
             exit_code=self.backtraces.exit_codes.get(pid, self.reaper.exit_codes.get(pid)),
             stopped_by=stopped_by,
             was_building=bool(self.build),
-            fault=self._from_top_of_file(self.scanner.fault),
-            skip=self._from_top_of_file(self.scanner.skip),
-            unmatched=tuple(self.scanner.unmatched),
-            remarks=self.scanner.remarks,
+            fault=self._from_top_of_file(self.search.fault),
+            skip=self._from_top_of_file(self.search.skip),
+            unmatched=tuple(self.search.unmatched),
+            remarks=self.search.remarks,
             running=running,
             backtraces="\n".join(self.backtraces.lines),
             leaked=leaked,
@@ -174,9 +174,9 @@ class _Supervisor:
             now = self.clock.now()
             if self.link.is_cancelled():
                 return "cancel"
-            if self.scanner.fault:
+            if self.search.fault:
                 grace = self.spec.grace
-                if not self.scanner.is_fault_confirmed:
+                if not self.search.is_fault_confirmed:
                     grace = max(grace, _TICK)  # the rest of the line may be on its way
                 if now >= self.fault_time + grace:
                     return "fault"
@@ -195,7 +195,7 @@ class _Supervisor:
         settled = self.clock.now() + _SETTLE_SECONDS
 
         def deadline() -> float:
-            if self.scanner.fault:
+            if self.search.fault:
                 return max(settled, self.fault_time + self.spec.grace)
             return settled
 
@@ -228,9 +228,9 @@ class _Supervisor:
                 self.backtraces.take_of(crash)
         now = self.clock.now()
         if now >= self.search_time + _TICK:
-            self.scanner.search_unfinished_lines()
+            self.search.search_unfinished_lines()
             self.search_time = now
-        self.fault_time = min(self.fault_time, now) if self.scanner.fault else math.inf
+        self.fault_time = min(self.fault_time, now) if self.search.fault else math.inf
 
     def _read(self) -> bool:
         """Reads once from each console and watched file. Returns whether any had output."""
@@ -239,12 +239,12 @@ class _Supervisor:
         for source in sources:
             if data := source.read():
                 if isinstance(source, WatchedFile) and source.is_back_at_top:
-                    self.scanner.restart(source.name)
+                    self.search.restart(source.name)
                 self._notice_end_of_build(data)
                 if self._has_restart(data):
                     self._start_timeout()
                 self.last_output = (self.last_output + data[-LAST_OUTPUT_BYTES:])[-LAST_OUTPUT_BYTES:]
-                self.scanner.feed(source.name, data)
+                self.search.feed(source.name, data)
                 self.output_time = self.clock.now()
                 has_output = True
         return has_output
@@ -259,7 +259,7 @@ class _Supervisor:
         """Ends the build phase if the output matches its `ends_at`."""
         if not self.build or not self.build.ends_at:
             return
-        if self.scanner.fault:
+        if self.search.fault:
             return  # the build has failed, and a script that goes on regardless runs a stale simulator
         if re.search(self.build.ends_at.encode(), self.last_output + data):
             self.build = None

@@ -19,7 +19,7 @@ from harness.core.model import Finding, Result, SavedAttempt, Verdict
 from harness.execution.job import Job
 from harness.execution.link import Cancelled, Link
 from harness.execution.saved_attempt import load_attempt
-from harness.execution.scanner import scan_files
+from harness.execution.search import search_files
 from harness.runner.attempt import attempt
 from harness.runner.judge import judge
 from harness.traces.record import BadTrace
@@ -122,7 +122,7 @@ def _with_damaged_outcomes(finished: FinishedCase, probe: Probe) -> SavedAttempt
     steps = []
     for step, outcome in finished.saved.steps:
         if probe.files and not step.is_setup:
-            scan = scan_files(finished.case.spec, finished.logs_of(step))
+            scan = search_files(finished.case.spec, finished.logs_of(step))
             outcome = replace(outcome, fault=scan.fault, unmatched=scan.unmatched)
         elif probe.exit_code is not None:
             outcome = replace(outcome, exit_code=probe.exit_code)

@@ -14,7 +14,7 @@ from harness.core.model import Finding, Outcome, Step
 from harness.core.spec import Supervision
 from harness.core.text import counted
 from harness.execution.findings import findings_for, shows_only_symptoms
-from harness.execution.scanner import scan_files
+from harness.execution.search import search_files
 from harness.traces import open_trace, trace_files
 from harness.vortex import instruction_golden, lockstep
 from harness.vortex.counters import implausible_counters
@@ -49,7 +49,7 @@ def _compare(first: Path, second: Path, rules: Rules) -> tuple[list[Finding], st
     if rules != Rules(rules.mode) or not rules.is_ordered:
         raise HarnessError("instructions are compared in full; drop --mode, --only, --ignore and --any-count")
 
-    outcomes = [scan_files(_MONITORS, [log.path]) for log in logs]
+    outcomes = [search_files(_MONITORS, [log.path]) for log in logs]
     findings = _faults_and_hangs(logs, outcomes)
     all_have_instructions = all(log.dialect.driver for log in logs)
     if findings and not all_have_instructions:
@@ -72,7 +72,7 @@ def _compare(first: Path, second: Path, rules: Rules) -> tuple[list[Finding], st
 def verify_log(log: VortexLog) -> tuple[list[Finding], int]:
     """Returns the findings about how the log ends, and how many instructions it holds. Raises BadTrace."""
     instructions = sum(1 for _ in log.instructions())
-    return _faults_and_hangs([log], [scan_files(_MONITORS, [log.path])]), instructions
+    return _faults_and_hangs([log], [search_files(_MONITORS, [log.path])]), instructions
 
 
 def _as_log(path: Path) -> VortexLog | None:

@@ -22,7 +22,9 @@ def scan(project, _):
     assert len(seven) == 7
     alternation = "|".join(f"(?P<f{number}>{pattern})" for number, pattern in enumerate(seven))
     theirs = f"import re; assert not re.search({alternation!r}, open({str(path)!r}).read())"
-    ours = f"from harness.execution.scanner import *; assert not scan_files(Supervision(), [Path({str(path)!r})]).fault"
+    ours = (
+        f"from harness.execution.search import *; assert not search_files(Supervision(), [Path({str(path)!r})]).fault"
+    )
     baseline, own = (cost([sys.executable, "-c", code], project.folder) for code in (theirs, ours))
     yield against("200 MB, start-up included", own, baseline, 25)
 

@@ -39,7 +39,7 @@ class _Stream:
     unconfirmed_fault: Hit | None = None  # in the unfinished line, whose rest may yet match an `ignore_regex`
 
 
-class Scanner:
+class OutputSearch:
     """Searches the output that it is fed for the patterns of one step. Its methods may raise SlowPattern."""
 
     def __init__(self, spec: Supervision) -> None:
@@ -166,15 +166,15 @@ class Scanner:
         return None, exempted
 
 
-def scan_files(spec: Supervision, logs: Iterable[Path]) -> Outcome:
+def search_files(spec: Supervision, logs: Iterable[Path]) -> Outcome:
     """Searches finished logs for the patterns in `spec`. The outcome holds only what the search has found."""
-    scanner = Scanner(spec)
+    search = OutputSearch(spec)
     for log in logs:
         with open_bytes(log) as file:
             for data in iter(functools.partial(file.read, 1 << 18), b""):
-                scanner.feed(short_path(log), data)
-    scanner.close()
-    return Outcome(fault=scanner.fault, remarks=scanner.remarks, unmatched=tuple(scanner.unmatched))
+                search.feed(short_path(log), data)
+    search.close()
+    return Outcome(fault=search.fault, remarks=search.remarks, unmatched=tuple(search.unmatched))
 
 
 class _Block:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from harness.core.spec import CaseSpec
 from harness.execution.patterns import abort_patterns
-from harness.execution.scanner import LONGEST_LINE, Scanner
+from harness.execution.search import LONGEST_LINE, OutputSearch
 
 FATAL = {
     "gpu-sim-unsupported": ["gpu-sim: cannot simulate: the instruction image_load"],
@@ -123,12 +123,12 @@ Aborted transactions: 0
 
 
 def scan(*pieces, **keys):
-    scanner = Scanner(CaseSpec(**keys))
+    search = OutputSearch(CaseSpec(**keys))
     for piece in pieces:
-        scanner.feed("log", piece.encode())
-        scanner.search_unfinished_lines()
-    scanner.close()
-    return scanner
+        search.feed("log", piece.encode())
+        search.search_unfinished_lines()
+    search.close()
+    return search
 
 
 def test_every_pattern_has_an_example():
@@ -151,8 +151,8 @@ def test_dash_reports_a_crash_in_a_line_of_its_own(line, lines_after):
 
 
 def test_lookalikes_do_not_abort():
-    scanner = scan(HARMLESS)
-    assert (scanner.fault, scanner.remarks) == (None, ())
+    search = scan(HARMLESS)
+    assert (search.fault, search.remarks) == (None, ())
 
 
 @given(st.sampled_from([line for lines in FATAL.values() for line in lines]), st.lists(st.integers(0, 1200)))
@@ -178,9 +178,9 @@ def test_patterns_match_within_a_line():
 
 
 def test_an_exempted_line_is_counted_and_shields_no_other():
-    scanner = scan("Exit code: 1", " (as planned)\n", "Exit code: 2\n", ignore_regex=("as planned",))
-    assert scanner.fault.line == 2
-    assert "exempted 1 line" in scanner.remarks[0].message
+    search = scan("Exit code: 1", " (as planned)\n", "Exit code: 2\n", ignore_regex=("as planned",))
+    assert search.fault.line == 2
+    assert "exempted 1 line" in search.remarks[0].message
 
 
 def test_own_patterns_work_without_the_built_in_ones():
@@ -188,8 +188,8 @@ def test_own_patterns_work_without_the_built_in_ones():
 
 
 def test_repaired_records_are_warned_of():
-    scanner = scan("start time is after end time by 5 ns. Swapping the values\n" * 2)
-    assert scanner.fault is None
-    assert [(remark.level, remark.message[:24]) for remark in scanner.remarks] == [
+    search = scan("start time is after end time by 5 ns. Swapping the values\n" * 2)
+    assert search.fault is None
+    assert [(remark.level, remark.message[:24]) for remark in search.remarks] == [
         ("warning", "swapped-times on 2 lines")
     ]
