@@ -166,7 +166,7 @@ def readers(project, _):
         (corpus / "rocprof-v1/hipkittens/results.db", _repeated_rows("HSA"), 100),
         (corpus / "rocprof-v1/hipkittens/results.json.xz", _repeated_list("traceEvents"), 100),
         (corpus / "rocprof-v1/hpctraining-counters/results.csv", _repeated_lines(1), 50),
-        (DATA / "rocprof-sys/run/perfetto-trace.proto.xz", _repeated_lines(0), 20),
+        (DATA / "rocprof-sys/run/perfetto-trace.proto.xz", _repeated_lines(0), 80),  # both are sorted on disk
         (DATA / "rocprof-sys/run/wall_clock.json.xz", _repeated_list("timemory", "wall_clock", "ranks"), 3000),
         (DATA / "rocprof-sys/run/wall_clock.txt", _repeated_lines(5), 10_000),
         (DATA / "rocprof-sys/causal/experiments1.json.xz", _repeated_list("rocprofsys", "causal", "records"), 2000),
