@@ -9,12 +9,14 @@ import pytest
 from harness.core.model import Finding
 from harness.vortex.isa import Isa, switched_off_by
 from harness.vortex.kernels.assembly import Assembly
+from harness.vortex.kernels.fuzzer import _culprit
 from harness.vortex.kernels.generator import generate
-from harness.vortex.kernels.kernel import TEMPORARY, pieces_in, registers_in
+from harness.vortex.kernels.kernel import TEMPORARY, Kernel, Piece, pieces_in, registers_in
 from harness.vortex.kernels.known import known_in
 from harness.vortex.kernels.shrink import shrink
 from harness.vortex.kernels.trial import Failure, judge
 from harness.vortex.logs import VortexLog
+from harness.vortex.logs.instruction import Instruction
 from tests.vortex.binutils import assemble, needs_binutils
 from tests.vortex.recordings import LATE, lines_of, log, with_tmc_repeated
 
@@ -94,6 +96,30 @@ def test_a_shorter_kernel_may_fail_in_another_way_if_that_is_sure(kind, may_be_s
         lambda candidate: Failure(candidate, Finding(kind, ""), SHAPE, may_be_slow=may_be_slow),
     )
     assert shrunk.kernel.body == (() if is_taken else kernel.body)
+
+
+@pytest.mark.parametrize(
+    ("kind", "executed", "culprit"),
+    [
+        ("lockstep", ["LUI"], "LUI"),  # it only prepares for the store
+        ("lockstep", ["LUI", "SB", "LW"], "SB"),
+        ("lockstep", ["LUI", "SB", "LW", "ADD"], "ADD"),
+        ("lockstep", [], "SB"),
+        ("signal", [], "ADD"),
+    ],
+)
+def test_a_failure_is_put_down_to_the_instruction_that_caused_it(kind, executed, culprit):
+    body = (
+        Piece("SB", ("sb x0, 0(x30)",)),
+        Piece("LW", ("lw x1, 0(x30)",), "x1"),
+        Piece("ADD", ("add x2, x1, x1",), "x2"),
+    )
+    kernel = Kernel(ISAS[0], (), body, has_all_warps=False, has_all_threads=False, has_own_memory=False)
+    history = [
+        Instruction(0, 0, number, number, hex(0x80000000 + 4 * number), "1000", opcode, "")
+        for number, opcode in enumerate(executed)
+    ]
+    assert _culprit(Failure(kernel, Finding(kind, ""), SHAPE, history, has_wrong_result=True)) == culprit
 
 
 def test_a_simulator_that_runs_out_of_time_is_hung_only_if_it_ran_past_the_other(tmp_path):

@@ -130,13 +130,20 @@ def _symptom(failure: Failure) -> str:
 def _culprit(shrunk: Failure) -> str:
     """The instruction that a shrunk kernel fails for."""
     tested = [piece.opcode for piece in pieces_in(shrunk.kernel.body) if piece.opcode]
-    if not shrunk.history:  # nothing runs after a crash or a hang
-        return tested[-1] if tested else _symptom(shrunk)
+    if not tested:
+        return _symptom(shrunk)
+    if shrunk.finding.kind != "lockstep":  # nothing runs after a crash or a hang
+        return tested[-1]
+    if not shrunk.history:  # one simulator ended a warp early, and the later instructions only show that
+        return tested[0]
 
-    # A piece's later lines show what its own instruction did, and later pieces show what an earlier one did.
     *before, diverged = shrunk.history
     line = Assembly(shrunk.kernel).by_pc.get(int(diverged.pc, 16))
-    if line and line.pieces and line.pieces[-1].opcode != diverged.opcode:
-        tested.insert(0, line.pieces[-1].opcode)
+    of_piece = line.pieces[-1].opcode if line and line.pieces else ""
+    if of_piece != diverged.opcode:  # a piece's later lines show what its own instruction did
+        tested.insert(0, of_piece)
+    elif shrunk.has_wrong_result and shrunk.kernel.isa.operations[of_piece].form != "load":
+        return of_piece
+    # It only shows what an earlier instruction did to a register or to memory.
     executed = {instruction.opcode for instruction in before}
     return next((opcode for opcode in tested if opcode in executed), diverged.opcode)

@@ -34,6 +34,7 @@ class Failure:
     finding: Finding
     shape: dict[str, int]  # of the device, as a log's header gives it
     history: Sequence[Instruction] = ()  # what the warp that diverged has executed, up to the divergence
+    has_wrong_result: bool = False  # at the divergence, although the operands agree
     may_be_slow: bool = False  # a simulator ran out of time, and might have ended with more
 
 
@@ -95,7 +96,10 @@ def judge(kernel: Kernel, logs: Mapping[str, VortexLog], faults: Sequence[Findin
 
     failure = None
     if comparison.divergence:
-        failure = Failure(kernel, comparison.divergence, shape, _history(first, comparison.lines[0]))
+        line, _ = comparison.lines
+        history = _history(first, line)
+        has_wrong_result = bool(history) and history[-1].destination_line == line
+        failure = Failure(kernel, comparison.divergence, shape, history, has_wrong_result)
     elif faults:
         fault = faults[0]
         log = logs[fault.step]
