@@ -103,7 +103,7 @@ def comparisons(project, _):
         (project.folder / "b").write_bytes(b"".join(packets(record for _, record in trace)))
         return lambda: agreement.compare(Trace([project.folder / "a", project.folder / "b"], ""))
 
-    yield tenfold("agree", in_two_formats, 100_000)
+    yield tenfold("agree", in_two_formats, 350_000)  # both are sorted on disk
 
     def logs(launches):
         return [VortexLog(repeated_log(project.folder / driver, driver, launches)) for driver in ("simx", "rtlsim")]
