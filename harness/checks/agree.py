@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from harness.checks.check import FileSpec, TraceCheck
 from harness.checks.finished_case import FinishedCase
@@ -34,7 +35,7 @@ class Agree(TraceCheck[AgreeSpec]):
         yield Probe(f"every event renamed in {first_format}", record_damage=RecordDamage("rename", format=first_format))
 
 
-class _Span(NamedTuple):
+class _Span(Struct, frozen=True, order=True, gc=False):  # or the garbage collector would search them all
     start: int
     end: int
     name: str

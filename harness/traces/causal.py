@@ -10,28 +10,29 @@ from harness.traces.record import Kind, Reader, Record
 from harness.traces.source import damage, numbered_lines, read_whole
 
 
-class _Source(Struct):
+# With gc=False, the garbage collector does not search a large profile again and again.
+class _Source(Struct, gc=False):
     file: str = ""
     line: int = 0
     dfunc: str = ""
 
 
-class _Selection(Struct):
+class _Selection(Struct, gc=False):
     symbol_address: int
     info: _Source
 
 
-class _Point(Struct):
+class _Point(Struct, gc=False):
     name: str
     delta: int = 0
     arrival: int = 0  # a latency point counts these instead
 
 
-class _Experiment(Struct):
+class _Experiment(Struct, gc=False):
     virtual_speedup: float
     duration: int
     selection: _Selection
-    progress_points: list[_Point]
+    progress_points: tuple[_Point, ...]
 
 
 class _Run(Struct):

@@ -6,6 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 from harness.checks.stored import entries, header
 from harness.core.files import short_path
 from harness.core.model import Finding
@@ -22,8 +24,7 @@ _MOST_LISTED = 8
 RowKey = tuple[int, str]  # launch and PC
 
 
-@dataclass
-class Row:
+class Row(Struct, gc=False):  # or the garbage collector would search them all, again and again
     """All executions of one PC in one launch."""
 
     opcode: str
