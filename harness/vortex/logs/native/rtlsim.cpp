@@ -124,12 +124,16 @@ void add_slice(std::string& value, int64_t register_number, Lanes& data, const C
 // Reads `used_rs=011, rd=5, rs1=6, rs2=7, rs3=0, opds=1110`, which has only one of `used_rs` and `opds`.
 bool read_registers(Text& text, std::array<int64_t, 3>& sources) {
   std::string_view used_rs, opds;
-  if (text.skip("used_rs=") && !(read_bits(text, used_rs) && used_rs.size() == 3 && text.skip(", "))) return false;
+  if (text.skip("used_rs=")) {
+    if (!read_bits(text, used_rs) || used_rs.size() != 3 || !text.skip(", ")) return false;
+  }
   if (!(text.skip("rd=") && text.skip_digits() && text.skip(", rs1=") && text.read(sources[0], 3) &&
         text.skip(", rs2=") && text.read(sources[1], 3) && text.skip(", rs3=") && text.read(sources[2], 3))) {
     return false;
   }
-  if (text.skip(", opds=") && !(read_bits(text, opds) && opds.size() == 4)) return false;
+  if (text.skip(", opds=")) {
+    if (!read_bits(text, opds) || opds.size() != 4) return false;
+  }
   for (size_t index = 0; index < 3; ++index) {
     bool is_used = used_rs.empty() ? !opds.empty() && opds[1 + index] == '1' : used_rs[2 - index] == '1';
     if (!is_used) sources[index] = -1;
