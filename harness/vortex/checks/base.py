@@ -64,6 +64,8 @@ def whole_logs_of(finished: FinishedCase) -> dict[str, VortexLog]:
 
 def with_source_lines(finished: FinishedCase, findings: list[Finding]) -> list[Finding]:
     """The findings, with the source of each PC that they name. That needs a kernel.elf, which the app has built."""
+    if not any(finding.is_red for finding in findings):
+        return findings
     folders = [*(files.folder for files in finished.steps), finished.folder / WORK_FOLDER]
     app = Path(as_vortex_case(finished.case.spec).vortex.app)
     if app.is_absolute():
@@ -71,7 +73,7 @@ def with_source_lines(finished: FinishedCase, findings: list[Finding]) -> list[F
     elif app.name and (tree := find_tree()) and (in_tree := tree.app_folder(str(app))):
         folders.append(in_tree)
     elves = [folder / ELF_NAME for folder in folders if (folder / ELF_NAME).is_file()]
-    if not elves or not any(finding.is_red for finding in findings):
+    if not elves:
         return findings
     try:
         source_lines = finished.last_step.cached("source lines", lambda: SourceLines(elves[0]))
