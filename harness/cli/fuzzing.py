@@ -1,6 +1,5 @@
 """The task `fuzz` on the console: prints each failure as it is found, and then a total."""
 
-import os
 import shlex
 
 from harness.cli.console import Console
@@ -9,12 +8,13 @@ from harness.cli.signals import Interruptions
 from harness.commands import fuzz as fuzz_command
 from harness.core.model import ExitCode
 from harness.core.text import counted
+from harness.runner.options import Schedule
 from harness.runner.rerun import own_command
 from harness.tools.fuzzer import FuzzOptions
 
 
 def fuzz(values: Values) -> int:
-    jobs = values.jobs or len(os.sched_getaffinity(0))
+    jobs = values.jobs or Schedule().jobs
     options = FuzzOptions(
         values.seconds, values.seed, values.out, jobs, values.macro, values.with_known, values.fail_fast
     )
