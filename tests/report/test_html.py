@@ -93,7 +93,7 @@ def test_only_long_runs_of_frames_in_libraries_are_folded():
     ("made", "expected"),
     [
         (
-            details.with_source_lines("f<a> at /b/k.cpp:12, run.log:3"),
+            details.source_lines_in_bold("f<a> at /b/k.cpp:12, run.log:3"),
             'f&lt;a&gt; at <b class="source">/b/k.cpp:12</b>, run.log:3',
         ),
         (details.with_change("k<a> grid=1x2", "k<a> grid=1x1"), "k&lt;a&gt; grid=<b>1x2</b>"),

@@ -28,7 +28,7 @@ _LONGEST_ANCHOR = 200
 def render(report: Report) -> bytes:
     templates = new_environment()
     templates.filters.update(
-        seconds=lambda seconds: as_time(seconds * 1e9), with_source_lines=details.with_source_lines
+        seconds=lambda seconds: as_time(seconds * 1e9), source_lines_in_bold=details.source_lines_in_bold
     )
     templates.globals.update(words=words, details=details, timeline=timeline, GPU_SIM=GPU_SIM)
     templates.globals.update(anchor=_anchor, url=functools.partial(_url, report.folder))

@@ -59,7 +59,7 @@ def with_change(line: str, other: str | None) -> Markup:
     return html
 
 
-def with_source_lines(text: str) -> Markup:
+def source_lines_in_bold(text: str) -> Markup:
     """The text as HTML, in which each `FILE:LINE` of a source file stands out."""
     html = Markup()
     for position, piece in enumerate(SOURCE_LINE.split(printable(text))):
