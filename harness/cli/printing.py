@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from harness.core.model import Coverage, ExitCode, Finding
+from harness.core.coverage import Coverage
+from harness.core.model import ExitCode, Finding
 from harness.core.text import as_time, counted, for_console
 from harness.runner.events import Listener
 from harness.traces.record import Kind

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from harness.core.coverage import Coverage
 from harness.core.errors import HarnessError
-from harness.core.model import Coverage
 from harness.core.registry import Registry
 
 _OF_PLUGINS: Registry[Callable[[Sequence[Path]], Coverage]] = Registry("coverages", {})

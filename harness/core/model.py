@@ -362,17 +362,6 @@ class Result(Data, frozen=True):
         return f"{title} @ {self.label}" if self.label else title
 
 
-class Coverage(Data, frozen=True):
-    """Which instructions some logs of a simulator show. `coverage --json` prints it as it is."""
-
-    isa: str
-    logs: int
-    executed: dict[str, int]  # how often a warp ran each
-    missing: Words
-    executed_under_partial_mask: dict[str, int]
-    missing_under_partial_mask: Words
-
-
 class Shard(Data, frozen=True):
     index: int  # from 1
     count: int

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from harness.core.coverage import Coverage
 from harness.core.errors import HarnessError
 from harness.core.files import short_path
-from harness.core.model import Coverage
 from harness.core.trees import walk
 from harness.traces.source import numbered_lines, open_bytes
 from harness.vortex.isa import Isa
